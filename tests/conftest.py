@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest_plugins = ["pytester"]
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public test data, which is kept beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        missing = pytest.fail if os.environ.get("SESSIONCHECK_NO_SKIPS") else pytest.skip
+        missing("the public test data is not in ../shared/data")
+    return folder
