@@ -1,5 +1,6 @@
 """Everything in which the two dialects differ."""
 
+import functools
 from collections.abc import Callable, Mapping
 
 import attrs
@@ -57,6 +58,7 @@ LEGACY = Dialect(
 )
 
 
+@functools.cache
 def dialect_named(name: str) -> Dialect:
     for dialect in (CURRENT, LEGACY):
         if name == dialect.name:

@@ -58,16 +58,20 @@ def replay(
     turn_count, interrupted = state.turn_count, state.last_run_interrupted
     history, typed_input = list(state.history), list(state.user_segments)
     usage, extensions = list(state.usage_history), list(state.extensions)
-    entries = list(entries)
+    count = state.entries_count
     entry: Any
     # Comparing types is about twice as fast as `match`, and this loop is hot.
     for entry in entries:
+        count += 1
         kind = type(entry)
         if kind is log.AssistantItem or kind is log.ToolResultEntry:
             history.append(entry.item)
         elif kind is log.UserInput:
-            history.append(Message("user", (Text(flatten(entry.segments, rules)),)))
-            typed_input.append(entry.segments)
+            parts = entry.segments
+            only_text = len(parts) == 1 and type(parts[0]) is inputs.Text
+            text = parts[0].content if only_text else flatten(parts, rules)
+            history.append(Message("user", (Text(text),)))
+            typed_input.append(parts)
             for extension in entry.extensions:
                 extensions.append((extension.domain, extension.payload))
         elif kind is log.TurnEnd:
@@ -77,7 +81,15 @@ def replay(
         elif kind is log.RunCompleted or kind is log.RunErrored:
             interrupted = entry.interrupted
         elif kind is log.LlmUsage:
-            usage.append(Usage(*msgspec.structs.astuple(entry)[1:]))
+            usage.append(
+                Usage(
+                    entry.history_len,
+                    entry.input_total_tokens,
+                    entry.cache_read_tokens,
+                    entry.cache_write_tokens,
+                    entry.output_tokens,
+                )
+            )
         elif kind is log.SystemItemEntry:
             reword = rules.system_text.get(type(entry.item))
             text = reword(entry.item.slug) if reword else entry.item.body
@@ -102,7 +114,7 @@ def replay(
         history=tuple(history),
         turn_count=turn_count,
         last_run_interrupted=interrupted,
-        entries_count=state.entries_count + len(entries),
+        entries_count=count,
         usage_history=tuple(usage),
         extensions=tuple(extensions),
         user_segments=tuple(typed_input),

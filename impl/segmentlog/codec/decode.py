@@ -1,15 +1,16 @@
 """Reads lines, and names the cause when one is bad."""
 
+import contextlib
 import json
 import re
 
 import msgspec
 
 from segmentlog.codec import jsontext
-from segmentlog.codec.plain import unusual
+from segmentlog.codec.plain import plain_for
 from segmentlog.codec.schema import Schema
 from segmentlog.dialects import Dialect
-from segmentlog.entries import Entry
+from segmentlog.entries import Config, Entry, SegmentStart
 from segmentlog.errors import InvalidEntry
 
 # Unicode's White_Space. `str.strip()` would also take U+001C to U+001F.
@@ -20,9 +21,14 @@ WHITE_SPACE = (
 FAST_ERRORS = (msgspec.MsgspecError, ValueError, RecursionError)
 fast_decode = msgspec.json.Decoder(Entry).decode
 
-# The format reads `-0` as a float, and msgspec as the integer 0.
-_NEGATIVE_ZERO = re.compile(rb"-0[\s,\]}]")
-_WIDE_ENCODING = re.compile(rb'\xff\xfe|\xfe\xff|\0?\{\0[\s"]\0')
+# A byte order mark, or the start of an object. UTF-32 comes first, as it can look like UTF-16.
+_WIDE_ENCODINGS = {
+    "utf-32-le": re.compile(rb'\xff\xfe\0\0|\{\0{3}[\s"]\0{3}'),
+    "utf-32-be": re.compile(rb'\0\0\xfe\xff|\0{3}\{\0{3}[\s"]'),
+    "utf-16-le": re.compile(rb'\xff\xfe|\{\0[\s"]\0.\0', re.S),
+    "utf-16-be": re.compile(rb'\xfe\xff|\0\{\0[\s"]\0'),
+}
+_CODE_PAGES = ("latin-1", "cp932", "gbk")
 _LONE_CR_BETWEEN_RECORDS = re.compile(rb"\}\r+\{")
 
 
@@ -34,8 +40,35 @@ class BadLine(Exception):
         self.reason = reason
 
 
-def decode_block(lines: list[bytes], block: bytes, dialect: Dialect) -> list[Entry]:
-    """The entries of `lines`, which `block` was split into. Raises `BadLine` at the first."""
+class _RawConfig(msgspec.Struct):
+    config: msgspec.Raw
+
+
+def decode_block(lines: list[bytes], dialect: Dialect) -> list[Entry]:
+    """The entries of `lines`, leaving out the blank ones. Raises `BadLine` at the first."""
+    decoded, doubtful = _decode_quickly(lines, dialect)
+    for index in doubtful:
+        try:
+            decoded[index] = _settle(decoded[index], lines[index], dialect)
+        except InvalidEntry as error:
+            raise BadLine(index, str(error)) from None
+    return list(filter(None, decoded))
+
+
+def decode_each(lines: list[bytes], dialect: Dialect) -> list[Entry | str | None]:
+    """For each line its entry, the reason why it is bad, or None if it is blank."""
+    decoded, doubtful = _decode_quickly(lines, dialect)
+    outcomes: list[Entry | str | None] = list(decoded)
+    for index in doubtful:
+        try:
+            outcomes[index] = _settle(decoded[index], lines[index], dialect)
+        except InvalidEntry as error:
+            outcomes[index] = str(error)
+    return outcomes
+
+
+def _decode_quickly(lines: list[bytes], dialect: Dialect) -> tuple[list[Entry | None], list[int]]:
+    """What msgspec makes of each line, and the indexes at which that is not the last word."""
     decoded: list[Entry | None] = []
     remaining = iter(lines)
     while len(decoded) < len(lines):
@@ -43,21 +76,23 @@ def decode_block(lines: list[bytes], block: bytes, dialect: Dialect) -> list[Ent
             decoded.extend(map(fast_decode, remaining))
         except FAST_ERRORS:
             decoded.append(None)
-    doubtful = unusual(decoded)
-    if _NEGATIVE_ZERO.search(block):
-        doubtful += [index for index, line in enumerate(lines) if _NEGATIVE_ZERO.search(line)]
-    for index in sorted(set(doubtful)):
-        try:
-            decoded[index] = decode_line(lines[index], dialect)
-        except InvalidEntry as error:
-            raise BadLine(index, str(error)) from None
-    return list(filter(None, decoded))
+    return decoded, plain_for(dialect, False).doubtful(decoded, lines)
+
+
+def _settle(guess: Entry | None, line: bytes, dialect: Dialect) -> Entry | None:
+    # A fork's header holds a whole conversation, and mostly only its config needs a closer look.
+    if type(guess) is SegmentStart and plain_for(dialect, False).has_plain_history(guess, line):
+        with contextlib.suppress(*FAST_ERRORS):
+            text = bytes(msgspec.json.decode(line, type=_RawConfig).config).decode()
+            config = Schema(dialect, writing=False).conform(jsontext.parse(text), Config)
+            return msgspec.structs.replace(guess, config=config)
+    return decode_line(line, dialect)
 
 
 def decode_line(line: bytes, dialect: Dialect) -> Entry | None:
     """The line's entry, or None if it is blank. Raises `InvalidEntry`."""
     try:
-        text = line.decode()
+        text = line.decode().rstrip("\r\n")
         if not text.strip(WHITE_SPACE):
             return None
         entry: Entry = Schema(dialect, writing=False).conform(jsontext.parse(text), Entry)
@@ -73,26 +108,32 @@ def is_blank(line: bytes) -> bool:
 
 def is_fragment(tail: bytes, *, first_line: bool) -> bool:
     """Whether the bytes after the last line feed are a torn write, and so to be ignored."""
-    if first_line and (is_wide_encoding(tail) or _LONE_CR_BETWEEN_RECORDS.search(tail)):
+    if first_line and (wide_encoding(tail) or _LONE_CR_BETWEEN_RECORDS.search(tail)):
         return False  # a whole log saved in another way must not read as an empty one
     return not jsontext.is_complete(tail.decode("latin-1"))
 
 
-def is_wide_encoding(start: bytes) -> bool:
-    return _WIDE_ENCODING.match(start) is not None
+def wide_encoding(start: bytes) -> str | None:
+    """The codec of a file that begins with `start`, if that is UTF-16 or UTF-32."""
+    return next((name for name, sign in _WIDE_ENCODINGS.items() if sign.match(start)), None)
+
+
+def is_complete_in_a_code_page(line: bytes) -> bool:
+    # In the East Asian code pages, the second byte of a character can be a backslash.
+    return any(jsontext.is_complete(line.decode(page, "replace")) for page in _CODE_PAGES)
 
 
 def _cause(line: bytes, error: UnicodeDecodeError | json.JSONDecodeError) -> str:
-    if is_wide_encoding(line):
-        return "the text is UTF-16 or UTF-32; save the file as UTF-8"
+    if encoding := wide_encoding(line):
+        return f"the text is {encoding[:6].upper()}; save the file as UTF-8"
     if b"\0" in line:
         return "the line holds NUL bytes, as a power cut can leave"
     if isinstance(error, UnicodeDecodeError):
         cause = f"invalid UTF-8 at byte {error.start + 1}"
-        if jsontext.is_complete(line.decode("latin-1")):
+        if is_complete_in_a_code_page(line):
             cause += "; if the file is in a legacy code page, save it as UTF-8"
         return cause
-    if line.strip() in (b"{", b"["):
+    if line.strip() in (b"{", b"[", b"[{"):
         return "the JSON is pretty-printed; a log has one entry per line"
     if error.doc.startswith("\ufeff"):
         return "a byte order mark is allowed only at the start of the file"

@@ -3,18 +3,28 @@
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from segmentlog.codec import jsontext
 from segmentlog.codec.decode import FAST_ERRORS, fast_decode
-from segmentlog.codec.plain import unusual
+from segmentlog.codec.plain import plain_for
 from segmentlog.codec.schema import Schema
 from segmentlog.dialects import Dialect, dialect_named
-from segmentlog.entries import Config, Entry
+from segmentlog.entries import Config, Entry, SegmentStart
 from segmentlog.errors import InvalidEntry
 from segmentlog.fields import Json, Value
-from segmentlog.trace import TraceEntry
+from segmentlog.trace import StreamEvent, TraceEntry
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
+
+# One order that agrees with the field order of every stream event.
+_EVENT_FIELDS = (
+    *("index", "block_type", "metadata", "delta", "reason", "stop_reason", "reasoning"),
+    *("id", "name", "text", "summary", "encrypted_content", "signature", "code", "message"),
+    *("input_tokens", "output_tokens", "total_tokens"),
+    *("cache_read_input_tokens", "cache_creation_input_tokens"),
+    *("provider", "event_type", "data_preview", "data_len"),
+)
 
 
 def encode_line(entry: Entry, dialect: Dialect) -> bytes:
@@ -22,21 +32,44 @@ def encode_line(entry: Entry, dialect: Dialect) -> bytes:
     try:
         line = _encode(entry)
     except (*FAST_ERRORS, TypeError, OverflowError):
-        return _encode_strictly(entry, Entry, dialect)
-    _check_length(line)
+        return encode_strictly(entry, dialect)
+    if len(line) > jsontext.MAX_LINE_BYTES:
+        raise InvalidEntry(jsontext.TOO_LONG)
+    plain = plain_for(dialect, True)
     try:
-        if fast_decode(line) == entry and not unusual([entry]):
-            return line + b"\n"
+        if type(entry) is not SegmentStart:
+            if fast_decode(line) == entry and not plain.doubtful((entry,), (line,)):
+                return line + b"\n"
+        elif fast_decode(line) == entry and plain.has_plain_history(entry, line):
+            config = _canonical(Schema(dialect, writing=True).conform(entry.config, Config))
+            typed_input = entry.user_segments or None
+            return _finished(_encode(replace(entry, config=config, user_segments=typed_input)))
     except FAST_ERRORS:
         pass
-    return _encode_strictly(entry, Entry, dialect)
+    return encode_strictly(entry, dialect)
+
+
+def encode_strictly(entry: Entry, dialect: Dialect) -> bytes:
+    """What `encode_line` means, without its shortcuts."""
+    return _finished(_encode(_canonical(Schema(dialect, writing=True).conform(entry, Entry))))
+
+
+def canonical_lines(entries: list[Entry], dialect: Dialect) -> list[bytes]:
+    """For entries that were just read: their lines without line feeds, however long."""
+    lines = list(map(_encode, entries))
+    for index in plain_for(dialect, True).doubtful(entries, lines):
+        lines[index] = _encode(_canonical(entries[index]))
+    return lines
 
 
 def encode_trace_line(entry: TraceEntry, dialect: Dialect) -> bytes:
     # msgspec cannot describe a union whose tag is not the first field, so name the one class.
     if not isinstance(entry, TraceEntry):
         raise InvalidEntry(f"a {type(entry).__name__} is not a trace entry")
-    return _encode_strictly(entry, type(entry), dialect)
+    record = _canonical(Schema(dialect, writing=True).conform(entry, type(entry)))
+    if isinstance(record, StreamEvent):
+        record = replace(record, event=_in_event_order(record.event))
+    return _finished(_encode(record))
 
 
 def to_json(value: object) -> Json:
@@ -48,13 +81,6 @@ def from_json(data: Json, *, dialect: str = "current") -> Entry:
     """The entry that `data` describes. Raises `InvalidEntry` if it could not be stored."""
     entry: Entry = Schema(dialect_named(dialect), writing=True).conform(data, Entry)
     return entry
-
-
-def _encode_strictly(value: object, annotation: Any, dialect: Dialect) -> bytes:
-    conformed = Schema(dialect, writing=True).conform(value, annotation)
-    line = _encode(_canonical(conformed))
-    _check_length(line)
-    return line + b"\n"
 
 
 def _canonical(value: Any, f32: bool = False) -> Any:
@@ -73,6 +99,15 @@ def _canonical(value: Any, f32: bool = False) -> Any:
     return value
 
 
-def _check_length(line: bytes) -> None:
+def _in_event_order(value: Json) -> Json:
+    if not isinstance(value, dict):
+        return value
+    keys = [key for key in _EVENT_FIELDS if key in value] + sorted(value.keys() - _EVENT_FIELDS)
+    fields = (_encode(key) + b":" + _encode(_in_event_order(value[key])) for key in keys)
+    return msgspec.Raw(b"{" + b",".join(fields) + b"}")
+
+
+def _finished(line: bytes) -> bytes:
     if len(line) > jsontext.MAX_LINE_BYTES:
         raise InvalidEntry(jsontext.TOO_LONG)
+    return line + b"\n"

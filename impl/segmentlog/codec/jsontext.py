@@ -1,9 +1,10 @@
 """The format's JSON rules: what parses, what can be stored, and how floats are spelled."""
 
+import base64
 import json
 import math
 import struct
-from decimal import Decimal
+from decimal import ROUND_HALF_EVEN, ROUND_UP, Context, Decimal
 from typing import NoReturn
 
 from segmentlog.errors import InvalidEntry
@@ -13,6 +14,14 @@ MAX_LINE_BYTES = 64 * 2**20
 MAX_DEPTH = 127
 TOO_LONG = "the line is longer than the limit of 64 MiB"
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+
+# Below a power of two the floats are twice as dense, so there the nearest decimal can miss while
+# the one above it, just as short, still fits.
+_F32_ROUNDINGS = [
+    Context(prec=digits, rounding=rounding, traps=[])
+    for digits in range(1, 10)
+    for rounding in (ROUND_HALF_EVEN, ROUND_UP)
+]
 
 
 def parse(text: str) -> Json:
@@ -71,13 +80,21 @@ def checked_text(text: str) -> str:
     return str.__str__(text)  # a plain string, even for a subclass such as an enum
 
 
+def is_base64(text: str) -> bool:
+    """Whether `text` is padded standard base64, with its spare bits zero."""
+    try:
+        return base64.b64encode(base64.b64decode(text)).decode() == text
+    except ValueError:
+        return False
+
+
 def to_f32(number: float) -> float | None:
     """The shortest decimal that identifies `number` in 32 bits, or None if it is too large."""
     bits = _f32_bits(number)
     if bits is None:
         return None
     rounded = struct.unpack("<f", bits)[0]
-    decimals = (float(f"{rounded:.{digits}g}") for digits in range(1, 10))
+    decimals = (float(context.create_decimal_from_float(rounded)) for context in _F32_ROUNDINGS)
     return next(decimal for decimal in decimals if _f32_bits(decimal) == bits)
 
 
@@ -109,5 +126,26 @@ def _no_constant(name: str) -> NoReturn:
     raise InvalidEntry(f"{name} is not JSON")
 
 
-_decoder = json.JSONDecoder(parse_int=_integer, parse_constant=_no_constant)
+def _check_scalars(value: Json) -> None:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        for element in value:
+            _check_scalars(element)
+    else:
+        storable(value, level=1)
+
+
+def _object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        for key, value in pairs:
+            if value is not fields[key]:
+                _check_scalars(value)  # the last value wins, but the others must be legal too
+    return fields
+
+
+_decoder = json.JSONDecoder(
+    parse_int=_integer, parse_constant=_no_constant, object_pairs_hook=_object
+)
 _syntax_only = json.JSONDecoder(parse_int=len, parse_float=len, parse_constant=_no_constant)

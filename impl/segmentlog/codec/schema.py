@@ -1,6 +1,5 @@
 """Holds a value against the annotations of the stored types, under one dialect."""
 
-import base64
 import functools
 import math
 import warnings
@@ -13,7 +12,7 @@ from msgspec import Struct, structs
 from msgspec import inspect as types
 
 from segmentlog import inputs
-from segmentlog.codec.jsontext import checked_text, storable, to_f32
+from segmentlog.codec.jsontext import checked_text, is_base64, storable, to_f32
 from segmentlog.dialects import Dialect
 from segmentlog.entries import Config
 from segmentlog.errors import DialectWarning, InvalidEntry
@@ -162,11 +161,8 @@ def _integer(value: object, low: int | None, high: int | None, path: _Path) -> i
 
 
 def _base64(value: object, path: _Path) -> str:
-    try:
-        if isinstance(value, str) and base64.b64encode(base64.b64decode(value)).decode() == value:
-            return checked_text(value)
-    except ValueError:
-        pass
+    if isinstance(value, str) and is_base64(value):
+        return checked_text(value)
     _fail(path, "expected padded standard base64 text")
 
 

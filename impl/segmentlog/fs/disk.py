@@ -90,13 +90,16 @@ def append_whole(fd: int, size: int, data: bytes, *, sync: bool) -> None:
         raise
 
 
-def replace_file(path: str, chunks: Iterable[bytes], *, sync: bool) -> None:
-    """Put a new file at `path` in one step. The caller holds the session's lock."""
+def replace_file(path: str, chunks: Iterable[bytes], *, sync: bool, like: str = "") -> None:
+    """Put a new file at `path` in one step. The caller holds the session's lock.
+
+    It gets the owner and mode of the file `like`, or else of the file that it replaces.
+    """
     temporary = path + ".tmp"
     fd = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
     try:
         with contextlib.suppress(FileNotFoundError):
-            _copy_access(os.stat(path), fd)
+            _copy_access(os.stat(like or path), fd)
         for chunk in chunks:
             write_all(fd, chunk)
         if sync:

@@ -1,6 +1,7 @@
 """Reads one log file as it was at one moment, in bounded memory."""
 
 import codecs
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,11 +17,10 @@ _BLOCK_BYTES = 2**17  # small enough to stay in the processor's cache through ev
 
 
 class Block(NamedTuple):
-    """Consecutive lines, without their line feeds. None stands for one line past the limit."""
+    """Consecutive lines, with their line feeds. None stands for one line past the limit."""
 
     offset: int
     first_line: int
-    data: bytes
     lines: list[bytes] | None
 
 
@@ -43,7 +43,7 @@ class LogFile:
         """The entries, block by block. Raises `Corrupt` at the first bad line."""
         for block in self.blocks():
             try:
-                yield decode_block(self._lines(block), block.data, self.dialect)
+                yield decode_block(self._lines(block), self.dialect)
             except BadLine as bad:
                 raise Corrupt(Path(self.path), block.first_line + bad.index, bad.reason) from None
 
@@ -57,7 +57,7 @@ class LogFile:
         for block in self.blocks():
             lines = self._lines(block)
             try:
-                block.data.decode()
+                b"".join(lines).decode()
             except UnicodeDecodeError:
                 return self.validate()  # raises, at the first line that is bad in any way
             total += sum(line[:1] == b"{" or not is_blank(line) for line in lines)
@@ -68,10 +68,10 @@ class LogFile:
         for block in self.blocks() if count else ():
             offset = block.offset
             for line in self._lines(block):
-                offset += len(line) + 1
+                offset += len(line)
                 count -= not is_blank(line)
                 if count == 0:
-                    return min(offset, self.end)
+                    return offset
         return 0
 
     def chunks(self, start: int, stop: int) -> Iterator[bytes]:
@@ -90,23 +90,23 @@ class LogFile:
             length = position - offset + (len(chunk) if first_break < 0 else first_break)
             if length > MAX_LINE_BYTES and not too_long:
                 too_long, pending = True, []
-                yield Block(offset, number, b"", None)
+                yield Block(offset, number, None)
             position += len(chunk)
             if too_long:
                 if first_break < 0:
                     continue
                 chunk = chunk[first_break + 1 :]
                 too_long, offset, number = False, position - len(chunk), number + 1
-            whole, line_feed, rest = chunk.rpartition(b"\n")
-            if line_feed:
-                data = b"".join([*pending, whole])
+            lines = io.BytesIO(chunk).readlines()  # twice as fast as `split`
+            rest = b"" if chunk.endswith(b"\n") or not lines else lines.pop()
+            if lines:
+                lines[0] = b"".join([*pending, lines[0]])
                 pending = []
-                lines = data.split(b"\n")
-                yield Block(offset, number, data, lines)
+                yield Block(offset, number, lines)
                 offset, number = position - len(rest), number + len(lines)
             pending.append(rest)
         if last := b"".join(pending):
-            yield Block(offset, number, last, [last])
+            yield Block(offset, number, [last])
 
     def _lines(self, block: Block) -> list[bytes]:
         if block.lines is None:

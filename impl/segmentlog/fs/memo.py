@@ -21,10 +21,10 @@ class FileMemo:
         self.name_synced = False
         self._counted: tuple[tuple[int, int, int], int] | None = None
 
-    def count(self, log: LogFile) -> int | None:
+    def count(self, status: os.stat_result) -> int | None:
         """The entry count, unless the file has changed since it was noted."""
         counted = self._counted
-        return counted[1] if counted and counted[0] == _stamp(log.status) else None
+        return counted[1] if counted and counted[0] == _stamp(status) else None
 
     def note_count(self, status: os.stat_result, count: int) -> None:
         """Only for a file that ends in a line feed: from there, any write makes it larger."""
@@ -40,6 +40,10 @@ class Memos:
 
     def __init__(self) -> None:
         self._by_path: dict[str, FileMemo] = {}
+
+    def known(self, path: str) -> FileMemo | None:
+        """The memo of the file that was last seen at `path`."""
+        return self._by_path.get(path)
 
     def of(self, log: LogFile) -> FileMemo:
         memo = self._by_path.pop(log.path, None)

@@ -1,6 +1,7 @@
 """`FsStore`."""
 
 import contextlib
+import fcntl
 import functools
 import itertools
 import os
@@ -9,14 +10,14 @@ from pathlib import Path
 from typing import Self
 from uuid import UUID
 
-from segmentlog.codec.decode import is_wide_encoding
+from segmentlog.codec.decode import wide_encoding
 from segmentlog.codec.encode import encode_line, encode_trace_line
 from segmentlog.dialects import Dialect, dialect_named
 from segmentlog.entries import Entry
 from segmentlog.errors import Conflict, Corrupt, NotFound
 from segmentlog.fs import disk
 from segmentlog.fs.logfile import LogFile
-from segmentlog.fs.memo import Memos
+from segmentlog.fs.memo import FileMemo, Memos
 from segmentlog.ids import parse_id
 from segmentlog.trace import TraceEntry
 
@@ -45,11 +46,15 @@ class FsStore:
         self, session: UUID, segment: UUID, entry: Entry, *, expected_count: int | None = None
     ) -> None:
         line = encode_line(entry, dialect_named(self.dialect))
-        self.__append(*self.__paths(session, segment), line, expected_count)
+        directory, path = self.__paths(session, segment)
+        if not self.__append_again(directory, path, line, expected_count):
+            self.__append(directory, path, line, expected_count)
 
     def append_trace(self, session: UUID, segment: UUID, entry: TraceEntry) -> None:
         line = encode_trace_line(entry, dialect_named(self.dialect))
-        self.__append(*self.__paths(session, segment, TRACE_SUFFIX), line, None)
+        directory, path = self.__paths(session, segment, TRACE_SUFFIX)
+        if not self.__append_again(directory, path, line, None):
+            self.__append(directory, path, line, None)
 
     def create_segment(self, session: UUID, segment: UUID, entries: Iterable[Entry]) -> None:
         dialect = dialect_named(self.dialect)
@@ -103,9 +108,8 @@ class FsStore:
         return self.__sessions()
 
     def list_segments(self, session: UUID) -> list[UUID]:
-        names = [entry.name for entry in _scan(f"{self.__root}/{_name(session)}")]
-        logs = [n for n in names if n.endswith(LOG_SUFFIX) and not n.endswith(TRACE_SUFFIX)]
-        return _newest_first(map(_without_suffixes, logs))
+        names = (entry.name for entry in _scan(f"{self.__root}/{_name(session)}"))
+        return _newest_first(map(segment_named, names))
 
     def lookup_session_of(self, segment: UUID) -> UUID | None:
         holders = (s for s in self.__sessions() if _exists(self.__paths(s, segment)[1]))
@@ -131,11 +135,13 @@ class FsStore:
         self.close()
 
     def __paths(self, session: UUID, segment: UUID, suffix: str = LOG_SUFFIX) -> tuple[str, str]:
-        directory = f"{self.__root}/{_name(session)}"
-        return directory, f"{directory}/{_name(segment)}{suffix}"
+        if not (isinstance(session, UUID) and isinstance(segment, UUID)):
+            raise _not_an_id(segment if isinstance(session, UUID) else session)
+        return _spell_paths(self.__root, session.int, segment.int, suffix)
 
     def __sessions(self) -> list[UUID]:
-        return _newest_first(e.name for e in _scan(self.__root) if e.is_dir(follow_symlinks=False))
+        directories = (e for e in _scan(self.__root) if e.is_dir(follow_symlinks=False))
+        return _newest_first(parse_id(entry.name) for entry in directories)
 
     def __lock_or_create(self, directory: str) -> int:
         while True:
@@ -146,12 +152,47 @@ class FsStore:
 
     def __count(self, log: LogFile) -> int:
         memo = self.__memos.of(log)
-        count = memo.count(log)
+        count = memo.count(log.status)
         if count is None:
             count = log.count()
             if log.terminated:
                 memo.note_count(log.status, count)
         return count
+
+    def __append_again(self, directory: str, path: str, line: bytes, expected: int | None) -> bool:
+        """Append to a file that is as this handle knows it. Otherwise do nothing: False."""
+        memo = self.__memos.known(path)
+        if memo is None or (self.sync and not memo.name_synced):
+            return False
+        lock = fd = -1
+        try:
+            try:
+                lock = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                fd = os.open(path, os.O_RDWR | os.O_APPEND)
+            except FileNotFoundError:
+                return False
+            status = os.fstat(fd)
+            # The same file before and after we locked means the same directory, since a deleted
+            # one never returns. That spares us the check in `lock_directory`.
+            if status.st_ino != memo.inode:
+                return False
+            known, size = memo.count(status), status.st_size
+            if expected is not None and expected != known:
+                return False
+            if size and os.pread(fd, 1, size - 1) != b"\n":
+                return False
+            disk.append_whole(fd, size, line, sync=self.sync)
+            if known is not None:
+                _note_count(memo, fd, known + 1)
+            return True
+        finally:
+            try:
+                if fd >= 0:
+                    os.close(fd)
+            finally:
+                if lock >= 0:
+                    disk.unlock(lock)
 
     def __append(self, directory: str, path: str, line: bytes, expected: int | None) -> None:
         with contextlib.ExitStack() as cleanup:
@@ -174,11 +215,10 @@ class FsStore:
                 # Also for a file that is already there: its creator may have been killed.
                 disk.sync_entries(path)
                 memo.name_synced = True
-            known = memo.count(log)
+            known = memo.count(log.status)
             disk.append_whole(log.fd, log.end, line, sync=self.sync)
             if known is not None:
-                with contextlib.suppress(OSError):  # the entry is stored; only the memo is lost
-                    memo.note_count(os.fstat(log.fd), known + 1)
+                _note_count(memo, log.fd, known + 1)
 
     def __open_to_append(
         self, path: str, cleanup: contextlib.ExitStack, *, create: bool
@@ -197,7 +237,7 @@ def open_log(
         try:
             lock = disk.lock_directory(os.path.dirname(path), shared=not exclusive)
             locks.callback(disk.unlock, lock)
-            fd = os.open(path, os.O_RDONLY)
+            fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # or a FIFO would hang us
         except disk.MISSING:
             raise NotFound(segment) from None
         files.callback(os.close, fd)
@@ -207,9 +247,23 @@ def open_log(
         yield log
 
 
+def segment_named(name: str) -> UUID | None:
+    """The segment as which a file of this name is listed."""
+    if not name.endswith(LOG_SUFFIX):
+        return None
+    while name.endswith(LOG_SUFFIX):
+        name = name.removesuffix(LOG_SUFFIX)
+    return parse_id(name)  # which leaves out traces
+
+
+def _note_count(memo: FileMemo, fd: int, count: int) -> None:
+    with contextlib.suppress(OSError):  # the entry is stored; only the memo is lost
+        memo.note_count(os.fstat(fd), count)
+
+
 def _mend_tail(log: LogFile, *, sync: bool) -> None:
     """Make the file end where a line can start, losing no byte."""
-    if is_wide_encoding(os.pread(log.fd, 8, 0)):
+    if wide_encoding(os.pread(log.fd, 8, 0)):
         log.validate()  # raises, naming the encoding
     if not log.fragment:
         # Were the line feed appended, a power cut could leave NULs in its place, and those would
@@ -230,15 +284,20 @@ def _mend_tail(log: LogFile, *, sync: bool) -> None:
 
 
 def _name(identifier: UUID) -> str:
-    # Anything but a UUID could name a path outside the root.
     if not isinstance(identifier, UUID):
-        raise TypeError(f"an id must be a uuid.UUID, not {type(identifier).__name__}")
-    return _spelled(identifier.int)
+        raise _not_an_id(identifier)
+    return str(UUID(int=identifier.int))
+
+
+def _not_an_id(value: object) -> TypeError:
+    # Anything but a UUID could name a path outside the root.
+    return TypeError(f"an id must be a uuid.UUID, not {type(value).__name__}")
 
 
 @functools.lru_cache(maxsize=1024)
-def _spelled(value: int) -> str:
-    return str(UUID(int=value))
+def _spell_paths(root: str, session: int, segment: int, suffix: str) -> tuple[str, str]:
+    directory = f"{root}/{UUID(int=session)}"
+    return directory, f"{directory}/{UUID(int=segment)}{suffix}"
 
 
 def _exists(path: str) -> bool:
@@ -257,11 +316,5 @@ def _scan(directory: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _without_suffixes(name: str) -> str:
-    while name.endswith(LOG_SUFFIX):
-        name = name.removesuffix(LOG_SUFFIX)
-    return name
-
-
-def _newest_first(names: Iterable[str]) -> list[UUID]:
-    return sorted(filter(None, map(parse_id, names)), reverse=True)
+def _newest_first(ids: Iterable[UUID | None]) -> list[UUID]:
+    return sorted(filter(None, ids), reverse=True)
