@@ -1,0 +1,3 @@
+from segmentlog.cli import main
+
+main(prog_name="segmentlog")
