@@ -62,7 +62,7 @@ class Plain:
                 item = entry.item
                 if entry.ts and (type(item) is not ToolResult or not item.attachments):
                     continue
-                plain = self._is_item(item)
+                plain = self._are_items((item,), lines[index])
             elif kind is UserInput:
                 parts = entry.segments
                 only_text = len(parts) == 1 and type(parts[0]) is inputs.Text
@@ -99,7 +99,7 @@ class Plain:
     def has_plain_history(self, header: SegmentStart, line: bytes) -> bool:
         """Whether the long parts of a header are plain. Its config never is."""
         return (
-            all(map(self._is_item, header.history))
+            self._are_items(header.history, line)
             and all(type(p) in self._parts for parts in header.user_segments or () for p in parts)
             and not (self._may_hold_zero(header) and _negative_zero(line))
         )
@@ -114,10 +114,14 @@ class Plain:
             or any(type(p) is inputs.Paste and 0 in (p.id, p.chars, p.lines) for p in parts)
         )
 
-    def _is_item(self, item: Item) -> bool:
-        if type(item) is not ToolResult or not item.attachments:
-            return True
-        return self._has_attachments and all(is_base64(image.data) for image in item.attachments)
+    def _are_items(self, items: Sequence[Item], line: bytes) -> bool:
+        images = [image for i in items if type(i) is ToolResult for image in i.attachments]
+        return not images or (
+            self._has_attachments
+            # Where only one kind can stand, msgspec does not insist on the tag.
+            and line.count(b'{"kind":"image",') == len(images)
+            and all(is_base64(image.data) for image in images)
+        )
 
     def _is_input(self, entry: UserInput) -> bool:
         if not self._parts.issuperset(map(type, entry.segments)):

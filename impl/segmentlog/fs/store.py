@@ -207,6 +207,8 @@ class FsStore:
                 raise Conflict(expected, 0) from None
             if expected is not None and (count := self.__count(log)) != expected:
                 raise Conflict(expected, count)
+            if log.status.st_size and wide_encoding(os.pread(log.fd, 8, 0)):
+                log.validate()  # raises, naming the encoding
             if not log.terminated:
                 _mend_tail(log, sync=self.sync)
                 log = self.__open_to_append(path, cleanup, create=False)
@@ -263,8 +265,6 @@ def _note_count(memo: FileMemo, fd: int, count: int) -> None:
 
 def _mend_tail(log: LogFile, *, sync: bool) -> None:
     """Make the file end where a line can start, losing no byte."""
-    if wide_encoding(os.pread(log.fd, 8, 0)):
-        log.validate()  # raises, naming the encoding
     if not log.fragment:
         # Were the line feed appended, a power cut could leave NULs in its place, and those would
         # turn the entry before them into a fragment.
