@@ -1,0 +1,3 @@
+from sessioncheck.cli import main
+
+main()

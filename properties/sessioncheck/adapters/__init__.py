@@ -1,0 +1,1 @@
+"""Adapters: operations as JSON data on one side, a native interface on the other."""

@@ -1,0 +1,40 @@
+"""The checks. Each is a way of making traces, and knows no contract by name."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from sessioncheck.checks import concurrency, corruption, crash, exhaustive, faults, sequential
+from sessioncheck.contract import Contract
+from sessioncheck.errors import CannotCheck
+from sessioncheck.search import Search
+
+
+class Check(NamedTuple):
+    name: str
+    #: Its share of the time, against the other checks of the run.
+    weight: float
+    search: Callable[[Search], None]
+    #: Why it does not apply to a target.
+    obstacle: Callable[[Contract[Any]], str | None] = lambda contract: None
+
+
+CHECKS = (
+    Check("sequential", 4.5, sequential.search),
+    Check("corruption", 2, corruption.search, corruption.obstacle),
+    Check("concurrency", 5.5, concurrency.search),
+    Check("faults", 2.5, faults.search, faults.obstacle),
+    Check("crash", 2.5, crash.search, crash.obstacle),
+    Check("exhaustive", 3, exhaustive.search),
+)
+
+
+def select(names: str | Sequence[str] | None) -> list[Check]:
+    """The named checks in their usual order, or all of them."""
+    if names is None:
+        return list(CHECKS)
+    wanted = [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
+    known = [check.name for check in CHECKS]
+    for name in wanted or [""]:
+        if name not in known:
+            raise CannotCheck(f"unknown check {name!r}: choose from {', '.join(known)}")
+    return [check for check in CHECKS if check.name in wanted]

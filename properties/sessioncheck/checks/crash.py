@@ -1,0 +1,70 @@
+"""Cuts operations off at each file-system call, and reopens the store on what is left."""
+
+from typing import Any
+
+from sessioncheck.checks import faults
+from sessioncheck.contract import Contract
+from sessioncheck.generate.machine import draw_traces
+from sessioncheck.search import Search
+from sessioncheck.steps import Op, Trace, bare, on
+
+MIN_SCENES = 10
+MIN_KILLED_SCENES = 1
+_CHANGING_CALLS = ("write", "fsync", "rename", "truncate", "unlink", "link")
+
+
+def obstacle(contract: Contract[Any]) -> str | None:
+    if not contract.survives:
+        return f"the {contract.name} contract does not promise to survive a crash"
+    if not contract.traits.transparent:
+        return "the recorded file-system calls do not account for where the store keeps its data"
+    return None
+
+
+def search(search: Search) -> None:
+    contract = search.contract
+    scenes = [scene for scene in contract.scenes() if _is_write(contract, scene[-1])]
+    for scene in search.within(0.65, scenes, at_least=MIN_SCENES):
+        try_scene(search, scene)
+    for scene in search.within(0.8, scenes, at_least=MIN_KILLED_SCENES):
+        really_kill(search, scene)
+    traces = draw_traces(contract.machine(), contract, search.seed, lengths=(2, 4), small=True)
+    for steps in search.within(1.0, traces, at_least=2):
+        crash = search.random.choice(contract.survives)
+        _run(search, [op | {"crash": crash} if _is_write(contract, op) else op for op in steps])
+    if search.tally.undecided:
+        # Unlike a tangled history, one such case casts doubt on all the others.
+        search.tally.status = "undecided"
+
+
+def try_scene(search: Search, scene: Trace) -> None:
+    for crash in search.contract.survives:
+        _run(search, [*scene[:-1], scene[-1] | {"crash": crash}])
+
+
+def really_kill(search: Search, scene: Trace) -> None:
+    """SIGKILLs a process in the last step, which must leave the disk that the recorder expects.
+
+    The handle that lives on must then cope with it.
+    """
+    victim = on("P", scene[-1])
+    writes = search.contract.follow_up(bare(victim))
+    reads = search.audit([*scene, *writes])
+    for fault in faults.faults_of(search, [*scene[:-1], victim]):
+        if fault["call"] in _CHANGING_CALLS and fault["error"] in ("EIO", "short"):
+            kill = fault | {"error": "short+SIGKILL" if fault["error"] == "short" else "SIGKILL"}
+            _run(search, [*scene[:-1], victim | {"fault": kill}, *reads, *writes, *reads])
+
+
+def _is_write(contract: Contract[Any], op: Op) -> bool:
+    return op["op"] != "reopen" and not contract.is_read(op) and not contract.is_external(op)
+
+
+def _run(search: Search, steps: Trace) -> None:
+    result = search.run(steps)
+    explored = search.tally.explored
+    explored["crash_states"] = explored.get("crash_states", 0) + result.crash_states
+    explored["real_kills"] = search.tally.situations["real SIGKILL"]
+    search.tally.reason = (
+        f"{explored['crash_states']:,} crash states, {explored['real_kills']:,} real kills"
+    )

@@ -1,0 +1,40 @@
+"""Every sequence over a small alphabet, breadth first, so that a failure is the shortest."""
+
+import itertools
+from typing import Any
+
+from sessioncheck.errors import CannotCheck
+from sessioncheck.search import Search
+from sessioncheck.steps import Trace
+
+#: A store may hide state that the model lacks, so up to here no two sequences count as the same.
+UNMERGED_DEPTH = 3
+MIN_DEPTH = 2
+
+
+def search(search: Search, max_depth: int | None = None) -> None:
+    contract, tally = search.contract, search.tally
+    opening = contract.opening()
+    frontier: list[tuple[Trace, Any]] = [(opening, contract.after(contract.initial(), opening))]
+    seen = {frontier[0][1]}
+    transitions = 0
+    for depth in itertools.count(1) if max_depth is None else range(1, max_depth + 1):
+        successors: list[tuple[Trace, Any]] = []
+        for steps, state in frontier:
+            for step in contract.alphabet(state):
+                if depth > MIN_DEPTH and not search.has_time():
+                    return
+                longer, after = [*steps, step], contract.after(state, [step])
+                for invariant in contract.broken_invariants(state, after):
+                    raise CannotCheck(f"the model breaks its own invariant: {invariant}")
+                reads = [*search.audit(longer, "A"), *search.audit(longer, "B")]
+                failed = search.run([*longer, *reads]).violations
+                transitions += 1
+                if not failed and (depth < UNMERGED_DEPTH or after not in seen):
+                    successors.append((longer, after))
+                seen.add(after)
+        tally.explored = {"depth": depth, "states": len(seen), "transitions": transitions}
+        tally.reason = f"depth {depth}: {len(seen):,} states, {transitions:,} transitions"
+        frontier = successors
+        if not frontier:
+            return

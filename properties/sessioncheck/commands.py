@@ -1,0 +1,108 @@
+"""What the subcommands do. Each returns the exit status."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from sessioncheck import checks as all_checks
+from sessioncheck import contracts, traces
+from sessioncheck.contract import Contract
+from sessioncheck.errors import CannotCheck, harmless
+from sessioncheck.properties import GENERAL, Level
+from sessioncheck.replay import replay as replay_trace
+from sessioncheck.report import data
+from sessioncheck.report.terminal import Terminal, echo
+from sessioncheck.run import Options, Report, bind, run_checks
+from sessioncheck.target import load
+
+
+def check(
+    *,
+    target: str,
+    contract: str,
+    checks: str | None,
+    seed: int | None,
+    time: float,
+    save: Path,
+    level: Level,
+    timeout: float,
+    volatile: bool,
+    report: Path | None,
+) -> int:
+    kind, selected = contracts.find(contract), all_checks.select(checks)
+    if report:
+        data.check_destination(report)
+    if save.exists() and not save.is_dir():
+        raise CannotCheck(f"{save}: not a folder, so traces cannot be saved there")
+    bound = bind(kind, load(target, volatile=volatile), timeout)
+    options = Options(seconds=time, timeout=timeout, level=level, save=save)
+    options = options if seed is None else attrs.evolve(options, seed=seed)
+    echo(harmless(f"Checking {target} against {contract}: seed {options.seed}, {time:g} s") + "\n")
+    terminal = Terminal()
+    try:
+        result = run_checks(bound, selected, options, terminal)
+    finally:
+        terminal.clear()
+    return _conclude(result, terminal, report)
+
+
+def replay(
+    *,
+    files: Sequence[Path],
+    targets: Sequence[str],
+    contract: str | None,
+    level: Level,
+    timeout: float,
+    volatile: bool,
+    report: Path | None,
+) -> int:
+    if report:
+        data.check_destination(report)
+    if contract:
+        contracts.find(contract)
+    loaded = [traces.load(path) for path in _expanded(files)]
+    runs: list[tuple[traces.TraceFile, Contract[Any]]] = []
+    for target in (load(name, volatile=volatile) for name in targets):
+        bound: dict[str, Contract[Any]] = {}
+        for trace in loaded:
+            name = trace.header["contract"]
+            if name not in ([contract] if contract else contracts.NAMES):
+                raise CannotCheck(f"{trace.path}: the trace is of the contract {name!r}")
+            bound[name] = bound.get(name) or bind(contracts.find(name), target, timeout)
+            trace.steps_for(bound[name])  # every file is looked at before any is run
+            runs.append((trace, bound[name]))
+    names = ", ".join(dict.fromkeys(bound.name for _, bound in runs))
+    result = Report(names, ", ".join(targets), None, level)
+    terminal, width = Terminal(), max(len(str(trace.path)) for trace in loaded)
+    for index, (trace, fitted) in enumerate(runs):
+        if index % len(loaded) == 0:
+            echo("\n" * bool(index) + harmless(f"Replaying on {fitted.target.name}") + "\n")
+        terminal.finished(replay_trace(trace, fitted, result, timeout), width)
+    return _conclude(result, terminal, report)
+
+
+def list_properties(contract: str) -> int:
+    for listed in (*contracts.find(contract).properties, *GENERAL):
+        echo(f"{listed.name}  ({listed.level}; {listed.source})")
+        echo(textwrap.fill(listed.sentence, 96, initial_indent="    ", subsequent_indent="    "))
+    return 0
+
+
+def _conclude(result: Report, terminal: Terminal, destination: Path | None) -> int:
+    terminal.conclude(result)
+    if destination:
+        data.write(result, destination)
+    return result.exit_status
+
+
+def _expanded(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        found = sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
+        if not found:
+            raise CannotCheck(f"{path}: no traces in this folder")
+        files += found
+    return files

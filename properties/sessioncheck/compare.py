@@ -1,0 +1,86 @@
+"""Exact comparison of JSON data: `1`, `1.0` and `true` differ, and key order does not matter."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+Json: TypeAlias = Any
+
+#: Stands for the side of a difference that has no value at the path.
+ABSENT = {"$absent": True}
+
+
+class Difference(NamedTuple):
+    path: str
+    expected: Json
+    actual: Json
+    #: `lost`, `extra`, `reordered` or `changed`, or else what the store answered instead.
+    kind: str
+
+
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_EXOTIC = re.compile(r"\\u0000|[ \[]-?\d{16,}[,\]}]|[\]}]{32}")
+
+
+def same(expected: Json, actual: Json) -> bool:
+    return bool(expected == actual) and _canonical(expected) == _canonical(actual)
+
+
+def difference(expected: Json, actual: Json, path: str = "") -> Difference:
+    """The first place at which two values that are not the same differ."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        if expected.get("kind") != actual.get("kind"):
+            return Difference(path, expected, actual, "changed")
+        for key in (*expected, *actual):
+            left, right = expected.get(key, ABSENT), actual.get(key, ABSENT)
+            if not same(left, right):
+                step = f".{key}" if key.isidentifier() else f"[{json.dumps(key)}]"
+                if left is ABSENT or right is ABSENT:
+                    return Difference(path + step, left, right, "changed")
+                return difference(left, right, path + step)
+    if isinstance(expected, list) and isinstance(actual, list):
+        pairs = enumerate(zip([*expected, ABSENT], [*actual, ABSENT], strict=False))
+        index, (left, right) = next((i, pair) for i, pair in pairs if not same(*pair))
+        where = f"{path}[{index}]"
+        if len(expected) != len(actual):
+            return Difference(
+                where, left, right, "lost" if len(actual) < len(expected) else "extra"
+            )
+        if sorted(map(_canonical, expected)) == sorted(map(_canonical, actual)):
+            return Difference(where, left, right, "reordered")
+        return difference(left, right, where)
+    return Difference(path, expected, actual, "changed")
+
+
+def outcome_difference(allowed: Sequence[Json], actual: Json) -> Difference:
+    """How an outcome differs from the nearest of those allowed."""
+    if "ok" in actual:
+        values = [outcome["ok"] for outcome in allowed if "ok" in outcome]
+        if not values:
+            return Difference("", allowed[0], actual, "accepted")
+        differences = (difference(value, actual["ok"], "result") for value in values)
+        return max(differences, key=lambda found: len(found.path))
+    for outcome in allowed:
+        if outcome.get("error") == actual["error"]:
+            return difference(outcome, actual, "error")
+    kind = actual.get("exception", actual["error"]).partition(":")[0]
+    return Difference("", allowed[0], actual, kind)
+
+
+def plain(value: object) -> Json:
+    """`value` as JSON data, with whatever JSON cannot hold made visible instead of coerced."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if type(value) is float and value - value == 0:
+        return value
+    if isinstance(value, list):
+        return [plain(element) for element in value]
+    if isinstance(value, dict) and all(type(key) is str for key in value):
+        return {key: plain(field) for key, field in value.items()}
+    return {"$python": f"{value!r:.200}"}
+
+
+def is_exotic(value: Json) -> bool:
+    """Whether a store may refuse `value`: for a NUL, a number past 2^53, or very deep nesting."""
+    return _EXOTIC.search(_canonical(value)) is not None

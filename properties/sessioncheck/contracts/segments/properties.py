@@ -1,0 +1,154 @@
+"""The contract's named properties, and which of them a wrong answer breaks."""
+
+from sessioncheck.compare import Difference
+from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of
+from sessioncheck.properties import Level, Property
+from sessioncheck.steps import Op, Trace, operations
+from sessionspec.values import Key, Store
+
+_SENTENCES = {
+    "append-read": "Every acknowledged entry reads back whole, once and in order, on any handle.",
+    "create-segment": "A created segment holds exactly the entries that it was given.",
+    "expected-count": "A write with an expected count happens if, and only if, the count matches.",
+    "count-agrees": "The entry count is the number of lines that are not blank.",
+    "missing-segment": "A segment that was never written is not found; reading creates nothing.",
+    "segments-are-separate": "A write changes no segment but its own.",
+    "delete-session": "Deleting removes all of one session, and says whether it existed.",
+    "listing": "Listings hold every session or segment, newest first, and nothing else.",
+    "lookup": "`exists` and `lookup_session_of` find exactly the segments that are there.",
+    "truncate-prefix": "Truncation leaves exactly the prefix, and the count agrees.",
+    "truncate-past-end": "Truncating past the end is `Corrupt`, and changes nothing.",
+    "truncate-keeps-bytes": "The lines that stay keep their bytes, unknown fields included.",
+    "create-header": "`create` appends one header, with the state given and no origin.",
+    "fork-fresh": "A fresh fork is one header in a new session: the state given, no origin.",
+    "fork-at-turn": "A fork at a turn holds the state at that turn's end, and records its origin.",
+    "fork-unknown-turn": "Forking at a turn that does not exist is an error, and creates nothing.",
+    "fork-keeps-source": "A fork or a compaction never changes its source.",
+    "head-or-fork": "A writer stays on an equal count, and forks on a higher or a lower one.",
+    "compaction": "A compacted segment keeps the session id, records `compacted_from` and no "
+    "`forked_from`, and restores the prompt, config and history that it was given.",
+    "save-delta": "`save_delta` skips user messages, and classifies and orders the rest.",
+    "save-entry": "Each other `save_` call appends one entry of its kind.",
+    "replay-run-outcome": "`invoke` and a run's end, errored or not, set the interrupted flag.",
+    "replay-system-item": "A system item replays as a system message with its stored body.",
+    "replay-typed-input": "Typed input round-trips, and flattens to the right text.",
+    "replay-effects": "Every other entry has exactly its stated effect on the restored state.",
+    "equal-bytes": "Equal entries encode to equal bytes.",
+    "trace-files": "Trace records are kept in order in their own file, and affect no log.",
+    "bad-line-fails-closed": "A bad line fails the whole read, naming its file and physical line.",
+    "harmless-spelling": "Blank lines, a BOM and other valid spellings change no count or result.",
+    "damage-is-contained": "Damage to one segment leaves the others readable.",
+    "torn-tail": "A torn tail is ignored, and an append after it loses nothing.",
+    "fragment-set-aside": "The next append moves a torn tail to a side file.",
+    "unterminated-line": "Complete JSON after the last line feed is an ordinary line.",
+    "no-aliasing": "Changing what was passed in or given back does not change what is stored.",
+}
+_LEVELS: dict[str, Level] = {"no-aliasing": "implied"}
+PROPERTIES = {
+    name: Property(name, sentence, "docs/log-format.md", _LEVELS.get(name, "must"))
+    for name, sentence in _SENTENCES.items()
+}
+
+_BY_READ = {
+    "list_sessions": "listing",
+    "list_segments": "listing",
+    "exists": "lookup",
+    "lookup_session_of": "lookup",
+    "count_lines": "truncate-keeps-bytes",
+    "find_fragment": "fragment-set-aside",
+    "compare_lines": "equal-bytes",
+    "read_trace": "trace-files",
+}
+_BY_WRITE = {
+    "append": "append-read",
+    "create_segment": "create-segment",
+    "create_many": "create-segment",
+    "truncate": "truncate-prefix",
+    "delete_session": "delete-session",
+    "append_trace": "trace-files",
+    "create": "create-header",
+    "fork": "fork-fresh",
+    "fork_at": "fork-at-turn",
+    "compact": "compaction",
+    "ensure_head_or_fork": "head-or-fork",
+    "save_delta": "save-delta",
+    "save": "save-entry",
+}
+
+
+def blame(steps: Trace, store: Store, found: Difference) -> str:
+    """Meant for a shrunk trace, in which every step that is left has a part in the failure."""
+    *earlier, op = operations(steps)
+    name = op["op"]
+    if any("scribble" in step for step in earlier):
+        return "no-aliasing"
+    if name in _BY_READ:
+        return _BY_READ[name]
+    key = _subject(op, store)
+    history = [step for step in earlier if SHAPES[step["op"]].does != "read"]
+    if key in store.logs and store.logs[key].bad_lines:
+        return "bad-line-fails-closed"
+    if damage := [step for step in history if step["op"] in ("insert_line", "end_with", "add_bom")]:
+        return _after_damage([step for step in damage if key_of(step) == key])
+    if name in _BY_WRITE:
+        return _of_write(op, found)
+    if name.startswith("restore") and key in store.logs and found.path:
+        return _of_replay(found.path, store.logs[key].entries[-1:])
+    return _of_read(op, key, history, store)
+
+
+def _subject(op: Op, store: Store) -> Key:
+    if "session" in op:
+        return Key(op["session"], op.get("segment", ""))
+    return next((key for key in store.logs if key.segment == op["segment"]), Key("", op["segment"]))
+
+
+def _after_damage(own: list[Op]) -> str:
+    if not own:
+        return "damage-is-contained"
+    if own[-1]["op"] != "end_with":
+        return "harmless-spelling"
+    return "torn-tail" if own[-1]["is"] == "fragment" else "unterminated-line"
+
+
+def _of_write(op: Op, found: Difference) -> str:
+    sides = [side for side in (found.expected, found.actual) if isinstance(side, dict)]
+    errors = [side.get("error") for side in sides]
+    if "conflict" in errors:
+        return "expected-count"
+    if "unknown_turn" in errors[:1]:
+        return "fork-unknown-turn"
+    if "not_found" in errors[:1]:
+        return "missing-segment"
+    if op["op"] == "truncate" and ("corrupt" in errors[:1] or found.path == "error.line"):
+        return "truncate-past-end"
+    return _BY_WRITE[op["op"]]
+
+
+def _of_replay(path: str, last: list[Op]) -> str:
+    kind = last[0]["kind"] if last else ""
+    if path.startswith("result.last_run_interrupted"):
+        return "replay-run-outcome"
+    if kind == "user_input" or path.startswith("result.user_segments"):
+        return "replay-typed-input"
+    return "replay-system-item" if kind == "system_item" else "replay-effects"
+
+
+def _of_read(op: Op, key: Key, history: list[Op], store: Store) -> str:
+    """A segment that reads wrong was left so by the last write."""
+    if not history:
+        return "missing-segment"
+    last = history[-1]
+    if last["op"] in ("delete_session", "append_trace"):
+        return _BY_WRITE[last["op"]]
+    if key not in keys_of(last):
+        return "segments-are-separate"
+    if "into" in last and key == key_of(last):
+        return "fork-keeps-source"
+    if last["op"] == "truncate" and key in store.logs and last["count"] > store.logs[key].count:
+        return "truncate-past-end"
+    if "expected_count" in last and last["op"] != "truncate":
+        return "expected-count"
+    if op["op"] == "read_entry_count" and last["op"] != "truncate":
+        return "count-agrees"
+    return _BY_WRITE.get(last["op"], "append-read")

@@ -1,0 +1,16 @@
+"""The one error that users are meant to see, and text that is safe to show them."""
+
+
+class CannotCheck(Exception):
+    """Bad usage, a bad file, or a target that will not open. The message is one line."""
+
+
+def describe(error: BaseException) -> str:
+    """An exception as one line."""
+    text = " ".join(str(error).split())
+    return f"{type(error).__name__}: {text[:300]}" if text else type(error).__name__
+
+
+def harmless(text: str) -> str:
+    """With control, invisible and direction-changing characters spelled as escapes."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,186 @@
+"""Handles on the store under test, in this process or in another."""
+
+import contextlib
+import functools
+import os
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sessioncheck.contract import Adapter, Contract, Place
+from sessioncheck.errors import describe
+from sessioncheck.execution import disk, interpose, locks
+from sessioncheck.execution.processes import Child
+from sessioncheck.execution.recorder import Recorder, first_mismatch, read_tree
+from sessioncheck.execution.tamper import Tampering
+from sessioncheck.linearizability import Call
+from sessioncheck.steps import RAISED, Op, Outcome, Trace
+
+KILLED: Outcome = {"error": RAISED, "exception": "killed by SIGKILL"}
+
+
+class Performed(NamedTuple):
+    outcome: Outcome
+    #: The file-system calls that it made, if the step has a `fault`, be that null.
+    calls: list[str]
+    faulted: bool
+    #: After a real kill: a path at which the disk is not as the recorder had it.
+    unaccounted: str | None = None
+
+
+class HandleFailed(Exception):
+    """Opening or closing a handle raised, or its process ended. The message says how."""
+
+
+class LocalHandle:
+    def __init__(self, contract: Contract[Any], place: Place) -> None:
+        self._place = place
+        with _as_handle_failure("opening"):
+            self._adapter: Adapter = contract.open(place)
+
+    def perform(self, op: Op, die: Callable[[], None] | None = None) -> Performed:
+        if "fault" not in op:
+            return Performed(self._adapter.perform(op), [], False)
+        with _tampering(Tampering(op["fault"], die), thread=None) as tampering:
+            return Performed(self._adapter.perform(op), tampering.calls, tampering.fired)
+
+    def run_task(self, ops: Trace, start_at: int = 0) -> list[Call[Op, Outcome]]:
+        """The calls that the operations made. One that met its fault still has its `fault`."""
+        while time.monotonic_ns() < start_at:
+            os.sched_yield()
+        calls = []
+        for index, op in enumerate(ops):
+            if index:
+                locks.pause(locks.POINT, "next call")
+            self._place.beat()
+            with _tampering(Tampering(op.get("fault")), threading.get_ident()) as tampering:
+                made = self._adapter.record({k: v for k, v in op.items() if k != "fault"})
+            if tampering.fired and made:
+                made[-1] = made[-1]._replace(op=made[-1].op | {"fault": op["fault"]})
+            calls += made
+        return calls
+
+    def close(self) -> None:
+        with _as_handle_failure("closing"):
+            self._adapter.close()
+
+
+class Processes:
+    """The children that hold handles, kept from case to case because forking is slow."""
+
+    def __init__(self, contract: Contract[Any], beat: Callable[[], None]) -> None:
+        self._serve = functools.partial(_serve, contract, beat)
+        self._children: dict[str, Child] = {}
+
+    def get(self, name: str) -> Child:
+        if name not in self._children:
+            self._children[name] = Child(self._serve)
+        return self._children[name]
+
+    def stop(self, name: str) -> int:
+        return self._children.pop(name).stop()
+
+
+class RemoteHandle:
+    """As `LocalHandle`. The child's scheduling events pass through the calling thread's gate."""
+
+    def __init__(self, processes: Processes, name: str, place: Place, watched: str | None) -> None:
+        self._processes = processes
+        self._name = name
+        self._place = place
+        self.alive = True
+        self._ask("open", str(place.directory), place.nonce, watched)
+
+    def perform(self, op: Op) -> Performed:
+        answer = self._ask("perform", op)
+        if isinstance(answer, Performed):
+            return answer
+        # The child sent the disk that its recorder expects a kill to leave, and is killing itself.
+        with contextlib.suppress(EOFError, ConnectionResetError):
+            self._processes.get(self._name).pipe.recv()
+        self._end()
+        left = read_tree(str(self._place.directory))
+        return Performed(KILLED, [], True, first_mismatch(answer, left))
+
+    def run_task(self, ops: Trace, start_at: int = 0) -> list[Call[Op, Outcome]]:
+        calls: list[Call[Op, Outcome]] = self._ask("task", ops, start_at, locks.is_gated())
+        return calls
+
+    def close(self) -> None:
+        if self.alive:
+            self._ask("close")
+
+    def _ask(self, *request: Any) -> Any:
+        pipe = self._processes.get(self._name).pipe
+        try:
+            pipe.send(request)
+            while (message := pipe.recv())[0] == "event":
+                pipe.send(locks.pause(*message[1:]))
+        except (EOFError, OSError):
+            raise HandleFailed(f"the process ended with status {self._end()}") from None
+        if message[0] == "failed":
+            raise HandleFailed(message[1])
+        return message[1]
+
+    def _end(self) -> int:
+        self.alive = False
+        return self._processes.stop(self._name)
+
+
+def _serve(contract: Contract[Any], beat: Callable[[], None], pipe: Connection) -> None:
+    interpose.watch.recorder = None
+
+    def gate(event: str, call: str) -> bool:
+        pipe.send(("event", event, call))
+        return bool(pipe.recv())
+
+    def die(recorder: Recorder) -> None:
+        pipe.send(("done", disk.build(recorder.changes)))
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    while True:
+        answer: Any = None
+        try:
+            match pipe.recv():
+                case "open", directory, nonce, watched:
+                    if watched:
+                        interpose.install(watched)
+                    handle = LocalHandle(contract, Place(Path(directory), nonce, beat))
+                case "perform", op if "SIGKILL" in (op.get("fault") or {}).get("error", ""):
+                    recorder = Recorder(directory, tempfile.gettempdir())
+                    interpose.watch.recorder = recorder
+                    answer = handle.perform(op, functools.partial(die, recorder))
+                    interpose.watch.recorder = None
+                case "perform", op:
+                    answer = handle.perform(op)
+                case "task", ops, start_at, gated:
+                    with locks.gated(gate) if gated else contextlib.nullcontext():
+                        answer = handle.run_task(ops, start_at)
+                case _:
+                    handle.close()
+        except HandleFailed as failure:
+            pipe.send(("failed", str(failure)))
+        else:
+            pipe.send(("done", answer))
+
+
+@contextlib.contextmanager
+def _tampering(tampering: Tampering, thread: int | None) -> Iterator[Tampering]:
+    interpose.watch.tampers[thread] = tampering
+    try:
+        yield tampering
+    finally:
+        del interpose.watch.tampers[thread]
+
+
+@contextlib.contextmanager
+def _as_handle_failure(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise HandleFailed(f"{describe(error)} (on {doing} a handle)") from error

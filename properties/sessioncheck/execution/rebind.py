@@ -1,0 +1,72 @@
+"""Reaches the functions and locks that code took hold of before they were replaced."""
+
+import builtins
+import functools
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from types import FunctionType, ModuleType
+from typing import Any
+
+# Of the standard library, only the modules through which stores reach files, locks and sleep.
+_STANDARD = frozenset({"os", "io", "fcntl", "time", "threading", "tempfile"})
+_TOOLS = frozenset(
+    {"sessioncheck", "sessionspec", "hypothesis", "pytest", "_pytest", "pluggy", "xdist"}
+    | {"execnet", "rich", "click", "attr", "attrs", "pygments", "coverage", "__main__"}
+)
+_DEPTH = 3
+
+
+def rebind(replacements: Mapping[Any, Callable[..., Any]], adopt: Callable[[Any], Any]) -> None:
+    """Swap functions for their replacements, and pass all else through `adopt`.
+
+    This covers `from os import write`, default arguments, and locks kept in a module, a class or
+    a container. What it misses is noticed later, as a change or a wait that nobody accounts for.
+    """
+    # A partial, like a built-in function and unlike a plain one, does not become a method.
+    by_id = {
+        id(real): new if isinstance(new, type) else functools.partial(new)
+        for real, new in replacements.items()
+    }
+    for name, module in list(sys.modules.items()):
+        package = name.partition(".")[0]
+        if name in _STANDARD:
+            _Rebinder(by_id, lambda value: value, name).visit(
+                vars(module), _DEPTH * (name == "tempfile")
+            )
+        elif package not in _TOOLS and package not in sys.stdlib_module_names:
+            _Rebinder(by_id, adopt, name).visit(getattr(module, "__dict__", {}), _DEPTH)
+
+
+class _Rebinder:
+    def __init__(self, by_id: Mapping[int, Any], adopt: Callable[[Any], Any], module: str) -> None:
+        self._by_id = by_id
+        self._adopt = adopt
+        self._module = module
+
+    def visit(self, holder: Any, depth: int) -> None:
+        kind = type(holder)
+        if issubclass(kind, dict):
+            self._each(list(dict.items(holder)), holder.__setitem__, depth)
+            if kind is defaultdict:
+                holder.default_factory = self._swap(holder.default_factory, 0)
+        elif kind is list:
+            self._each(list(enumerate(holder)), holder.__setitem__, depth)
+        elif kind is FunctionType:
+            if holder.__defaults__ and holder.__module__ == self._module:
+                holder.__defaults__ = tuple(self._swap(value, 0) for value in holder.__defaults__)
+        elif issubclass(kind, type):
+            if vars(holder).get("__module__") == self._module:
+                self._each(list(vars(holder).items()), functools.partial(setattr, holder), depth)
+        elif kind.__module__ in (self._module, "threading") and kind is not ModuleType:
+            self.visit(getattr(holder, "__dict__", None), depth)
+
+    def _each(self, items: list[Any], assign: Callable[[Any, Any], None], depth: int) -> None:
+        for key, value in items:
+            if value is not vars(builtins) and (new := self._swap(value, depth)) is not value:
+                assign(key, new)
+
+    def _swap(self, value: Any, depth: int) -> Any:
+        if depth:
+            self.visit(value, depth - 1)
+        return self._by_id.get(id(value)) or self._adopt(value)

@@ -1,0 +1,98 @@
+"""Reopens the store on each disk that a crash could leave: reads, writes, and reads again."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sessioncheck.compare import Difference
+from sessioncheck.contract import Place
+from sessioncheck.execution.bench import Bench
+from sessioncheck.execution.disk import Tree, materialise
+from sessioncheck.execution.handles import HandleFailed, LocalHandle
+from sessioncheck.execution.judge import Judge
+from sessioncheck.steps import RAISED, Op, Trace, bare, operations
+
+_MAX_FILES_SHOWN = 4
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class Failure(NamedTuple):
+    difference: Difference
+    notes: list[str]
+
+
+def crash_during(
+    bench: Bench,
+    place: Place,
+    steps: Trace,
+    crashes: Iterable[tuple[Tree, bool]],
+    *,
+    in_flight: Sequence[Any],
+    acknowledged: Sequence[Any],
+    whole: Tree,
+) -> tuple[int, Failure | None]:
+    """Tries each disk, given with whether the last step had returned, until one fails.
+
+    `whole` is the disk without a crash. Returns the number tried, and the failure.
+    """
+    contract = bench.contract
+    writes = contract.follow_up(bare(steps[-1]))
+    script = [
+        *contract.audit(operations(steps), thorough=False),
+        *writes,
+        *contract.audit(writes, thorough=False),
+    ]
+    # A disk that can also follow the acknowledgement is held to that stricter standard alone.
+    returned_by_tree = dict(crashes)
+    for tried, (tree, returned) in enumerate(returned_by_tree.items(), 1):
+        when = "after the last step has returned" if returned else "during the last step"
+        notes = [f"the crash comes {when}, and leaves:", *_damage(tree, whole)]
+        bench.pulse.note(notes)
+        with bench.place(like=place) as copy:
+            materialise(tree, str(copy.directory))
+            failure = _recover(bench, copy, script, acknowledged if returned else in_flight)
+        if failure:
+            return tried, failure._replace(notes=notes + failure.notes)
+    return len(returned_by_tree), None
+
+
+def _recover(bench: Bench, place: Place, script: list[Op], states: Sequence[Any]) -> Failure | None:
+    judge = Judge(bench.contract, states)
+    try:
+        handle = LocalHandle(bench.contract, place)
+        try:
+            for index, op in enumerate(script):
+                bench.pulse.beat()
+                if found := judge.accept(op, handle.perform(op).outcome, faulted=False):
+                    writes = [o["op"] for o in script[:index] if not bench.contract.is_read(o)]
+                    return Failure(found, [f"then: {', '.join(['reopen', *writes, op['op']])}"])
+        finally:
+            handle.close()
+    except HandleFailed as failure:
+        actual = {"error": RAISED, "exception": str(failure)}
+        return Failure(Difference("", {"ok": None}, actual, "will not open"), ["then: reopen"])
+    return None
+
+
+def _damage(tree: Tree, whole: Tree) -> list[str]:
+    lines = list(_differences(dict(tree), dict(whole))) or ["every change made"]
+    return [f"  {_UUID.sub(_short, line)}" for line in lines[:_MAX_FILES_SHOWN]]
+
+
+def _differences(left: dict[str, bytes | None], whole: dict[str, bytes | None]) -> Iterator[str]:
+    for path in sorted(left.keys() | whole.keys()):
+        content, complete = left.get(path) or b"", whole.get(path) or b""
+        if path not in left:
+            if os.path.dirname(path) in ("", *left):
+                yield f"{path} missing"
+        elif path not in whole:
+            yield f"{path} still there"
+        elif content != complete:
+            nuls = len(content) - len(content.rstrip(b"\0"))
+            ending = f", the last {nuls} of them NULs" if nuls else ""
+            yield f"{path} with {len(content)} bytes{ending}, where the step leaves {len(complete)}"
+
+
+def _short(match: re.Match[str]) -> str:
+    return f"<{match[0][9:13]}..{match[0][-1]}>"

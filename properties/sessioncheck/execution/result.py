@@ -1,0 +1,25 @@
+"""What a worker reports of one trace."""
+
+from collections import Counter
+
+import attrs
+
+from sessioncheck.execution.scheduler import Decision
+from sessioncheck.properties import Violation
+
+
+@attrs.define
+class Result:
+    violations: list[Violation] = attrs.Factory(list)
+    #: Why the case has no verdict.
+    undecided: str | None = None
+    steps: int = 0
+    situations: Counter[str] = attrs.Factory(Counter)
+    #: The file-system calls of the last step that has a `fault`, be that null.
+    calls: list[str] = attrs.Factory(list)
+    #: The decisions of the last `concurrently` step, and whether all of them would repeat.
+    decisions: list[Decision] = attrs.Factory(list)
+    exact: bool = True
+    crash_states: int = 0
+    #: The worker hung or died, and has been replaced.
+    lost_worker: bool = False

@@ -1,0 +1,141 @@
+"""The parent's side of the worker process, and its watchdog."""
+
+import functools
+import gc
+import os
+import shutil
+import tempfile
+import traceback
+import warnings
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, Self, TypeVar
+
+from sessioncheck import properties
+from sessioncheck.compare import Difference
+from sessioncheck.contract import Contract
+from sessioncheck.errors import CannotCheck
+from sessioncheck.execution.bench import Bench, Pulse
+from sessioncheck.execution.case import run_case
+from sessioncheck.execution.processes import Child
+from sessioncheck.execution.result import Result
+from sessioncheck.properties import Violation
+from sessioncheck.steps import RAISED, Trace
+
+T = TypeVar("T")
+
+HUNG = "hung"
+_MEMORY_DISK = "/dev/shm"
+_MIN_FREE_BYTES = 48 * 2**20
+
+
+class WorkerLost(Exception):
+    """The worker hung, if `status` is None, or else ended with that status."""
+
+    def __init__(self, status: int | None) -> None:
+        self.status = status
+
+
+class Worker:
+    """Runs traces one at a time, in a process that is started when it is needed."""
+
+    def __init__(self, contract: Contract[Any], timeout: float) -> None:
+        self.contract = contract
+        #: How long one call to the store may take, in seconds.
+        self.timeout = timeout
+        self._pulse = Pulse()
+        self._child: Child | None = None
+        self._scratch = ""
+
+    def run(self, steps: Trace, timeout: float | None = None) -> Result:
+        try:
+            return self.ask(run_case, steps, timeout=timeout)
+        except WorkerLost as lost:
+            _, index, notes = self._pulse.read()
+            violation = _violation(steps[: index + 1], notes, lost.status)
+            return Result([violation], steps=index + 1, lost_worker=True)
+
+    def ask(self, job: Callable[..., T], *arguments: Any, timeout: float | None = None) -> T:
+        """`job(bench, *arguments)`, in the worker. Raises `WorkerLost`."""
+        if self._child is None:
+            self._scratch = _make_scratch()
+            serve = functools.partial(_serve, self.contract, self._scratch, self._pulse)
+            self._child = Child(serve, own_group=True)
+        self._pulse.at_step(0)
+        try:
+            self._child.pipe.send((job, arguments))
+            if not self._wait(self._child.pipe, timeout or self.timeout):
+                self.stop()
+                raise WorkerLost(None)
+            failure, answer = self._child.pipe.recv()
+        except (EOFError, ConnectionError):
+            raise WorkerLost(self.stop()) from None
+        if failure:
+            raise CannotCheck(f"internal error, please report it: {failure}")
+        result: T = answer
+        return result
+
+    def stop(self) -> int | None:
+        """End the process, and all that it started or stored. The next trace gets a new one."""
+        child, self._child = self._child, None
+        status = child.stop() if child else None
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        return status
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def _wait(self, pipe: Connection, timeout: float) -> bool:
+        # Counting silent intervals, not seconds, forgives a machine that was suspended.
+        beats, silent = -1, 0
+        while not pipe.poll(timeout / 10):
+            latest = self._pulse.read()[0]
+            beats, silent = latest, silent + 1 if latest == beats else 0
+            if silent == 10:
+                return False
+        return True
+
+
+def _serve(contract: Contract[Any], scratch: str, pulse: Pulse, pipe: Connection) -> None:
+    gc.freeze()  # or collections would copy every page that is shared with the parent
+    warnings.simplefilter("ignore")
+    bench = Bench(contract, scratch, pulse)
+    try:
+        while True:
+            job, arguments = pipe.recv()
+            answer: tuple[str | None, Any]
+            try:
+                answer = None, job(bench, *arguments)
+            except Exception:
+                answer = traceback.format_exc(), None
+            pipe.send(answer)
+    except EOFError:
+        shutil.rmtree(scratch, ignore_errors=True)  # the parent is gone, and cannot do it
+
+
+def _violation(steps: Trace, notes: tuple[str, ...], status: int | None) -> Violation:
+    if status is not None:
+        actual = {"error": RAISED, "exception": f"the process ended with status {status}"}
+        found = Difference("", "an answer", actual, "exit")
+        return Violation(properties.NO_UNEXPECTED_ERROR, steps, found, notes)
+    broken = properties.NO_HANG
+    if any(step.get("fault") for step in steps[:-1]):
+        broken = properties.RECOVERS_FROM_FAULT
+    elif steps[-1]["op"] == "concurrently":
+        broken = properties.NO_DEADLOCK
+    return Violation(broken, steps, Difference("", "an answer", "none", HUNG), notes)
+
+
+def _make_scratch() -> str:
+    """In memory where that is possible, since crashes are simulated and a real fsync is slow."""
+    in_memory = (
+        "TMPDIR" not in os.environ
+        and os.access(_MEMORY_DISK, os.W_OK)
+        and shutil.disk_usage(_MEMORY_DISK).free > _MIN_FREE_BYTES
+    )
+    parent = _MEMORY_DISK if in_memory else None
+    return os.path.realpath(tempfile.mkdtemp(prefix="sessioncheck-", dir=parent))

@@ -1,0 +1,1 @@
+"""Draws traces: Hypothesis machines, and the values that every contract shares."""

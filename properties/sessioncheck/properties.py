@@ -1,0 +1,86 @@
+"""Properties, their violations, and the properties that every contract shares."""
+
+from typing import Literal, TypeAlias
+
+import attrs
+
+from sessioncheck.compare import Difference
+from sessioncheck.steps import Trace
+
+Level: TypeAlias = Literal["must", "should", "implied"]
+LEVELS: tuple[Level, ...] = ("must", "should", "implied")
+
+
+@attrs.frozen
+class Property:
+    name: str
+    sentence: str
+    source: str
+    level: Level = "must"
+
+
+@attrs.frozen
+class Violation:
+    property: Property
+    #: Up to and including the step that showed it.
+    steps: Trace
+    difference: Difference
+    #: What else a reader needs, such as the disk that a crash left.
+    notes: tuple[str, ...] = ()
+
+    def signature(self) -> tuple[str, str]:
+        """Violations with equal signatures are reported once."""
+        return self.property.name, self.difference.kind
+
+
+_SOURCE = "docs/fault-models.md"
+
+NO_UNEXPECTED_ERROR = Property(
+    "no-unexpected-error", "A call raises only the errors that its contract names.", _SOURCE
+)
+NO_HANG = Property("no-hang", "Every call returns.", _SOURCE)
+NO_DEADLOCK = Property(
+    "no-deadlock", "Concurrent calls never wait on each other for good.", _SOURCE
+)
+LINEARIZABLE = Property(
+    "linearizable",
+    "Concurrent calls act as if each took effect at one moment between its start and its end.",
+    _SOURCE,
+)
+ERRORS_SURFACE = Property(
+    "errors-surface",
+    "A call that meets a failing disk raises, or else has done all that it was asked to.",
+    _SOURCE,
+)
+FAILURE_IS_ATOMIC = Property(
+    "failure-is-atomic",
+    "A failed call has happened wholly or not at all, and earlier data is intact.",
+    _SOURCE,
+)
+RECOVERS_FROM_FAULT = Property(
+    "recovers-from-fault", "The same handle works again once a fault has cleared.", _SOURCE
+)
+SURVIVES_KILL = Property(
+    "survives-kill",
+    "After a process is killed, what it acknowledged is there, the call in flight is whole or "
+    "absent, and the store works on.",
+    _SOURCE,
+)
+SURVIVES_POWER_CUT = Property(
+    "survives-power-cut",
+    "After a power cut, what was acknowledged is there, the call in flight is whole or absent, "
+    "and the store works on.",
+    _SOURCE,
+)
+
+GENERAL = (
+    NO_UNEXPECTED_ERROR,
+    NO_HANG,
+    LINEARIZABLE,
+    NO_DEADLOCK,
+    ERRORS_SURFACE,
+    FAILURE_IS_ATOMIC,
+    RECOVERS_FROM_FAULT,
+    SURVIVES_KILL,
+    SURVIVES_POWER_CUT,
+)

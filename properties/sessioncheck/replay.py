@@ -1,0 +1,62 @@
+"""Runs a saved trace again, with no search."""
+
+import time
+from typing import Any
+
+from sessioncheck.contract import Contract
+from sessioncheck.execution.worker import Worker
+from sessioncheck.findings import Finding
+from sessioncheck.run import Report
+from sessioncheck.search import Tally
+from sessioncheck.steps import (
+    PROCESS_HANDLES,
+    Trace,
+    handle_of,
+    in_sequence,
+    is_repeatable,
+    operations,
+)
+from sessioncheck.traces import TraceFile
+
+#: How often a trace is run if it does not fail every time.
+_ATTEMPTS = 300
+
+
+def replay(trace: TraceFile, contract: Contract[Any], report: Report, timeout: float) -> Tally:
+    """Adds the trace's verdict and findings to the report. Raises `CannotCheck` if malformed."""
+    steps = trace.steps_for(contract)
+    tally = Tally(str(trace.path))
+    report.checks.append(tally)
+    if reason := _obstacle(steps, contract):
+        tally.status, tally.reason = "skipped", reason
+        return tally
+    started = time.monotonic()
+    certain = is_repeatable(steps) and trace.header.get("repeatable") is not False
+    with Worker(contract, timeout) as worker:
+        for _ in range(1 if certain else _ATTEMPTS):
+            result = worker.run(steps)
+            tally.cases += 1
+            tally.steps += result.steps
+            if result.violations or result.undecided:
+                break
+    tally.seconds = time.monotonic() - started
+    check = str(trace.header.get("check", "replay"))
+    tally.findings = [
+        Finding(violation, check, contract.target, file=trace.path)
+        for violation in result.violations
+    ]
+    report.findings += tally.findings
+    if broken := [f.violation.property.name for f in tally.findings if report.fails_on(f)]:
+        tally.status, tally.reason = "failed", ", ".join(broken)
+    elif result.undecided:
+        tally.status, tally.reason = "undecided", result.undecided
+    return tally
+
+
+def _obstacle(steps: Trace, contract: Contract[Any]) -> str | None:
+    traits, flat = contract.traits, list(in_sequence(steps))
+    if not traits.transparent and any("fault" in step or "crash" in step for step in flat):
+        return "the trace injects faults into file-system calls, and this store's cannot be seen"
+    if not traits.processes and any(handle_of(step) in PROCESS_HANDLES for step in flat):
+        return "the trace needs a second process, and this store's data lives in one"
+    return next(filter(None, map(contract.obstacle, operations(steps))), None)

@@ -1,0 +1,69 @@
+"""The report as JSON."""
+
+import json
+from pathlib import Path
+
+from sessioncheck.compare import Json
+from sessioncheck.errors import CannotCheck
+from sessioncheck.findings import Finding
+from sessioncheck.run import Report
+from sessioncheck.search import Tally
+
+VERSION = 1
+
+
+def check_destination(path: Path) -> None:
+    """Called before the run, so that a slip in the name costs no search."""
+    if path.suffix != ".json":
+        raise CannotCheck(f"{path}: the name of a report must end in .json")
+    if path.is_dir() or not path.parent.is_dir():
+        raise CannotCheck(f"{path}: cannot write a file there")
+
+
+def write(report: Report, path: Path) -> None:
+    try:
+        path.write_text(json.dumps(as_json(report), indent=2) + "\n", encoding="ascii")
+    except OSError as error:
+        raise CannotCheck(f"{path}: {error.strerror}") from None
+
+
+def as_json(report: Report) -> Json:
+    return {
+        "version": VERSION,
+        "contract": report.contract,
+        "target": report.target,
+        "seed": report.seed,
+        "level": report.level,
+        "checks": [_check(tally) for tally in report.checks],
+        "violations": [_violation(finding) for finding in report.findings],
+    }
+
+
+def _check(tally: Tally) -> Json:
+    return {
+        "name": tally.name,
+        "status": tally.status,
+        "cases": tally.cases,
+        "steps": tally.steps,
+        "seconds": round(tally.seconds, 3),
+        "reason": tally.reason,
+        "undecided_cases": tally.undecided.total(),
+        "explored": tally.explored,
+        "situations": dict(sorted(tally.situations.items())),
+    }
+
+
+def _violation(finding: Finding) -> Json:
+    violation = finding.violation
+    return {
+        "property": violation.property.name,
+        "level": violation.property.level,
+        "check": finding.check,
+        "target": finding.target.name,
+        "steps": list(violation.steps),
+        "path": violation.difference.path,
+        "expected": violation.difference.expected,
+        "actual": violation.difference.actual,
+        "notes": list(violation.notes),
+        "file": None if finding.file is None else str(finding.file),
+    }

@@ -1,0 +1,140 @@
+"""Findings and verdicts as plain text. Whatever came from a store or a file is made harmless."""
+
+import json
+import shlex
+import textwrap
+from collections.abc import Iterator
+
+from sessioncheck.compare import ABSENT, Json
+from sessioncheck.errors import harmless
+from sessioncheck.findings import Finding
+from sessioncheck.run import Report
+from sessioncheck.search import Tally
+from sessioncheck.steps import FREE, Op, Trace, bare, handle_of, in_sequence, is_repeatable
+
+_MAX_IN_FULL = 3
+_MAX_STEPS = 30
+_MAX_TEXT = 60
+_MAX_VALUE = 400
+
+
+def tally_line(tally: Tally, width: int = 11) -> str:
+    line = f"{harmless(tally.name):{width}}  {tally.status:9}"
+    if tally.cases:
+        line += f" {tally.cases:6,} cases {tally.steps:8,} steps {tally.seconds:5.1f} s "
+    return f"{line} {harmless(tally.reason)}".rstrip()
+
+
+def findings_lines(report: Report) -> Iterator[str]:
+    """The shortest few in full. One bug often breaks many properties, so the rest get a line."""
+    for finding in report.findings[:_MAX_IN_FULL]:
+        yield ""
+        yield from finding_lines(finding, report)
+    if rest := report.findings[_MAX_IN_FULL:]:
+        yield ""
+        yield "Also:"
+        for finding in rest:
+            violation = finding.violation
+            steps = _counted(len(violation.steps), "step")
+            where = f"  {finding.file}" if finding.file else ""
+            yield harmless(
+                f"  {_verdict(finding, report)} {violation.property.name} ({steps}){where}"
+            )
+
+
+def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
+    violation = finding.violation
+    broken, found = violation.property, violation.difference
+    lines = [
+        f"{_verdict(finding, report)} {broken.name} ({broken.level}, found by {finding.check})",
+        *textwrap.wrap(broken.sentence, 96, initial_indent="  ", subsequent_indent="  "),
+        "",
+        *step_lines(violation.steps),
+        "",
+        *(f"  {note}" for note in violation.notes),
+        *[f"  at        {found.path}"] * bool(found.path),
+    ]
+    expected, actual = _side_by_side(found.expected, found.actual)
+    lines += [f"  expected  {expected}", f"  actual    {actual}"]
+    if not finding.repeats or not is_repeatable(violation.steps):
+        lines.append("  This does not fail every time, so a replay tries it many times.")
+    if finding.file:
+        command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target.name]
+        lines += ["", f"  {shlex.join([*command, *['--volatile'] * finding.target.volatile])}"]
+    return map(harmless, lines)
+
+
+def step_lines(steps: Trace) -> Iterator[str]:
+    named = any(handle_of(step) != "A" for step in in_sequence(steps))
+    for number, step in enumerate(steps, 1):
+        if _MAX_STEPS // 2 < number <= len(steps) - _MAX_STEPS // 2:
+            yield from ["      ..."] * (number == _MAX_STEPS // 2 + 1)
+        elif step["op"] != "concurrently":
+            yield f"  {number:2}. {f'{handle_of(step)}: ' * named}{call_text(step)}"
+        else:
+            yield f"  {number:2}. at the same time{', unscheduled' * (step['schedule'] == FREE)}:"
+            for index, task in enumerate(step["tasks"]):
+                label = f"task {index}, {task['handle']}:"
+                for position, op in enumerate(task["ops"]):
+                    yield f"        {' ' * len(label) if position else label} {call_text(op)}"
+
+
+def call_text(op: Op) -> str:
+    fields = [f"{name}={value_text(value)}" for name, value in bare(op).items() if name != "op"]
+    text = f"{op['op']}({', '.join(fields)})"
+    if fault := op.get("fault"):
+        text += f"  <- {fault['call']} call {fault['nth']}: {fault['error']}"
+    return text + f"  <- crash: {op['crash']}" if "crash" in op else text
+
+
+def value_text(value: Json) -> str:
+    if value == ABSENT:
+        return "(nothing)"
+    text = json.dumps(_abridged(value), ensure_ascii=False)
+    return text if len(text) <= _MAX_VALUE else f"{text[:_MAX_VALUE]}..."
+
+
+def summary(report: Report) -> str:
+    failing = sum(map(report.fails_on, report.findings))
+    parts = [_counted(failing, "violation") if failing else "No violation"]
+    if warned := len(report.findings) - failing:
+        parts.append(f"{_counted(warned, 'warning')} below level {report.level}")
+    for status in ("skipped", "undecided"):
+        if count := sum(tally.status == status for tally in report.checks):
+            parts.append(f"{count} {status}")
+    if all(tally.status == "skipped" for tally in report.checks):
+        parts = ["Nothing was checked"]
+    return ", ".join(parts) + ("." if report.seed is None else f". Seed {report.seed}.")
+
+
+def _side_by_side(expected: Json, actual: Json) -> tuple[str, str]:
+    if not (isinstance(expected, str) and isinstance(actual, str)):
+        return value_text(expected), value_text(actual)
+    # Show where two texts part, and in escapes, since they may look alike.
+    common = next(
+        (i for i, (a, b) in enumerate(zip(expected, actual, strict=False)) if a != b), None
+    )
+    start = max(0, (min(len(expected), len(actual)) if common is None else common) - 20)
+
+    def excerpt(text: str) -> str:
+        shown = json.dumps(text[start : start + _MAX_TEXT])
+        whole = not start and len(text) <= _MAX_TEXT
+        return shown if whole else f"{shown} (from {start:,} of {len(text):,} characters)"
+
+    return excerpt(expected), excerpt(actual)
+
+
+def _abridged(value: Json) -> Json:
+    if isinstance(value, str) and len(value) > 3 * _MAX_TEXT:
+        return f"{value[:20]}... ({len(value):,} characters)"
+    if isinstance(value, dict):
+        return {_abridged(key): _abridged(field) for key, field in value.items()}
+    return [_abridged(element) for element in value[:50]] if isinstance(value, list) else value
+
+
+def _verdict(finding: Finding, report: Report) -> str:
+    return "FAILED" if report.fails_on(finding) else "WARNING"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

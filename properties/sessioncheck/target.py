@@ -1,0 +1,141 @@
+"""Finds the factory that a TARGET names, and opens handles with it."""
+
+import asyncio
+import contextlib
+import functools
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import attrs
+
+from sessioncheck.errors import CannotCheck, describe
+
+_BUILT_IN = {"fs": "segmentlog:FsStore"}
+
+
+@attrs.frozen
+class Target:
+    #: As the command line names it.
+    name: str
+    factory: Callable[..., Any]
+    volatile: bool = False
+    #: Replacements for what an adapter puts around the store, so that tests can break that too.
+    parts: Mapping[str, Any] = attrs.field(factory=dict)
+
+    def open(self, cleanup: contextlib.ExitStack, *arguments: object) -> Any:
+        """A new handle, which `cleanup` closes."""
+        made = resolve(self.factory(*arguments))
+        if hasattr(made, "__aenter__"):
+            handle = resolve(made.__aenter__())
+            cleanup.callback(lambda: resolve(made.__aexit__(None, None, None)))
+        elif hasattr(made, "__enter__"):
+            handle = cleanup.enter_context(made)
+        else:
+            handle = made
+            if callable(close := getattr(made, "close", None)):
+                cleanup.callback(lambda: resolve(close()))
+        return made if handle is None else handle
+
+
+def load(target: "str | Callable[..., Any] | Target", *, volatile: bool = False) -> Target:
+    if isinstance(target, Target):
+        return target
+    if callable(target):
+        return Target(_name_of(target), target, volatile)
+    where, _, attribute = _BUILT_IN.get(target, target).rpartition(":")
+    if not where or not attribute or "//" in attribute:
+        known = ", ".join(_BUILT_IN)
+        raise CannotCheck(
+            f"unknown target {target!r}: use {known}, package.module:factory or file.py:factory"
+        )
+    found: Any = _import(where)
+    try:
+        found = functools.reduce(getattr, attribute.split("."), found)
+    except AttributeError:
+        raise CannotCheck(f"{where} has nothing named {attribute!r}") from None
+    if not callable(found):
+        raise CannotCheck(f"{target} is not a class or function, so it cannot open a store")
+    return Target(target, found, volatile)
+
+
+def resolve(value: Any) -> Any:
+    """The value itself or, if it is awaitable, its result on this process's one event loop."""
+    if not inspect.isawaitable(value):
+        return value
+    return asyncio.run_coroutine_threadsafe(_awaited(value), _loop_of(os.getpid())).result()
+
+
+async def _awaited(value: Awaitable[Any]) -> Any:
+    return await value
+
+
+@functools.cache
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+def _import(where: str) -> ModuleType:
+    is_file = where.endswith(".py")
+    if is_file and not os.path.isfile(where):
+        raise CannotCheck(f"{where}: no such file")
+    # As `python file.py` and `python -m module` would, so that the target's own imports work.
+    folder = os.path.dirname(os.path.abspath(where)) if is_file else os.getcwd()
+    if folder not in sys.path:
+        sys.path.append(folder)
+    try:
+        return _import_file(Path(where)) if is_file else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        raise CannotCheck(f"cannot import {_locate(error, where)}: {describe(error)}") from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    name = path.stem
+    while name in sys.modules or name in sys.stdlib_module_names:
+        if getattr(sys.modules.get(name), "__file__", None) == os.path.abspath(path):
+            return sys.modules[name]
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, os.path.abspath(path))
+    if spec is None or spec.loader is None:
+        raise ImportError("not a Python source file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+def _locate(error: BaseException, where: str) -> str:
+    """`where`, with the line of that file at which importing it failed."""
+    line = error.lineno if isinstance(error, SyntaxError) and _is(error.filename, where) else None
+    frame = error.__traceback__
+    while frame is not None:
+        if _is(frame.tb_frame.f_code.co_filename, where):
+            line = frame.tb_lineno
+        frame = frame.tb_next
+    return f"{where}:{line}" if line else where
+
+
+def _is(filename: str | None, where: str) -> bool:
+    return filename == os.path.abspath(where)
+
+
+def _name_of(factory: Callable[..., Any]) -> str:
+    """How the command line would name the factory, as nearly as it can."""
+    name = getattr(factory, "__qualname__", type(factory).__name__)
+    module = getattr(factory, "__module__", "")
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if file and Path(file).is_relative_to(Path.cwd()) and "site-packages" not in file:
+        return f"{Path(file).relative_to(Path.cwd())}:{name}"
+    return f"{module}:{name}"
