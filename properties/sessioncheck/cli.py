@@ -63,6 +63,9 @@ def group() -> None:
 @_option("--checks", metavar="A,B", help="Run only these.  [default: all]")
 @_option("--seed", type=int, help="Repeat an earlier search.  [default: random]")
 @_option("--time", type=_Seconds(0), default=defaults.SECONDS, help="For the whole search.")
+@_option(
+    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Search in N processes.  [default: 2]"
+)
 @_option("--save", type=_PATH, default=defaults.SAVE, metavar="DIR", help="Where traces go.")
 @_shared_options
 def check(**options: Any) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from sessioncheck import checks as all_checks
-from sessioncheck import contracts, traces
+from sessioncheck import contracts, defaults, traces
 from sessioncheck.contract import Contract
 from sessioncheck.errors import CannotCheck, harmless
 from sessioncheck.properties import GENERAL, Level
@@ -26,6 +26,7 @@ def check(
     checks: str | None,
     seed: int | None,
     time: float,
+    jobs: int | None,
     save: Path,
     level: Level,
     timeout: float,
@@ -38,7 +39,9 @@ def check(
     if save.exists() and not save.is_dir():
         raise CannotCheck(f"{save}: not a folder, so traces cannot be saved there")
     bound = bind(kind, load(target, volatile=volatile), timeout)
-    options = Options(seconds=time, timeout=timeout, level=level, save=save)
+    options = Options(
+        seconds=time, jobs=jobs or defaults.jobs(), timeout=timeout, level=level, save=save
+    )
     options = options if seed is None else attrs.evolve(options, seed=seed)
     echo(harmless(f"Checking {target} against {contract}: seed {options.seed}, {time:g} s") + "\n")
     terminal = Terminal()

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import msgspec
+
 Json: TypeAlias = Any
 
 #: Stands for the side of a difference that has no value at the path.
@@ -20,11 +22,17 @@ class Difference(NamedTuple):
 
 
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_canonical_bytes = msgspec.json.Encoder(order="sorted").encode
 _EXOTIC = re.compile(r"\\u0000|[ \[]-?\d{16,}[,\]}]|[\]}]{32}")
 
 
 def same(expected: Json, actual: Json) -> bool:
-    return bool(expected == actual) and _canonical(expected) == _canonical(actual)
+    if expected != actual:
+        return False
+    try:
+        return _canonical_bytes(expected) == _canonical_bytes(actual)
+    except UnicodeEncodeError:  # a lone surrogate, which only the slower encoder can spell
+        return _canonical(expected) == _canonical(actual)
 
 
 def difference(expected: Json, actual: Json, path: str = "") -> Difference:

@@ -4,6 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import attrs
@@ -119,6 +120,10 @@ class Contract(ABC, Generic[State]):
     def interrupted(self, state: State, op: Op) -> Sequence[State]:
         """Every state that `op` may leave if it fails or is cut off."""
 
+    def refused(self, state: State, op: Op) -> Sequence[State]:
+        """Every state that `op` may leave if its outcome is `REFUSED`."""
+        return [state]
+
     @abstractmethod
     def key(self, op: Op) -> Hashable | None:
         """Calls with different keys are independent. None: not judged among concurrent calls."""
@@ -168,6 +173,10 @@ class Contract(ABC, Generic[State]):
     def damage_machine(self) -> type["Machine[Any]"] | str:
         """A machine whose rules also damage the stored files, or why there is none."""
         return f"the {self.name} contract does not say how its data is stored"
+
+    def sweeps(self, random: Random) -> Iterable[Trace]:
+        """Traces, complete with their reads, that go through every extreme of value and size."""
+        return ()
 
     @abstractmethod
     def scenes(self) -> Sequence[Trace]:

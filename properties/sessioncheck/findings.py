@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
@@ -10,7 +11,6 @@ from sessioncheck.execution.worker import HUNG, Worker
 from sessioncheck.properties import Violation
 from sessioncheck.shrink import shrink
 from sessioncheck.steps import is_repeatable
-from sessioncheck.target import Target
 
 _SECONDS_EACH = 4.0
 _SECONDS_IN_ALL = 15.0
@@ -23,7 +23,8 @@ _ATTEMPTS = 3
 class Finding:
     violation: Violation
     check: str
-    target: Target
+    target: str
+    volatile: bool
     #: Whether its trace failed again in a new process.
     repeats: bool = True
     file: Path | None = None
@@ -35,6 +36,20 @@ class Findings:
         self._attempts: Counter[tuple[str, ...]] = Counter()
         self._shrank_into: dict[tuple[str, ...], Finding] = {}
         self._seconds_left = _SECONDS_IN_ALL
+
+    def absorb(self, shards: Sequence["Findings"]) -> None:
+        """Take in what copies of this collection have found in other processes."""
+        known = set(self.distinct)
+        for shard in shards:
+            for signature, finding in list(shard.distinct.items()):
+                rival = self.distinct.setdefault(signature, finding)
+                if signature not in known and len(finding.violation.steps) < len(
+                    rival.violation.steps
+                ):
+                    self.distinct[signature] = finding
+            self._attempts |= shard._attempts
+            self._shrank_into |= shard._shrank_into
+            self._seconds_left = min(self._seconds_left, shard._seconds_left)
 
     def has_hang(self) -> bool:
         return any(kind == HUNG for _, kind in self.distinct)
@@ -55,8 +70,9 @@ class Findings:
         self._seconds_left -= time.monotonic() - started
         if smallest is None and hung and (is_repeatable(violation.steps) or self.has_hang()):
             return None
+        target = worker.contract.target
         finding = Finding(
-            smallest or violation, check, worker.contract.target, repeats=smallest is not None
+            smallest or violation, check, target.name, target.volatile, repeats=smallest is not None
         )
         finding = self.distinct.setdefault(finding.violation.signature(), finding)
         self._shrank_into[look] = finding

@@ -30,6 +30,7 @@ def suite(
     checks: str | Sequence[str] | None = None,
     seed: int | None = None,
     time: float = defaults.SECONDS,
+    jobs: int = 1,
     level: Literal["must", "should", "implied"] = "must",
     timeout: float = defaults.TIMEOUT,
     volatile: bool = False,
@@ -47,6 +48,8 @@ def suite(
         loaded = load(target, volatile=volatile)
         if level not in LEVELS:
             raise CannotCheck(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")
+        if jobs < 1 or not time >= 0 or not timeout > 0:
+            raise CannotCheck("jobs and timeout must be above 0, and time at least 0")
         if report is not None:
             data.check_destination(Path(report))
     except CannotCheck as error:
@@ -78,7 +81,9 @@ def suite(
                 chosen_seed = _given(request, "seed", seed)
                 applicable = sum(other.weight for other in selected if not other.obstacle(bound()))
                 seconds = _given(request, "time", time) * check.weight / (applicable or 1)
-                options = Options(seconds=seconds, timeout=timeout, level=level, save=folder)
+                options = Options(
+                    seconds=seconds, jobs=jobs, timeout=timeout, level=level, save=folder
+                )
                 if chosen_seed is not None:
                     options = attrs.evolve(options, seed=chosen_seed)
                 result = run_checks(bound(), [check], options)

@@ -7,7 +7,6 @@ from sessioncheck.contract import Contract
 from sessioncheck.execution.worker import Worker
 from sessioncheck.findings import Finding
 from sessioncheck.run import Report
-from sessioncheck.search import Tally
 from sessioncheck.steps import (
     PROCESS_HANDLES,
     Trace,
@@ -16,6 +15,7 @@ from sessioncheck.steps import (
     is_repeatable,
     operations,
 )
+from sessioncheck.tally import Tally
 from sessioncheck.traces import TraceFile
 
 #: How often a trace is run if it does not fail every time.
@@ -40,13 +40,14 @@ def replay(trace: TraceFile, contract: Contract[Any], report: Report, timeout: f
             if result.violations or result.undecided:
                 break
     tally.seconds = time.monotonic() - started
+    target = contract.target
     check = str(trace.header.get("check", "replay"))
     tally.findings = [
-        Finding(violation, check, contract.target, file=trace.path)
+        Finding(violation, check, target.name, target.volatile, file=trace.path)
         for violation in result.violations
     ]
     report.findings += tally.findings
-    if broken := [f.violation.property.name for f in tally.findings if report.fails_on(f)]:
+    if broken := report.broken_in(tally):
         tally.status, tally.reason = "failed", ", ".join(broken)
     elif result.undecided:
         tally.status, tally.reason = "undecided", result.undecided

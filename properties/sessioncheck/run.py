@@ -1,9 +1,10 @@
 """One run: look at the target, run the checks, and gather the report."""
 
 import contextlib
+import functools
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,11 @@ from sessioncheck.errors import CannotCheck
 from sessioncheck.execution import probe
 from sessioncheck.execution.worker import Worker, WorkerLost
 from sessioncheck.findings import Finding, Findings
+from sessioncheck.generate.machine import draw_traces
 from sessioncheck.properties import LEVELS, Level
-from sessioncheck.search import GiveUp, Search, Tally
+from sessioncheck.search import GiveUp, Search, Shard
+from sessioncheck.shards import Done, Progress, run_shards
+from sessioncheck.tally import Tally, merged
 from sessioncheck.target import Target
 
 _OPENING_TIMEOUTS = 3  # a first call may have imports or connections to make
@@ -27,9 +31,12 @@ _OPENING_TIMEOUTS = 3  # a first call may have imports or connections to make
 class Options:
     seed: int = attrs.Factory(lambda: secrets.randbelow(1_000_000))
     seconds: float = defaults.SECONDS
+    jobs: int = 1
     timeout: float = defaults.TIMEOUT
     level: Level = "must"
     save: Path | None = None
+    #: End each check at its first finding that fails the run.
+    stop_at_first: bool = False
 
 
 @attrs.define
@@ -47,6 +54,11 @@ class Report:
     def fails_on(self, finding: Finding) -> bool:
         return LEVELS.index(finding.violation.property.level) <= LEVELS.index(self.level)
 
+    def broken_in(self, tally: Tally) -> list[str]:
+        """The properties that make the check fail."""
+        failing = filter(self.fails_on, tally.findings)
+        return list(dict.fromkeys(finding.violation.property.name for finding in failing))
+
     @property
     def exit_status(self) -> int:
         statuses = {tally.status for tally in self.checks}
@@ -58,7 +70,7 @@ class Report:
 class Observer:
     """Told how the run is going. This one ignores it."""
 
-    def progress(self, tally: Tally, fraction: float) -> None: ...
+    def progress(self, check: str, cases: int, found: int, fraction: float) -> None: ...
 
     def finished(self, tally: Tally) -> None: ...
 
@@ -88,6 +100,9 @@ def run_checks(
     observer = observer or Observer()
     report = Report(contract.name, contract.target.name, options.seed, options.level)
     findings = Findings()
+    if options.jobs > 1:
+        # Hypothesis is slow on first use. Here that is paid once, and not in each shard.
+        next(draw_traces(contract.machine(), contract, "", lengths=[2], small=True))
     obstacles = {check.name: check.obstacle(contract) for check in checks}
     seconds = options.seconds
     weight = sum(check.weight for check in checks if not obstacles[check.name])
@@ -97,14 +112,16 @@ def run_checks(
         elif report.interrupted:
             tally = Tally(check.name, "undecided", "interrupted")
         else:
-            with Worker(contract, options.timeout) as worker:
-                # Time that one check leaves goes to the others.
-                share = max(seconds, 0) * check.weight / weight
-                search = Search(
-                    check.name, worker, findings, options.seed, share, observer.progress
-                )
-                tally = _run_check(check.search, search, report)
-            seconds, weight = seconds - search.spent(), weight - check.weight
+            started, share = time.monotonic(), max(seconds, 0) * check.weight / weight
+            run = functools.partial(_run_shard, contract, check, options, share, findings, report)
+            shards = run_shards(run, options.jobs, functools.partial(observer.progress, check.name))
+            findings.absorb([done.findings for done in shards])
+            report.interrupted = any(done.interrupted for done in shards)
+            tally = _verdict(merged([done.tally for done in shards]), check, report)
+            tally.seconds = time.monotonic() - started
+            # Time that one check leaves goes to the others.
+            seconds -= max(done.seconds_searched for done in shards)
+            weight -= check.weight
         report.checks.append(tally)
         observer.finished(tally)
     report.findings = sorted(
@@ -115,23 +132,44 @@ def run_checks(
     return report
 
 
-def _run_check(run: Callable[[Search], None], search: Search, report: Report) -> Tally:
-    tally, started = search.tally, time.monotonic()
-    try:
-        run(search)
-    except GiveUp:
-        tally.status = "undecided"
-    except KeyboardInterrupt:
-        report.interrupted = True
+def _run_shard(
+    contract: Contract[Any],
+    check: Check,
+    options: Options,
+    seconds: float,
+    findings: Findings,
+    report: Report,
+    shard: Shard,
+    progress: Progress,
+) -> Done:
+    def after_each_case(tally: Tally, fraction: float) -> None:
+        progress(tally.cases, len(tally.findings), fraction)
+        if options.stop_at_first and report.broken_in(tally):
+            raise GiveUp
+
+    interrupted = False
+    with Worker(contract, options.timeout) as worker:
+        search = Search(check.name, worker, findings, options.seed, seconds, shard, after_each_case)
+        try:
+            check.search(search)
+        except GiveUp:
+            search.tally.status = "undecided"
+        except KeyboardInterrupt:
+            interrupted = True
+    return Done(search.tally, findings, search.spent(), interrupted)
+
+
+def _verdict(tally: Tally, check: Check, report: Report) -> Tally:
+    if broken := report.broken_in(tally):
+        more = f" and {len(broken) - 2} more" * (len(broken) > 2)
+        tally.status, tally.reason = "failed", ", ".join(broken[:2]) + more
+    elif report.interrupted:
         tally.status, tally.reason = "undecided", "interrupted"
-    tally.seconds = time.monotonic() - started
-    broken = {f.violation.property.name: None for f in tally.findings if report.fails_on(f)}
-    if broken:
-        tally.status, tally.reason = "failed", ", ".join(broken)
-    elif tally.undecided and (
-        tally.status == "undecided" or 2 * tally.undecided.total() > tally.cases
-    ):
-        tally.status, tally.reason = "undecided", tally.undecided.most_common(1)[0][0]
+    elif tally.status == "undecided" or 2 * tally.undecided.total() > tally.cases:
+        reasons = [reason for reason, _ in tally.undecided.most_common(1)]
+        tally.status, [tally.reason] = "undecided", reasons or ["the store keeps hanging"]
+    else:
+        tally.reason = check.describe(tally)
     return tally
 
 

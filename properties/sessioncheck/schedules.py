@@ -12,7 +12,9 @@ from sessioncheck.steps import Op, Trace
 _MAX_DECISIONS = 400
 
 
-def explore(run: Callable[[Trace], Result], steps: Trace, preemptions: int) -> Iterator[Result]:
+def explore(
+    run: Callable[[Trace], Result], steps: Trace, preemptions: int, *, telling_only: bool = False
+) -> Iterator[Result]:
     """Runs each schedule with at most that many preemptions once, those with fewer first."""
     order = itertools.count()
     queue: list[tuple[int, int, list[list[int]]]] = [(0, next(order), [])]
@@ -23,7 +25,9 @@ def explore(run: Callable[[Trace], Result], steps: Trace, preemptions: int) -> I
         # Every schedule is its parent plus one later exception, so none is reached twice.
         first = schedule[-1][0] + 1 if schedule else 0
         for index, decision in enumerate(result.decisions[first:_MAX_DECISIONS], first):
-            if (cost := spent + decision.preempts) <= preemptions:
+            if (cost := spent + decision.preempts) <= preemptions and (
+                decision.telling or not telling_only
+            ):
                 for task in decision.others:
                     heapq.heappush(queue, (cost, next(order), [*schedule, [index, task]]))
 

@@ -1,45 +1,35 @@
 """What a check works with: a worker, a budget, and the tally of what it has done."""
 
+import itertools
+import math
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from random import Random
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-import attrs
-
-from sessioncheck.compare import Json
 from sessioncheck.contract import Contract
 from sessioncheck.execution.result import Result
 from sessioncheck.execution.worker import Worker
-from sessioncheck.findings import Finding, Findings
+from sessioncheck.findings import Findings
 from sessioncheck.steps import Op, Trace, on, operations, reopen
+from sessioncheck.tally import Tally
 
 T = TypeVar("T")
-Status: TypeAlias = Literal["passed", "failed", "skipped", "undecided"]
 
 _TIMEOUT_ONCE_HUNG = 0.5
 _MAX_LOST_WORKERS = 3
+_RECENT_STEPS = 8
 
 
-@attrs.define
-class Tally:
-    name: str
-    status: Status = "passed"
-    reason: str = ""
-    cases: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    #: Cases without a verdict, by reason.
-    undecided: Counter[str] = attrs.Factory(Counter)
-    situations: Counter[str] = attrs.Factory(Counter)
-    #: How far the check got, in its own terms.
-    explored: dict[str, Json] = attrs.Factory(dict)
-    findings: list[Finding] = attrs.Factory(list)
+class Shard(NamedTuple):
+    """One of several searches that split a check between them."""
+
+    number: int = 0
+    total: int = 1
 
 
 class GiveUp(Exception):
-    """The store hangs or dies so often that going on would show nothing new."""
+    """Going on would show nothing new."""
 
 
 class Search:
@@ -50,10 +40,12 @@ class Search:
         findings: Findings,
         seed: int,
         seconds: float,
+        shard: Shard = Shard(),  # noqa: B008 (immutable)
         progress: Callable[[Tally, float], None] = lambda tally, fraction: None,
     ) -> None:
         self.contract: Contract[Any] = worker.contract
-        self.seed = f"{seed}/{name}"
+        self.shard = shard
+        self.seed = f"{seed}/{name}/{shard.number}"
         self.random = Random(self.seed)
         self.tally = Tally(name)
         self._worker = worker
@@ -71,16 +63,19 @@ class Search:
         """Whether less than `share` of the budget is gone."""
         return self.spent() < share * self._seconds
 
+    def mine(self, items: Iterable[T]) -> Iterator[T]:
+        """This shard's part of something that every shard enumerates alike."""
+        return itertools.islice(items, self.shard.number, None, self.shard.total)
+
     def within(self, share: float, items: Iterable[T], *, at_least: int = 0) -> Iterator[T]:
-        """The items, until `share` of the budget is gone and `at_least` have been taken."""
+        """The items, until `share` of the budget is gone and the shards have taken `at_least`."""
         remaining = iter(items)
-        taken = 0
-        while self.has_time(share) or taken < at_least:
+        yield from itertools.islice(remaining, math.ceil(at_least / self.shard.total))
+        while self.has_time(share):
             try:
                 yield next(remaining)
             except StopIteration:
                 return
-            taken += 1
 
     def run(self, steps: Trace) -> Result:
         asked = time.monotonic()
@@ -110,12 +105,12 @@ class Search:
         return [on(handle, op) for op in self.contract.audit(operations(steps), thorough=thorough)]
 
     def audited(self, steps: Trace) -> list[Op]:
-        """The steps, then reads of everything through both handles and through a new one."""
+        """The steps, then reads through both handles and through a new one."""
         first, second = self.random.sample("AB", 2)
         return [
             *steps,
             *self.audit(steps, first, thorough=True),
-            *self.audit(steps, second),
+            *self.audit(steps[-_RECENT_STEPS:], second),
             reopen(),
-            *self.audit(steps),
+            *self.audit(steps[-_RECENT_STEPS:] if self.random.random() < 0.7 else steps),
         ]

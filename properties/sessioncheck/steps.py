@@ -23,6 +23,8 @@ FREE = "free"
 RAISED = "raised"
 #: The error of a store that turns a caller away while another is at work.
 BUSY = "busy"
+#: The outcome of turning down an exotic value, which is fine if nothing changed.
+REFUSED: Outcome = {"error": "refused"}
 
 _ENGINE_KEYS = ("handle", "fault", "crash")
 _MAX_TASKS = 16

@@ -50,7 +50,7 @@ def save(directory: Path, finding: Finding, contract: str, seed: int | None) -> 
         "contract": contract,
         "property": violation.property.name,
         "check": finding.check,
-        "target": finding.target.name,
+        "target": finding.target,
         "seed": seed,
         "repeatable": finding.repeats and step_rules.is_repeatable(violation.steps),
     }

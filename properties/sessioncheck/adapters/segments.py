@@ -19,7 +19,7 @@ from sessioncheck.compare import Json, is_exotic, plain, same
 from sessioncheck.contract import Adapter, Place
 from sessioncheck.errors import CannotCheck
 from sessioncheck.linearizability import Call
-from sessioncheck.steps import Op, Outcome
+from sessioncheck.steps import REFUSED, Op, Outcome
 from sessioncheck.target import Target, resolve
 
 #: The time of every header and delta that an operation makes.
@@ -120,7 +120,7 @@ class SegmentsAdapter(Adapter):
                 outcome["path"] = "another file than the segment's"
             return outcome
         if isinstance(error, ValueError) and is_exotic(op):
-            return {"error": "refused"}
+            return REFUSED
         return next(({"error": e} for kind, e in _ERRORS.items() if isinstance(error, kind)), None)
 
     def call(self, op: Op) -> Json:

@@ -7,6 +7,7 @@ from sessioncheck.checks import concurrency, corruption, crash, exhaustive, faul
 from sessioncheck.contract import Contract
 from sessioncheck.errors import CannotCheck
 from sessioncheck.search import Search
+from sessioncheck.tally import Tally
 
 
 class Check(NamedTuple):
@@ -16,15 +17,17 @@ class Check(NamedTuple):
     search: Callable[[Search], None]
     #: Why it does not apply to a target.
     obstacle: Callable[[Contract[Any]], str | None] = lambda contract: None
+    #: How far it got, for the line that says that it passed.
+    describe: Callable[[Tally], str] = lambda tally: ""
 
 
 CHECKS = (
     Check("sequential", 4.5, sequential.search),
     Check("corruption", 2, corruption.search, corruption.obstacle),
-    Check("concurrency", 5.5, concurrency.search),
-    Check("faults", 2.5, faults.search, faults.obstacle),
-    Check("crash", 2.5, crash.search, crash.obstacle),
-    Check("exhaustive", 3, exhaustive.search),
+    Check("concurrency", 5.5, concurrency.search, describe=concurrency.describe),
+    Check("faults", 2.5, faults.search, faults.obstacle, faults.describe),
+    Check("crash", 2.5, crash.search, crash.obstacle, crash.describe),
+    Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe),
 )
 
 

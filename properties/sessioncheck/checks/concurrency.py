@@ -6,101 +6,101 @@ run under drawn schedules and then freely, for whatever the scheduler cannot see
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
 from sessioncheck import schedules
-from sessioncheck.contract import Contract, Race
+from sessioncheck.contract import Race
 from sessioncheck.generate.machine import Machine, draw_traces
 from sessioncheck.search import Search
 from sessioncheck.steps import FREE, LOCAL_HANDLES, Op, Trace, concurrently, on
+from sessioncheck.tally import Tally
 
-MIN_PROGRAMS = 12
+#: A race, and the handle of each of its tasks.
+Program: TypeAlias = tuple[Race, Sequence[str]]
+
+MIN_PROGRAMS = 16
 MIN_DRAWN = 10
 _FREE_RUNS = 4
-# More, and the orders in which unread writes could have landed are too many to search.
-_MAX_RACING_OPS = 9
+_MAX_INEXACT = 20
+# Processes share the least, so what is safe between them is mostly safe between threads.
+_DELAY = {"AP": 0, "AB": 5, "AA": 8}
 
 
 def search(search: Search) -> None:
-    contract = search.contract
-    visible = contract.traits.transparent and _enumerate(search)
-    processes = ("P",) if contract.traits.processes else ()
-    traces = draw_traces(
+    contract, programs = search.contract, _programs(search)
+    scheduled = contract.traits.transparent and _enumerate(search, programs)
+    drawn = draw_traces(
         _with_races(contract.machine()),
         contract,
         search.seed,
         lengths=(3, 6),
         small=True,
-        handles=(*LOCAL_HANDLES, *processes),
+        handles=(*LOCAL_HANDLES, *["P"] * contract.traits.processes),
     )
-    for steps in search.within(0.85 if visible else 0, traces, at_least=MIN_DRAWN * visible):
-        search.run(_audited(search, steps))
-    small = (_program(search, *pair) for pair in itertools.cycle(_programs(search)))
-    mixed = itertools.chain.from_iterable(
-        zip(small, (_audited(search, t) for t in traces), strict=True)
-    )
-    for steps in search.within(1.0, mixed, at_least=2 * MIN_DRAWN):
+    larger = (_audited(search, steps) for steps in drawn)
+    for steps in search.within(0.88, larger, at_least=MIN_DRAWN) if scheduled else ():
+        search.run(steps)
+    small = (_trace(search, program) for program in search.mine(itertools.cycle(programs)))
+    mixed = itertools.chain.from_iterable(zip(small, larger, strict=True))
+    for steps in search.within(1.0, mixed, at_least=MIN_DRAWN):
         for _ in range(_FREE_RUNS):
             search.run([step | {"schedule": FREE} if "tasks" in step else step for step in steps])
+            search.tally.counts["free_runs"] += 1
 
 
-def explore(search: Search, race: Race, handles: Sequence[str], preemptions: int) -> Iterator[bool]:
+def describe(tally: Tally) -> str:
+    free = f"{tally.counts['free_runs']:,} free runs"
+    scheduled = tally.cases - tally.counts["free_runs"]
+    return f"{scheduled:,} schedules, {free}" if scheduled else f"{free}; no calls to schedule"
+
+
+def explore(
+    search: Search, program: Program, preemptions: int, *, telling_only: bool = False
+) -> Iterator[bool]:
     """Runs each schedule of one program until one fails, and says whether it was exact."""
-    for result in schedules.explore(search.run, _program(search, race, handles), preemptions):
-        search.tally.explored["schedules"] = search.tally.explored.get("schedules", 0) + 1
+    steps = _trace(search, program)
+    for result in schedules.explore(search.run, steps, preemptions, telling_only=telling_only):
+        search.tally.counts["schedules"] += 1
         yield result.exact
         if result.violations:
             return
 
 
-def _enumerate(search: Search) -> bool:
+def _enumerate(search: Search, programs: list[Program]) -> bool:
     """Returns whether the scheduler sees enough of the store to be of use."""
-    programs = _programs(search)
-    explored, inexact = search.tally.explored, 0
-    for preemptions in (1, 2, 3):
-        for index, (race, handles) in enumerate(programs):
-            required = preemptions == 1 and index < MIN_PROGRAMS
-            for exact in explore(search, race, handles, preemptions):
+    inexact = 0
+    # The first pass is broad: it preempts only outside locks and next to changes.
+    for preemptions, telling_only in ((1, True), (1, False), (2, False), (3, False)):
+        for index, program in search.mine(enumerate(programs)):
+            required = telling_only and index < MIN_PROGRAMS
+            for exact in explore(search, program, preemptions, telling_only=telling_only):
                 inexact += not exact
-                if inexact > 20:
-                    search.tally.reason = (
-                        "the store waits on something that the scheduler cannot see"
-                    )
-                    return False
-                if not required and not search.has_time(0.7):
-                    return True
-            explored |= {"preemptions": preemptions, "programs": index + 1}
-            search.tally.reason = (
-                f"every schedule of {index + 1} programs with up to {preemptions} "
-                f"preemption{'s' * (preemptions > 1)}"
-            )
+                if inexact > _MAX_INEXACT or not (required or search.has_time(0.7)):
+                    return inexact <= _MAX_INEXACT
+            search.tally.counts["programs"] += telling_only
+        if not telling_only:
+            search.tally.completed = {"preemptions": preemptions}
     return True
 
 
-def _programs(search: Search) -> list[tuple[Race, Sequence[str]]]:
-    """Each race on separate handles, in separate processes, and on one shared handle."""
+def _programs(search: Search) -> list[Program]:
+    """Each race in separate processes, on separate handles, and on one shared handle."""
     traits = search.contract.traits
-    sharings = (
-        ["AA"] if traits.volatile else ["AB", "AP", "AA"] if traits.processes else ["AB", "AA"]
-    )
-    races = [race for race in search.contract.races() if _applies(search.contract, race)]
-    # Processes share the least, so what is safe between them is mostly safe between threads.
-    delay = {"AP": 0, "AB": 3, "AA": 5}
-    ranked = sorted(
-        itertools.product(range(len(races)), sharings), key=lambda p: p[0] + delay[p[1]]
-    )
-    return [(races[index], handles) for index, handles in ranked]
+    sharings = ["AA"] if traits.volatile else ["AB", "AA", *["AP"] * traits.processes]
+    races = [
+        race
+        for race in search.contract.races()
+        if traits.transparent or not any("fault" in op for task in race.tasks for op in task)
+    ]
+    pairs = itertools.product(range(len(races)), sharings)
+    return [(races[i], handles) for i, handles in sorted(pairs, key=lambda p: p[0] + _DELAY[p[1]])]
 
 
-def _applies(contract: Contract[Any], race: Race) -> bool:
-    ops = [*race.setup, *itertools.chain.from_iterable(race.tasks)]
-    return contract.traits.transparent or not any("fault" in op for op in ops)
-
-
-def _program(search: Search, race: Race, handles: Sequence[str]) -> list[Op]:
+def _trace(search: Search, program: Program) -> list[Op]:
+    race, handles = program
     return _audited(search, [*race.setup, concurrently(zip(handles, race.tasks, strict=True), [])])
 
 
@@ -114,30 +114,26 @@ def _with_races(base: type[Machine[Any]]) -> type[Machine[Any]]:
     class RacingMachine(base):  # type: ignore[misc,valid-type]
         raced = False
 
+        # Any larger, and the orders in which unread writes could have landed are too many.
         @rule(
             sizes=st.lists(st.integers(1, 3), min_size=2, max_size=3),
-            switches=st.lists(st.tuples(st.integers(1, 25), st.integers(0, 2)), max_size=8),
+            switches=st.lists(st.tuples(st.integers(1, 20), st.integers(0, 5)), max_size=12),
         )
         def race(self, sizes: list[int], switches: list[tuple[int, int]]) -> None:
-            """Tasks of these sizes, with a switch of task after each number of decisions."""
+            """Tasks of these sizes, with a switch to some task after each number of decisions."""
             if self.raced:
                 return
             self.raced = True
-            ops = iter(self.racing_ops(min(sum(sizes), _MAX_RACING_OPS)))
-            choices = ["AAA", "ABA", "ABB", "ABA", *["APQ", "PAB"] * ("P" in self.handles)]
-            handles = self.values.pick(choices)
-            tasks = [
-                (h, list(itertools.islice(ops, n))) for h, n in zip(handles, sizes, strict=False)
-            ]
-            decisions = itertools.accumulate(gap for gap, _ in switches)
-            schedule = [
-                [at, task % len(sizes)] for at, (_, task) in zip(decisions, switches, strict=True)
-            ]
-            self.add(concurrently(tasks, schedule))
+            ops = iter(self.racing_ops(sum(sizes)))
+            handles = self.values.pick(["AAA", "ABA", *["APQ", "PAB"] * ("P" in self.handles)])
+            tasks = [(handles[i], list(itertools.islice(ops, n))) for i, n in enumerate(sizes)]
+            moments = itertools.accumulate(gap for gap, _ in switches)
+            chosen = (task % len(sizes) for _, task in switches)
+            self.add(concurrently(tasks, [list(p) for p in zip(moments, chosen, strict=True)]))
 
         def finish(self) -> None:
             random = self.values.random
-            switches = [(random.randint(1, 12), random.randrange(6)) for _ in range(6)]
+            switches = [(random.randint(1, 10), random.randrange(6)) for _ in range(12)]
             self.race([random.randint(1, 3) for _ in range(random.randint(2, 3))], switches)
 
     return RacingMachine

@@ -7,6 +7,7 @@ from sessioncheck.contract import Contract
 from sessioncheck.generate.machine import draw_traces
 from sessioncheck.search import Search
 from sessioncheck.steps import Op, Trace, bare, on
+from sessioncheck.tally import Tally
 
 MIN_SCENES = 10
 MIN_KILLED_SCENES = 1
@@ -23,7 +24,7 @@ def obstacle(contract: Contract[Any]) -> str | None:
 
 def search(search: Search) -> None:
     contract = search.contract
-    scenes = [scene for scene in contract.scenes() if _is_write(contract, scene[-1])]
+    scenes = list(search.mine(s for s in contract.scenes() if _is_write(contract, s[-1])))
     for scene in search.within(0.65, scenes, at_least=MIN_SCENES):
         try_scene(search, scene)
     for scene in search.within(0.8, scenes, at_least=MIN_KILLED_SCENES):
@@ -35,6 +36,10 @@ def search(search: Search) -> None:
     if search.tally.undecided:
         # Unlike a tangled history, one such case casts doubt on all the others.
         search.tally.status = "undecided"
+
+
+def describe(tally: Tally) -> str:
+    return f"{tally.counts['crash_states']:,} crash states, {tally.counts['kills']:,} real kills"
 
 
 def try_scene(search: Search, scene: Trace) -> None:
@@ -62,9 +67,6 @@ def _is_write(contract: Contract[Any], op: Op) -> bool:
 
 def _run(search: Search, steps: Trace) -> None:
     result = search.run(steps)
-    explored = search.tally.explored
-    explored["crash_states"] = explored.get("crash_states", 0) + result.crash_states
-    explored["real_kills"] = search.tally.situations["real SIGKILL"]
-    search.tally.reason = (
-        f"{explored['crash_states']:,} crash states, {explored['real_kills']:,} real kills"
+    search.tally.counts.update(
+        crash_states=result.crash_states, kills=result.situations["real SIGKILL"]
     )

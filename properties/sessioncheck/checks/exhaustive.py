@@ -6,6 +6,7 @@ from typing import Any
 from sessioncheck.errors import CannotCheck
 from sessioncheck.search import Search
 from sessioncheck.steps import Trace
+from sessioncheck.tally import Tally
 
 #: A store may hide state that the model lacks, so up to here no two sequences count as the same.
 UNMERGED_DEPTH = 3
@@ -27,14 +28,17 @@ def search(search: Search, max_depth: int | None = None) -> None:
                 longer, after = [*steps, step], contract.after(state, [step])
                 for invariant in contract.broken_invariants(state, after):
                     raise CannotCheck(f"the model breaks its own invariant: {invariant}")
-                reads = [*search.audit(longer, "A"), *search.audit(longer, "B")]
-                failed = search.run([*longer, *reads]).violations
+                if transitions % search.shard.total == search.shard.number:
+                    search.run([*longer, *search.audit(longer, "A"), *search.audit(longer, "B")])
                 transitions += 1
-                if not failed and (depth < UNMERGED_DEPTH or after not in seen):
+                if depth < UNMERGED_DEPTH or after not in seen:
                     successors.append((longer, after))
                 seen.add(after)
-        tally.explored = {"depth": depth, "states": len(seen), "transitions": transitions}
-        tally.reason = f"depth {depth}: {len(seen):,} states, {transitions:,} transitions"
+        tally.completed = {"depth": depth, "states": len(seen), "transitions": transitions}
         frontier = successors
         if not frontier:
             return
+
+
+def describe(tally: Tally) -> str:
+    return "depth {depth}, {states:,} states, {transitions:,} transitions".format(**tally.completed)

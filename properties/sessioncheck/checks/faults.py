@@ -10,6 +10,7 @@ from sessioncheck.execution.tamper import ERRORS
 from sessioncheck.generate.machine import draw_traces
 from sessioncheck.search import Search
 from sessioncheck.steps import Op, Trace, bare, concurrently, handle_of, on, reopen
+from sessioncheck.tally import Tally
 
 MIN_SCENES = 10
 _FAULTS_PER_DRAWN_TRACE = 6
@@ -24,7 +25,7 @@ def obstacle(contract: Contract[Any]) -> str | None:
 
 def search(search: Search) -> None:
     contract = search.contract
-    for scene in search.within(0.8, contract.scenes(), at_least=MIN_SCENES):
+    for scene in search.within(0.8, search.mine(contract.scenes()), at_least=MIN_SCENES):
         try_scene(search, scene)
     traces = draw_traces(contract.machine(), contract, search.seed, lengths=(3, 6), small=True)
     for steps in search.within(1.0, traces, at_least=3):
@@ -37,6 +38,10 @@ def search(search: Search) -> None:
             for fault in search.random.sample(faults, min(len(faults), _FAULTS_PER_DRAWN_TRACE)):
                 faulty = [*steps[:at], steps[at] | {"fault": fault}, *steps[at + 1 :]]
                 _run(search, search.audited(faulty))
+
+
+def describe(tally: Tally) -> str:
+    return f"{tally.counts['faults']:,} faults"
 
 
 def try_scene(search: Search, scene: Trace) -> None:
@@ -74,6 +79,4 @@ def faults_of(search: Search, steps: Trace) -> Iterator[Json]:
 
 def _run(search: Search, steps: Trace) -> None:
     search.run(steps)
-    explored = search.tally.explored
-    explored["faults"] = explored.get("faults", 0) + 1
-    search.tally.reason = f"{explored['faults']:,} faults injected"
+    search.tally.counts["faults"] += 1

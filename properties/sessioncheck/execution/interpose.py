@@ -83,7 +83,8 @@ def _open(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None
         fd = posix.open(path, flags, mode, dir_fd=dir_fd)
         watch.paths.pop(fd, None)
         return fd
-    _before("open")
+    creates = flags & os.O_CREAT and not posix.access(path, os.F_OK, dir_fd=dir_fd)
+    _before("create" if creates or flags & os.O_TRUNC else "open")
     fd = posix.open(path, flags, mode, dir_fd=dir_fd)
     watch.paths[fd] = full
     if watch.recorder:

@@ -7,7 +7,7 @@ from sessioncheck import linearizability
 from sessioncheck.compare import Difference, outcome_difference, same
 from sessioncheck.contract import Contract
 from sessioncheck.linearizability import Call
-from sessioncheck.steps import BUSY, RAISED, Op, Outcome
+from sessioncheck.steps import BUSY, RAISED, REFUSED, Op, Outcome
 
 _LINEARIZABILITY_SECONDS = 1.0
 
@@ -27,6 +27,9 @@ class Judge:
         """Move on by one outcome, or say what is wrong with it and stay."""
         if faulted and is_exception(outcome):
             self.states = self.if_interrupted(op)
+            return None
+        if outcome == REFUSED:
+            self.states = _distinct(s for at in self.states for s in self._contract.refused(at, op))
             return None
         allowed = [pair for state in self.states for pair in self._contract.step(state, op)]
         matching = [state for expected, state in allowed if same(expected, outcome)]
@@ -62,6 +65,8 @@ class Judge:
     def _step(self, state: Any, call: Call[Op, Outcome]) -> Sequence[Any]:
         if is_exception(call.outcome):
             return self._contract.interrupted(state, call.op)
+        if call.outcome == REFUSED:
+            return self._contract.refused(state, call.op)
         allowed = self._contract.step(state, call.op)
         return [after for expected, after in allowed if same(expected, call.outcome)]
 

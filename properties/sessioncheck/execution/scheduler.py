@@ -9,13 +9,14 @@ from collections.abc import Callable, Sequence
 from time import sleep as real_sleep
 from typing import NamedTuple
 
-from sessioncheck.execution.locks import BLOCKED, RELEASED, SLEEP
+from sessioncheck.execution.locks import BLOCKED, POINT, RELEASED, SLEEP
 
 DONE = "done"
 _READY, _UNSEEN = "ready", "unseen"
 # A task that polls without sleeping would otherwise starve the one that it waits for.
 _MAX_STREAK = 200
 _MAX_TIMELINE = 2000
+_QUIET_CALLS = frozenset({"open", "close", "stat", "read", "list", "fsync"})
 _POLL_SECONDS = 0.0002
 
 
@@ -24,6 +25,8 @@ class Decision(NamedTuple):
     others: tuple[int, ...]
     #: Whether choosing one of them interrupts a task that could have gone on.
     preempts: bool
+    #: False if that task holds a lock and is between two calls that change nothing.
+    telling: bool
 
 
 class Scheduler:
@@ -42,6 +45,9 @@ class Scheduler:
         self._exceptions = {pair[0]: pair[1] for pair in schedule}
         self._on_stall = on_stall
         self._status = [_READY] * tasks
+        self._locks_held = [0] * tasks
+        self._last_call = [""] * tasks
+        self._telling = True
         self._turns = [_thread.allocate_lock() for _ in range(tasks)]
         self._finished = _thread.allocate_lock()
         self._mutex = _thread.allocate_lock()
@@ -73,6 +79,7 @@ class Scheduler:
                 self._status = [_READY if s == BLOCKED else s for s in self._status]
             if event == RELEASED:
                 self._note(task, call)
+            self._weigh(task, event, call)
             stalled = _READY not in self._status and BLOCKED in self._status
             if self._running in (task, None):
                 self._hand_over(task, self._choose(task, event))
@@ -89,6 +96,14 @@ class Scheduler:
             self._note(task, f"{call} (waited)" if event == BLOCKED else call)
         return others_run
 
+    def _weigh(self, task: int, event: str, call: str) -> None:
+        quiet = call in _QUIET_CALLS and self._last_call[task] in (*_QUIET_CALLS, "lock", "acquire")
+        self._telling = event != POINT or not (quiet and self._locks_held[task] > 0)
+        self._locks_held[task] += (event == POINT and call in ("lock", "acquire")) - (
+            event == RELEASED
+        )
+        self._last_call[task] = call
+
     def _choose(self, task: int, event: str) -> int | None:
         count = len(self._status)
         in_turn = [(task + 1 + offset) % count for offset in range(count)]  # `task` comes last
@@ -102,7 +117,9 @@ class Scheduler:
         default = task if task in ready else ready[0]
         wanted = self._exceptions.get(len(self.decisions), default)
         chosen = wanted if wanted in ready else default
-        self.decisions.append(Decision(tuple(t for t in ready if t != chosen), task in ready))
+        self.decisions.append(
+            Decision(tuple(t for t in ready if t != chosen), task in ready, self._telling)
+        )
         return chosen
 
     def _hand_over(self, task: int, chosen: int | None) -> None:

@@ -11,6 +11,7 @@ from sessioncheck.compare import Json
 #: takes its failure to mean that the file is missing.
 ERRORS = {
     "open": ("EIO",),
+    "create": ("ENOSPC",),
     "read": ("EIO",),
     "list": ("EIO",),
     "write": ("ENOSPC", "EIO", "short", "short+ENOSPC"),

@@ -4,7 +4,7 @@ Hypothesis chooses a machine's rules. Their data comes from here, because drawin
 from Hypothesis costs more than running the store does, and seldom reaches these values.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import TypeVar
 
@@ -51,6 +51,10 @@ class Values:
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
+
+    def optional(self, probability: float) -> bool:
+        """Whether to fill in an optional field."""
+        return self.chance(probability)
 
     def pick(self, options: Sequence[T]) -> T:
         return options[int(self.random.random() * len(options))]
@@ -125,3 +129,44 @@ class Values:
         for level in range(depth):
             value = [value] if level % 2 else {"a": value}
         return value
+
+
+class Extreme(Values):
+    """Every text and every integer at one extreme, and hardly a list left empty."""
+
+    def __init__(self, random: Random, texts: Sequence[str], integer: int) -> None:
+        super().__init__(random, small=False)
+        self._texts = texts
+        self._integer = integer
+        #: Its texts are so long that each read of them counts.
+        self.bulky = len(texts[0]) > 4096
+
+    def optional(self, probability: float) -> bool:
+        return True
+
+    def several(self, make: Callable[[], T], most: int = 3) -> list[T]:
+        return [make()] if self.bulky else [make(), *super().several(make, 1)[:2]]
+
+    def text(self) -> str:
+        return self.pick(self._texts)
+
+    def integer(self, low: int = -(2**63), high: int = 2**64 - 1) -> int:
+        return max(low, min(high, self._integer))
+
+
+def extremes(random: Random) -> Iterator[Extreme]:
+    """A bug in any one field, on any one kind of value, shows under one of these."""
+    everything = "".join(text for text in _AWKWARD if text != "\0")
+    yield Extreme(random, [f" {everything}\n"], 2**31)
+    yield Extreme(random, [""], 0)
+    yield Extreme(random, ["a\0b"], 2**64 - 1)
+    yield Extreme(random, _LOOKALIKES, 2**53 + 1)
+    yield Extreme(random, [" ", "\n"], -(2**63))
+    yield Extreme(random, ["\ufeffa\\", "#a\r"], 1)
+    yield Extreme(random, ["x" * 66_000 + "\u20ac" * 1500], 1)
+
+
+def everything_json() -> Json:
+    """One value that holds every awkward number, key and container."""
+    containers = [[], {}, [[]], [{}], {"a": {}}, {"a": None}, [None], [2, 1, 1], True, False]
+    return {key: index for index, key in enumerate(_KEYS)} | {"all": [*_FLOATS, *containers]}

@@ -7,7 +7,7 @@ from sessioncheck.compare import Json
 from sessioncheck.errors import CannotCheck
 from sessioncheck.findings import Finding
 from sessioncheck.run import Report
-from sessioncheck.search import Tally
+from sessioncheck.tally import Tally
 
 VERSION = 1
 
@@ -48,7 +48,7 @@ def _check(tally: Tally) -> Json:
         "seconds": round(tally.seconds, 3),
         "reason": tally.reason,
         "undecided_cases": tally.undecided.total(),
-        "explored": tally.explored,
+        "explored": dict(tally.counts) | tally.completed,
         "situations": dict(sorted(tally.situations.items())),
     }
 
@@ -59,7 +59,7 @@ def _violation(finding: Finding) -> Json:
         "property": violation.property.name,
         "level": violation.property.level,
         "check": finding.check,
-        "target": finding.target.name,
+        "target": finding.target,
         "steps": list(violation.steps),
         "path": violation.difference.path,
         "expected": violation.difference.expected,

@@ -9,7 +9,7 @@ import click
 from sessioncheck.errors import harmless
 from sessioncheck.report import text
 from sessioncheck.run import Observer, Report
-from sessioncheck.search import Tally
+from sessioncheck.tally import Tally
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -22,16 +22,16 @@ class Terminal(Observer):
     def __init__(self) -> None:
         self._bar: Progress | None = None
 
-    def progress(self, tally: Tally, fraction: float) -> None:
+    def progress(self, check: str, cases: int, found: int, fraction: float) -> None:
         if not sys.stderr.isatty():
             return
         if self._bar is None:
-            self._bar = _start_bar(tally.name)
+            self._bar = _start_bar(check)
         # Drawn from here, not by a thread of rich's own, because this process forks.
         task = self._bar.tasks[0]
-        if fraction - task.completed > 0.02 or len(tally.findings) != task.fields["found"]:
-            counts = {"cases": tally.cases, "found": len(tally.findings)}
-            self._bar.update(task.id, completed=min(fraction, 0.99), refresh=True, **counts)  # type: ignore[arg-type]
+        if fraction - task.completed > 0.02 or found != task.fields["found"]:
+            self._bar.update(task.id, completed=min(fraction, 0.99), cases=cases, found=found)
+            self._bar.refresh()
 
     def finished(self, tally: Tally, width: int = 11) -> None:
         self.clear()

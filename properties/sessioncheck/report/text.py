@@ -9,8 +9,8 @@ from sessioncheck.compare import ABSENT, Json
 from sessioncheck.errors import harmless
 from sessioncheck.findings import Finding
 from sessioncheck.run import Report
-from sessioncheck.search import Tally
 from sessioncheck.steps import FREE, Op, Trace, bare, handle_of, in_sequence, is_repeatable
+from sessioncheck.tally import Tally
 
 _MAX_IN_FULL = 3
 _MAX_STEPS = 30
@@ -59,8 +59,8 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
     if not finding.repeats or not is_repeatable(violation.steps):
         lines.append("  This does not fail every time, so a replay tries it many times.")
     if finding.file:
-        command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target.name]
-        lines += ["", f"  {shlex.join([*command, *['--volatile'] * finding.target.volatile])}"]
+        command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
+        lines += ["", f"  {shlex.join([*command, *['--volatile'] * finding.volatile])}"]
     return map(harmless, lines)
 
 

@@ -1,6 +1,7 @@
 """Puts the parts of the contract together."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from random import Random
 
 from sessioncheck.adapters.segments import SegmentsAdapter
 from sessioncheck.compare import Difference
@@ -10,6 +11,7 @@ from sessioncheck.contracts.segments.damage import DamageMachine
 from sessioncheck.contracts.segments.machine import SegmentsMachine
 from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of, op_on
 from sessioncheck.contracts.segments.situations import situations
+from sessioncheck.contracts.segments.sweeps import sweeps
 from sessioncheck.errors import CannotCheck
 from sessioncheck.properties import Property
 from sessioncheck.steps import CRASHES, Op, Outcome, Trace
@@ -47,6 +49,9 @@ class Segments(Contract[Store]):
 
     def interrupted(self, state: Store, op: Op) -> Sequence[Store]:
         return meaning.interrupted(state, op, self._dialect)
+
+    def refused(self, state: Store, op: Op) -> Sequence[Store]:
+        return list(meaning.unfinished(state, op, self._dialect))
 
     def key(self, op: Op) -> Hashable | None:
         # Listings need not be snapshots, and a lookup is a walk through one.
@@ -110,6 +115,9 @@ class Segments(Contract[Store]):
 
     def damage_machine(self) -> type[DamageMachine] | str:
         return DamageMachine if self._has_files else _NO_FILES
+
+    def sweeps(self, random: Random) -> Iterable[Trace]:
+        return sweeps(random, self._dialect, self._has_files)
 
     def scenes(self) -> Sequence[Trace]:
         return small.scenes(self._has_files)

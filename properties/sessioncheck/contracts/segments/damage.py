@@ -10,7 +10,7 @@ from sessioncheck.adapters.segment_files import FOREIGN_MARK
 from sessioncheck.compare import Json
 from sessioncheck.contracts.segments.machine import SegmentsMachine
 from sessioncheck.contracts.segments.ops import op_on
-from sessioncheck.steps import Op
+from sessioncheck.steps import Op, operations
 from sessionspec.values import Key
 
 _PRINTABLE = "".join(chr(code) for code in range(0x20, 0x7F) if chr(code) != "%")
@@ -69,10 +69,13 @@ class DamageMachine(SegmentsMachine):
         self._insert({"is": "blank", "bytes": encoded(self.values.pick(_BLANKS).encode())})
 
     @rule()
-    def insert_blank_lines_before_damage(self) -> None:
+    def damage_twice(self) -> None:
+        """Which line is named then depends on both."""
         key = self.filled_key()
-        self.do(op_on("insert_line", key, at=0) | {"is": "blank", "bytes": ""})
-        self._insert({"is": "bad", "bytes": "garbage"}, key)
+        lines = [("blank", ""), ("bad", "garbage"), ("not UTF-8", "%FF")]
+        first, second = ({"is": a, "bytes": b} for a, b in self.values.random.sample(lines, 2))
+        self.do(op_on("insert_line", key, at=0) | first)
+        self._insert(second, key)
 
     @rule()
     def insert_a_respelled_entry(self) -> None:
@@ -104,6 +107,11 @@ class DamageMachine(SegmentsMachine):
         bad = {"is": "bad", "bytes": encoded(self.values.pick(_NO_ENTRY))}
         self.do(op_on("end_with", key) | (written_elsewhere(self._entry()) if valid else bad))
         self._use(key)
+
+    def finish(self) -> None:
+        """A case in which Hypothesis enabled no damage would repeat the sequential check."""
+        if not any(self.contract.is_external(step) for step in operations(self.steps)):
+            self.values.pick([self.damage_twice, self.tear_the_tail, self.insert_bad_utf8])()
 
     def _end_with_fragment(self, fragment: bytes) -> None:
         key = self.some_key() if self.values.chance(0.2) else self.filled_key()

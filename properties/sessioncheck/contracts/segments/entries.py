@@ -1,10 +1,10 @@
 """Draws entries of every kind, spelled as a store gives them back."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sessioncheck.compare import Json
-from sessioncheck.generate.values import Values
+from sessioncheck.generate.values import Values, everything_json
 from sessionspec.replay import Dialect
 
 _U32 = 2**32 - 1
@@ -13,6 +13,7 @@ _F32 = [0.0, -0.0, 1.0, 2.0, 0.7, 0.1, 0.95, 0.12345679, 1e-7, 16777216.0, 3e20]
 _TRIGGERS = ["user_send", "notify", "worker_event", "pod_event", "system_reminder", "wakeup"]
 _RESULTS = ["finished", "paused", "limit_reached", "yielded"]
 _USAGE = ["history_len", "input_total_tokens", "cache_read_tokens", "cache_write_tokens"]
+_ITEM_KINDS = ["message", "tool_call", "tool_result", "reasoning"]
 _PART_FIELDS = {
     "text": ["content"],
     "paste": ["content"],
@@ -52,9 +53,24 @@ class Entries:
         kind = kind or self._known(KINDS)
         return {"kind": kind, "ts": self._ts()} | self._fields(kind, session)
 
+    def of_every_kind(self, session: str) -> Iterator[Json]:
+        """Entries that between them have every kind of entry, item, input and system item."""
+        items = [self.item(kind) for kind in _ITEM_KINDS]
+        items += [self.item("message") | {"role": role} for role in ("user", "system")]
+        yield self.entry(session, "segment_start") | {"history": items}
+        for kind in dict.fromkeys(KINDS[1:]):
+            yield from [self.entry(session, kind)] if kind not in self._lacks else []
+        yield from (self.entry(session, "assistant_item") | {"item": item} for item in items)
+        parts = [self._part(kind) for kind in _PART_FIELDS if kind not in self._lacks]
+        yield self.entry(session, "user_input") | {"segments": parts}
+        for kind in (kind for kind in _SYSTEM_FIELDS if kind not in self._lacks):
+            yield self.entry(session, "system_item") | {"item": self._system_item(kind)}
+        for payload in (self._text(), self._values.integer(), everything_json()):
+            yield self.entry(session, "extension") | {"payload": payload}
+
     def item(self, kind: str | None = None) -> Json:
         values, text = self._values, self._text
-        kind = kind or values.pick(["message", "message", "tool_call", "tool_result", "reasoning"])
+        kind = kind or values.pick(["message", *_ITEM_KINDS])
         item: Json = {"kind": kind}
         if kind == "message":
             role = values.pick(["user", "assistant", "assistant", "system"])
@@ -117,7 +133,7 @@ class Entries:
             case "tool_result":
                 return {"item": self.item("tool_result" if values.chance(0.85) else None)}
             case "system_item":
-                return {"item": self._system_item()}
+                return {"item": self._system_item(self._known(list(_SYSTEM_FIELDS)))}
             case "turn_end":
                 return {"turn_count": self._count()}
             case "run_completed":
@@ -135,7 +151,7 @@ class Entries:
     def _ts(self) -> int:
         """Mostly rising, often equal, and sometimes anything."""
         self._now += self._values.pick([0, 0, 1, 1, 1000])
-        return self._values.integer(0) if self._values.chance(0.15) else self._now
+        return self._values.integer(0) if self._values.optional(0.15) else self._now
 
     def _count(self) -> int:
         return self._values.integer(0)
@@ -156,16 +172,15 @@ class Entries:
         return self._values.several(image, 2)
 
     def _parts(self) -> Json:
-        def part() -> Json:
-            kind = self._known(["text", "text", "paste", *_PART_FIELDS])
-            numbers = ("id", "chars", "lines") if kind == "paste" else ()
-            sizes = {name: self._values.integer(0, _U32) for name in numbers}
-            return {"kind": kind} | sizes | self._texts(*_PART_FIELDS[kind])
+        kinds = ["text", "text", "paste", *_PART_FIELDS]
+        return self._values.several(lambda: self._part(self._known(kinds)))
 
-        return self._values.several(part)
+    def _part(self, kind: str) -> Json:
+        numbers = ("id", "chars", "lines") if kind == "paste" else ()
+        sizes = {name: self._values.integer(0, _U32) for name in numbers}
+        return {"kind": kind} | sizes | self._texts(*_PART_FIELDS[kind])
 
-    def _system_item(self) -> Json:
-        kind = self._known(list(_SYSTEM_FIELDS))
+    def _system_item(self, kind: str) -> Json:
         item = {"kind": kind} | self._texts(*_SYSTEM_FIELDS[kind])
         if kind == "workflow" and "workflow_body" not in self._lacks:
             item |= self._texts("body")
@@ -219,11 +234,13 @@ class Entries:
         return self._values.pick([kind for kind in kinds if kind not in self._lacks])
 
     def _or_null(self, make: Callable[[], Json]) -> Json:
-        return make() if self._values.chance(0.6) else None
+        return make() if self._values.optional(0.6) else None
 
     def _some(self, probability: float = 0.5, /, **fields: Callable[[], Json]) -> Json:
         """Some of the optional fields. An empty list is spelled by leaving the field out."""
         chosen = (
-            name for name in fields if name not in self._lacks and self._values.chance(probability)
+            name
+            for name in fields
+            if name not in self._lacks and self._values.optional(probability)
         )
         return {name: value for name in chosen if (value := fields[name]()) != []}

@@ -45,6 +45,19 @@ class SegmentsMachine(Machine[Store]):
         entry = self.values.pick([entries[-1], entries[-1], self.values.pick(entries)])
         self.do(op_on("append", key, entry=self.values.reordered(entry)))
 
+    @rule()
+    def append_twins(self) -> None:
+        """Entries that only key order tells apart, or that only Python takes to be equal."""
+        key = self.some_key()
+        entry = self.entries.entry(key.session, "extension")
+        twins: list[list[Json]] = [
+            [1, 1.0, True],
+            [0, False, -0.0, 0.0],
+            [{"a": 1, "b": 2}, {"b": 2, "a": 1}],
+        ]
+        for payload in self.values.pick(twins):
+            self.do(op_on("append", key, entry=entry | {"payload": payload}))
+
     @rule(drift=DRIFT)
     def append_if_unchanged(self, drift: int) -> None:
         key = self.some_key()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sessioncheck.adapters.segments import TS, bulk_keys, repeated
-from sessioncheck.compare import Json, is_exotic
+from sessioncheck.compare import Json
 from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of
 from sessioncheck.steps import Op, Outcome
 from sessionspec import operations
@@ -13,17 +13,14 @@ from sessionspec.values import NOT_FOUND, Allowed, Bad, Blank, Entry, Error, Key
 
 
 def step(store: Store, op: Op, dialect: Dialect) -> list[tuple[Outcome, Store]]:
-    allowed = [(_outcome(answer), after) for answer, after in _allowed(store, op, dialect)]
-    if SHAPES[op["op"]].does == "write" and is_exotic(op):
-        allowed += [({"error": "refused"}, left) for left in _unfinished(store, op, dialect)]
-    return allowed
+    return [(_outcome(answer), after) for answer, after in _allowed(store, op, dialect)]
 
 
 def interrupted(store: Store, op: Op, dialect: Dialect) -> list[Store]:
-    return [*_unfinished(store, op, dialect), *(after for _, after in _allowed(store, op, dialect))]
+    return [*unfinished(store, op, dialect), *(after for _, after in _allowed(store, op, dialect))]
 
 
-def _unfinished(store: Store, op: Op, dialect: Dialect) -> Iterator[Store]:
+def unfinished(store: Store, op: Op, dialect: Dialect) -> Iterator[Store]:
     """A composite may have made any prefix of its store calls."""
     yield store
     if SHAPES[op["op"]].does != "write" or op["op"] in ("truncate", "delete_session"):

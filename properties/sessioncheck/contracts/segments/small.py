@@ -37,7 +37,7 @@ _LONG = reply("long " * 14_000)  # more than any buffer takes in one write
 _APPEND = append(reply("caf\xe9"))
 _APPEND_IF = append(turn_end(3), expected_count=2)
 _TRUNCATE = op_on("truncate", FIRST, count=1)
-_REPLACE = op_on("create_segment", FIRST, entries=[turn_end(7), turn_end(8), turn_end(9)])
+_REPLACE = op_on("create_segment", FIRST, entries=[reply("x"), turn_end(8), turn_end(9)])
 _CREATE = _REPLACE | {"segment": SIBLING.segment}
 _DELETE = {"op": "delete_session", "session": FIRST.session}
 _FORK = op_on("fork_at", FIRST, turn=1, into=SIBLING.segment)
@@ -98,6 +98,7 @@ def races(has_files: bool) -> list[Race]:
         (_TWO, _APPEND, _READ),
         (_TWO, _APPEND, _TRUNCATE | {"expected_count": 2}),
         (_TWO, _APPEND, _REPLACE),
+        (_TWO, _TRUNCATE, _REPLACE),
         (_TWO, _REPLACE, _CREATE | {"entries": [turn_end(6)]}),
         (_TWO, _APPEND, _DELETE),
         (_TWO, _APPEND, _COUNT),
@@ -115,7 +116,13 @@ def races(has_files: bool) -> list[Race]:
         (_TWO, a, b) for i, a in enumerate(writes) for b in [*writes[i:], _READ, _COUNT, _EXISTS]
     ]
     every = [*telling, *(pair for pair in pairs if pair not in telling)]
-    return [*(Race(setup, [[a], [b]]) for setup, a, b in every), *two_by_two()]
+    listed = [Race(setup, [[a], [b]]) for setup, a, b in every]
+    # A lock that is handed on wrongly needs a third call to show it.
+    handover = Race(
+        _TWO,
+        [[_APPEND, append(turn_end(5), expected_count=3)], [append(turn_end(4), expected_count=3)]],
+    )
+    return [*listed[:12], handover, *listed[12:], *two_by_two()]
 
 
 def two_by_two() -> list[Race]:
