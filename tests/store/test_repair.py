@@ -109,9 +109,9 @@ def test_repair(store, put, run, damaged):
 
 
 def test_the_plan_says_what_happens(put, run):
-    path = put(A + b"\n" + B[:9] + A + B + b'\n{"ki')
+    path = put(A + b"\n" + A + B + B[:9] + b'\n{"ki')
     assert run("repair").stdout.replace(str(path), "log").splitlines() == [
-        "log:2: not JSON: expecting ',' delimiter at column 12: salvage 2 entries, drop 9 bytes",
+        "log:2: two records are glued together at column 42: salvage 2 entries, drop 9 bytes",
         "log:3: torn tail: salvage 0 entries, drop 4 bytes",
         "log: keep 1 entry, salvage 2, drop 13 bytes",
         "1 segment to repair; nothing is changed without --write",

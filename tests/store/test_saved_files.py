@@ -47,6 +47,9 @@ NAMED = {
     "glued": (CLEAN.replace(b"\n", b"", 1), "glued"),
     "NUL run": (b"\0" * 9 + CLEAN, "NUL"),
     "two BOM files": (CLEAN + b"\xef\xbb\xbf" + CLEAN, "byte order mark"),
+    "trailing comma": (CLEAN.replace(b"}\n", b",}\n"), "trailing comma"),
+    "comma between lines": (CLEAN.replace(b"\n", b",\n"), "trailing comma"),
+    "comment": (b"# notes\n" + CLEAN, "# notes"),
     "cut": (CLEAN[:50] + b"\r\n", "cut off"),
     "legacy": (lines(*LEGACY_KINDS, dialect="legacy"), "legacy dialect"),
 }

@@ -199,6 +199,7 @@ class _Mender:
         self, data: Data, start: int, stop: int, number: int, cause: str
     ) -> Iterator[bytes]:
         salvaged = dropped = 0
+        stop -= data[stop - 1 : stop] == b"\n"
         for first, last in whole_records(data, start, stop):
             if last - first > MAX_LINE_BYTES:
                 continue

@@ -29,6 +29,7 @@ _WIDE_ENCODINGS = {
     "utf-16-be": re.compile(rb'\xfe\xff|\0\{\0[\s"]\0'),
 }
 _CODE_PAGES = ("latin-1", "cp932", "gbk")
+_TRAILING_COMMA = re.compile(r",\s*(?=[}\]]|$)")
 _LONE_CR_BETWEEN_RECORDS = re.compile(rb"\}\r+\{")
 
 
@@ -143,4 +144,9 @@ def _cause(line: bytes, error: UnicodeDecodeError | json.JSONDecodeError) -> str
         return f"two records are glued together at column {error.colno}"
     if error.msg.startswith("Unterminated") or error.pos >= len(error.doc.rstrip()):
         return "the JSON is cut off"
-    return f"not JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
+    here = error.doc[error.pos : error.pos + 20]
+    comma = error.doc.rfind(",", 0, error.pos + 1)
+    trailing = comma >= 0 and _TRAILING_COMMA.match(error.doc, comma)
+    if trailing and error.pos <= trailing.end():
+        return f"not JSON: a trailing comma at column {error.colno}"
+    return f"not JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}: {here!r}"
