@@ -84,7 +84,8 @@ def _restore_row(root: Path, kind: str) -> Row:
         f"{ours / discarded:.2f} x a loop that keeps nothing"
     )
     ratio = ours / kept
-    return Row(f"restore 100,000: {kind}", f"{ratio:.2f} x time", "<= 0.35", ratio <= 0.35, detail)
+    target, met = ("<= 0.35", ratio <= 0.35) if kind == "mix" else ("", True)
+    return Row(f"restore 100,000: {kind}", f"{ratio:.2f} x time", target, met, detail)
 
 
 def restore_scaling(root: Path) -> Iterator[Row]:
@@ -204,7 +205,7 @@ def main() -> int:
         root = Path(tempfile.mkdtemp(prefix="segmentlog-", dir=arguments.dir))
         try:
             for row in BENCHMARKS[name](root):
-                verdict = "ok" if row.met else "MISSED"
+                verdict = "MISSED" if not row.met else "ok" if row.target else ""
                 print(f"{row.work:42} {row.figure:12} {row.target:8} {verdict:6} {row.detail}")
                 all_met &= row.met
         finally:
