@@ -78,6 +78,7 @@ class _Shrinker:
     def run(self) -> Violation:
         try:
             self._drop_the_machinery()
+            self._look_for_an_earlier_cause()
             self._pin_the_schedule()
             before = None
             while before is not self._best:
@@ -101,6 +102,17 @@ class _Shrinker:
         alike = [v for v in found if v.difference.kind == self._best.difference.kind]
         # After a wrong answer to a write the trace shows nothing more, whatever its kind.
         self._best = next(iter(alike or [v for v in found if self._ends_in_write(v)]), self._best)
+
+    def _look_for_an_earlier_cause(self) -> None:
+        """A write that answers wrongly may only be reacting to data that was already wrong."""
+        *earlier, last = self._best.steps
+        plain = last["op"] not in ("reopen", "concurrently") and last == without(
+            last, "fault", "crash"
+        )
+        if plain and not self._contract.is_read(last):
+            steps = [*earlier, on(handle_of(last), self._contract.audit([last], thorough=False)[0])]
+            found = (v for v in self._run(steps).violations if len(v.steps) == len(steps))
+            self._best = next(found, self._best)
 
     def _ends_in_write(self, violation: Violation) -> bool:
         return violation.steps[-1]["op"] == "reopen" or not self._contract.is_read(

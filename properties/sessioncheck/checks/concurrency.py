@@ -73,10 +73,12 @@ def _enumerate(search: Search, programs: list[Program]) -> bool:
     """Returns whether the scheduler sees enough of the store to be of use."""
     inexact = 0
     # The first pass is broad: it preempts only outside locks and next to changes.
+    # A task of two operations needs two preemptions to show more than its halves do.
     for preemptions, telling_only in ((1, True), (1, False), (2, False), (3, False)):
         for index, program in search.mine(enumerate(programs)):
             required = telling_only and index < MIN_PROGRAMS
-            for exact in explore(search, program, preemptions, telling_only=telling_only):
+            bound = max(preemptions, *(min(len(task), 2) for task in program[0].tasks))
+            for exact in explore(search, program, bound, telling_only=telling_only):
                 inexact += not exact
                 if inexact > _MAX_INEXACT or not (required or search.has_time(0.7)):
                     return inexact <= _MAX_INEXACT

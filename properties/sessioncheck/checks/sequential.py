@@ -1,7 +1,10 @@
 """Operations one after another, across two handles and reopenings."""
 
+from collections.abc import Iterator
+
 from sessioncheck.generate.machine import draw_traces
 from sessioncheck.search import Search
+from sessioncheck.steps import Trace
 
 MIN_SWEEPS = 10
 MIN_CASES = 20
@@ -9,10 +12,20 @@ MIN_CASES = 20
 
 def search(search: Search) -> None:
     contract = search.contract
-    for steps in search.within(
-        0.5, search.mine(contract.sweeps(search.random)), at_least=MIN_SWEEPS
-    ):
+    sweeps = search.mine(contract.sweeps(search.random))
+    for steps in search.within(0.4, sweeps, at_least=MIN_SWEEPS):
+        search.run(steps)
+    for steps in search.within(0.6, search.mine(_watched_scenes(search)), at_least=MIN_SWEEPS):
         search.run(steps)
     traces = draw_traces(contract.machine(), contract, search.seed, lengths=(8, 16, 30))
     for steps in search.within(1.0, traces, at_least=MIN_CASES):
         search.run(search.audited(steps))
+
+
+def _watched_scenes(search: Search) -> Iterator[Trace]:
+    """Every kind of read before and after every kind of write, which shows any stale cache."""
+    traits = search.contract.traits
+    for handle in ["A"] if traits.volatile else ["B", "A", *["P"] * traits.processes]:
+        for scene in search.contract.scenes():
+            reads = search.audit(scene, handle, thorough=True)
+            yield [*scene[:-1], *reads, scene[-1], *reads]

@@ -16,6 +16,7 @@ _READY, _UNSEEN = "ready", "unseen"
 # A task that polls without sleeping would otherwise starve the one that it waits for.
 _MAX_STREAK = 200
 _MAX_TIMELINE = 2000
+_LOCKING_CALLS = ("lock", "acquire")
 _QUIET_CALLS = frozenset({"open", "close", "stat", "read", "list", "fsync"})
 _POLL_SECONDS = 0.0002
 
@@ -25,7 +26,7 @@ class Decision(NamedTuple):
     others: tuple[int, ...]
     #: Whether choosing one of them interrupts a task that could have gone on.
     preempts: bool
-    #: False if that task holds a lock and is between two calls that change nothing.
+    #: False where a switch seldom shows anything, such as between two reads under a lock.
     telling: bool
 
 
@@ -97,12 +98,15 @@ class Scheduler:
         return others_run
 
     def _weigh(self, task: int, event: str, call: str) -> None:
-        quiet = call in _QUIET_CALLS and self._last_call[task] in (*_QUIET_CALLS, "lock", "acquire")
-        self._telling = event != POINT or not (quiet and self._locks_held[task] > 0)
-        self._locks_held[task] += (event == POINT and call in ("lock", "acquire")) - (
-            event == RELEASED
-        )
-        self._last_call[task] = call
+        last, self._last_call[task] = self._last_call[task], RELEASED if event == RELEASED else call
+        if event != POINT:
+            self._telling = True
+        elif last in ("", RELEASED) or (last, call) == ("close", "close"):
+            self._telling = False  # much the same as switching at the previous decision
+        else:
+            quiet = call in _QUIET_CALLS and last in (*_QUIET_CALLS, *_LOCKING_CALLS)
+            self._telling = not (quiet and self._locks_held[task] > 0)
+        self._locks_held[task] += (event == POINT and call in _LOCKING_CALLS) - (event == RELEASED)
 
     def _choose(self, task: int, event: str) -> int | None:
         count = len(self._status)

@@ -77,6 +77,8 @@ def scenes(has_files: bool) -> list[Trace]:
         [*_TWO, _DELETE, _REPLACE],
         [*_TWO, op_on("create_segment", FIRST, entries=[])],
         [*torn, _TRUNCATE],
+        *([*_TWO, _TRACE, write] for write in (_TRUNCATE, _REPLACE, _DELETE)),
+        [*_TWO, _CREATE, _TRUNCATE],
         [*_TWO, {"op": "list_sessions"}],
         [*_TWO, {"op": "list_segments", "session": FIRST.session}],
     ]
@@ -122,7 +124,7 @@ def races(has_files: bool) -> list[Race]:
         _TWO,
         [[_APPEND, append(turn_end(5), expected_count=3)], [append(turn_end(4), expected_count=3)]],
     )
-    return [*listed[:12], handover, *listed[12:], *two_by_two()]
+    return [*listed[:14], handover, *listed[14:], *two_by_two()]
 
 
 def two_by_two() -> list[Race]:
