@@ -4,7 +4,7 @@ import contextlib
 import functools
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +35,8 @@ class Options:
     timeout: float = defaults.TIMEOUT
     level: Level = "must"
     save: Path | None = None
-    #: End each check at its first finding that fails the run.
-    stop_at_first: bool = False
+    #: Ends a check at the first finding for which it is true.
+    stop_at: Callable[[Finding], bool] = lambda finding: False
 
 
 @attrs.define
@@ -113,7 +113,7 @@ def run_checks(
             tally = Tally(check.name, "undecided", "interrupted")
         else:
             started, share = time.monotonic(), max(seconds, 0) * check.weight / weight
-            run = functools.partial(_run_shard, contract, check, options, share, findings, report)
+            run = functools.partial(_run_shard, contract, check, options, share, findings)
             shards = run_shards(run, options.jobs, functools.partial(observer.progress, check.name))
             findings.absorb([done.findings for done in shards])
             report.interrupted = any(done.interrupted for done in shards)
@@ -138,13 +138,12 @@ def _run_shard(
     options: Options,
     seconds: float,
     findings: Findings,
-    report: Report,
     shard: Shard,
     progress: Progress,
 ) -> Done:
     def after_each_case(tally: Tally, fraction: float) -> None:
         progress(tally.cases, len(tally.findings), fraction)
-        if options.stop_at_first and report.broken_in(tally):
+        if any(map(options.stop_at, tally.findings)):
             raise GiveUp
 
     interrupted = False

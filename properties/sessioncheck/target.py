@@ -29,6 +29,8 @@ class Target:
     volatile: bool = False
     #: Replacements for what an adapter puts around the store, so that tests can break that too.
     parts: Mapping[str, Any] = attrs.field(factory=dict)
+    #: Removes what handles on a directory, or on any below it, have stored outside it.
+    discard: Callable[[Path], None] = lambda directory: None
 
     def open(self, cleanup: contextlib.ExitStack, *arguments: object) -> Any:
         """A new handle, which `cleanup` closes."""

@@ -68,3 +68,4 @@ class Bench:
             yield Place(directory, like.nonce if like else nonce, self.pulse.beat)
         finally:
             shutil.rmtree(directory, ignore_errors=True)
+            self.contract.target.discard(directory)

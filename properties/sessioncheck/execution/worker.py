@@ -9,6 +9,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from sessioncheck import properties
@@ -79,8 +80,9 @@ class Worker:
         """End the process, and all that it started or stored. The next trace gets a new one."""
         child, self._child = self._child, None
         status = child.stop() if child else None
-        if self._scratch:
+        if child:
             shutil.rmtree(self._scratch, ignore_errors=True)
+            self.contract.target.discard(Path(self._scratch))
         return status
 
     def __enter__(self) -> Self:
