@@ -1,0 +1,1 @@
+"""Broken stores and operations for the `segments` contract."""

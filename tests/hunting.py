@@ -1,0 +1,66 @@
+"""Runs the checks in this process, in ways that do not depend on the speed of the machine."""
+
+import contextlib
+import math
+
+from sessioncheck import checks, contracts, defaults
+from sessioncheck.execution.worker import Worker
+from sessioncheck.findings import Findings
+from sessioncheck.run import Options, bind, run_checks
+from sessioncheck.search import Search
+from sessioncheck.target import load
+
+#: Only a search that misses its subject uses this up.
+GENEROUS_SECONDS = 120
+
+
+def bound(target, contract="segments", *, volatile=False):
+    """The contract, fitted to a factory, a `Target` or the name of one."""
+    return bind(contracts.find(contract), load(target, volatile=volatile), defaults.TIMEOUT)
+
+
+def hunt(subject, seed=0, *, seconds=GENEROUS_SECONDS, **options):
+    """The finding that the subject's check makes of its property, unaided. Fails without one."""
+
+    def is_expected(finding):
+        return finding.violation.property.name == subject.property
+
+    report = run_checks(
+        bound(subject.target, subject.contract),
+        checks.select([subject.check]),
+        Options(seed=seed, seconds=seconds, level=subject.level, stop_at=is_expected, **options),
+    )
+    found = next(filter(is_expected, report.findings), None)
+    assert found, f"seed {seed}: no {subject.property} in {subject}, but {verdicts(report)}"
+    assert found.violation.property.level == subject.level
+    assert report.exit_status == 1
+    return found
+
+
+def at_minimums(target, contract="segments", *, only=None, seed=0, volatile=False, **options):
+    """The report of a run with no time, in which each check does its stated minimum."""
+    fitted = bound(target, contract, volatile=volatile)
+    return run_checks(fitted, checks.select(only), Options(seed=seed, seconds=0, **options))
+
+
+def verdicts(report):
+    """Each check's status, and the reason if it failed or is undecided."""
+    return {
+        tally.name: tally.status + f": {tally.reason}" * (tally.status in ("failed", "undecided"))
+        for tally in report.checks
+    }
+
+
+def violated(contract, steps, *, timeout=defaults.TIMEOUT):
+    """The names of the properties that one run of the steps breaks."""
+    with Worker(contract, timeout) as worker:
+        result = worker.run(steps)
+    assert not result.undecided, result.undecided
+    return [violation.property.name for violation in result.violations]
+
+
+@contextlib.contextmanager
+def searching(contract, seed=0):
+    """A search with no time limit, for the parts of a check that end at a bound."""
+    with Worker(contract, defaults.TIMEOUT) as worker:
+        yield Search("test", worker, Findings(), seed, math.inf)
