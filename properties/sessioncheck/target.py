@@ -17,6 +17,7 @@ from typing import Any
 import attrs
 
 from sessioncheck.errors import CannotCheck, describe
+from sessioncheck.waivers import Waiver
 
 _BUILT_IN = {"fs": "segmentlog:FsStore"}
 
@@ -29,6 +30,7 @@ class Target:
     volatile: bool = False
     #: Replacements for what an adapter puts around the store, so that tests can break that too.
     parts: Mapping[str, Any] = attrs.field(factory=dict)
+    waivers: tuple[Waiver, ...] = ()
     #: Removes what handles on a directory, or on any below it, have stored outside it.
     discard: Callable[[Path], None] = lambda directory: None
 

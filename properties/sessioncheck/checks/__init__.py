@@ -24,7 +24,7 @@ class Check(NamedTuple):
 CHECKS = (
     Check("sequential", 4.5, sequential.search),
     Check("corruption", 2, corruption.search, corruption.obstacle),
-    Check("concurrency", 5.5, concurrency.search, describe=concurrency.describe),
+    Check("concurrency", 5.5, concurrency.search, concurrency.obstacle, concurrency.describe),
     Check("faults", 2.5, faults.search, faults.obstacle, faults.describe),
     Check("crash", 2.5, crash.search, crash.obstacle, crash.describe),
     Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe),

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
 from sessioncheck import schedules
-from sessioncheck.contract import Race
+from sessioncheck.contract import Contract, Race
 from sessioncheck.generate.machine import Machine, draw_traces
 from sessioncheck.search import Search
 from sessioncheck.steps import FREE, LOCAL_HANDLES, Op, Trace, concurrently, on
@@ -27,6 +27,10 @@ _FREE_RUNS = 4
 _MAX_INEXACT = 20
 # Processes share the least, so what is safe between them is mostly safe between threads.
 _DELAY = {"AP": 0, "AB": 5, "AA": 8}
+
+
+def obstacle(contract: Contract[Any]) -> str | None:
+    return None if contract.races() else f"the {contract.name} contract has no concurrent calls"
 
 
 def search(search: Search) -> None:
