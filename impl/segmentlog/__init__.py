@@ -5,6 +5,9 @@ in `segmentlog.system` and trace records in `segmentlog.trace`. Other modules ar
 """
 
 from segmentlog import entries, inputs, system, trace
+from segmentlog.backends.memory import MemoryStore
+from segmentlog.backends.redis import RedisStore
+from segmentlog.backends.sqlite import SqliteStore
 from segmentlog.codec.encode import from_json, to_json
 from segmentlog.entries import Config, Entry
 from segmentlog.errors import (
@@ -55,10 +58,13 @@ __all__ = [
     "Image",
     "InvalidEntry",
     "Item",
+    "MemoryStore",
     "Message",
     "NotFound",
     "Reasoning",
+    "RedisStore",
     "Refusal",
+    "SqliteStore",
     "State",
     "Store",
     "StoreError",

@@ -1,0 +1,1 @@
+"""Stores that keep a log's lines somewhere other than in files."""
