@@ -10,6 +10,7 @@ from pathlib import Path
 
 from segmentlog.backends.lines import Key, LineStore
 from segmentlog.errors import StoreError
+from segmentlog.fs import disk
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"SLOG")
@@ -64,7 +65,10 @@ class SqliteStore(LineStore):
         self.__lock = threading.Lock()
         self.__connection: sqlite3.Connection | None = None
         self.__process = os.getpid()
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if not self.path.parent.is_dir():
+            disk.make_directory(str(self.path.parent), sync=sync)
+            if sync:
+                disk.sync_directory(str(self.path.parent.parent))
         with self.__transaction():
             pass  # a file that cannot be used is reported now
 

@@ -1,0 +1,137 @@
+import contextlib
+import socket
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+import pytest
+
+from segmentlog import RedisStore, StoreError, trace
+from sessioncheck.adapters import backends
+from sessioncheck.errors import CannotCheck
+from tests.redis_server import free_port
+from tests.store.samples import IDS, SESSION, said, turn
+
+SECRET = "hunter2"
+
+
+@pytest.fixture
+def server(start_redis):
+    """A client of a server that no other test uses, with its `url` and `port`."""
+    import redis
+
+    with start_redis() as port, redis.Redis("127.0.0.1", port) as client:
+        client.url, client.port = f"redis://127.0.0.1:{port}", port
+        yield client
+
+
+def test_deleting_the_last_session_leaves_no_key(server):
+    with RedisStore(server.url, prefix="a") as store, RedisStore(server.url, prefix="a:b") as other:
+        other.append(*IDS, turn(1))
+        before = set(server.keys())
+        store.append(*IDS, turn(2))
+        store.append_trace(*IDS, trace.Lifecycle(ts=1, turn=1, kind="lifecycle", label="x", data=1))
+        assert store.delete_session(SESSION)
+        assert set(server.keys()) == before
+
+
+def test_a_later_format_is_refused(server):
+    RedisStore(server.url).append(*IDS, turn(1))
+    assert server.incr("segmentlog:format") == 2
+    with pytest.raises(StoreError, match="has format 2"):
+        RedisStore(server.url)
+
+
+def test_a_full_server_changes_nothing(server):
+    with RedisStore(server.url) as store:
+        store.append(*IDS, turn(1))
+        server.config_set("maxmemory", 1)
+        with pytest.raises(OSError, match="refused a command"):
+            store.create_segment(*IDS, [turn(2)])
+        assert store.read_all(*IDS) == [turn(1)]
+
+
+@contextlib.contextmanager
+def losing_answers(port, marker):
+    """A proxy that passes on a request with `marker` in it, and hangs up instead of answering."""
+
+    def serve():
+        with contextlib.suppress(OSError):
+            while True:
+                with listener.accept()[0] as near, socket.create_connection(far_end) as far:
+                    while request := near.recv(2**16):
+                        far.sendall(request)
+                        answer = far.recv(2**16)
+                        if marker in request:
+                            break
+                        near.sendall(answer)
+
+    far_end = ("127.0.0.1", port)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield listener.getsockname()[1]
+        listener.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.mark.parametrize("options", ["", "?retry_on_timeout=true&decode_responses=true"])
+def test_a_write_whose_answer_is_lost_is_not_sent_again(server, options):
+    RedisStore(server.url).append(*IDS, turn(1))  # so that the server knows the script
+    with (
+        losing_answers(server.port, b"only once") as port,
+        RedisStore(f"redis://127.0.0.1:{port}{options}") as store,
+    ):
+        with pytest.raises(ConnectionError, match="cannot reach Redis"):
+            store.append(*IDS, said("only once"))
+        assert store.read_all(*IDS) == [turn(1), said("only once")]
+
+
+@pytest.mark.parametrize(
+    ("url", "kind"),
+    [
+        ("redis://:{secret}@127.0.0.1:{port}/0", ConnectionError),
+        ("redis://me:{secret}@x@127.0.0.1:{port}", ConnectionError),
+        ("redis://127.0.0.1:{port}?password=x@{secret}", ConnectionError),
+        ("redis://me:{secret}/x@127.0.0.1:{port}", ValueError),
+        ("redis://me:{secret}?x@127.0.0.1:{port}", ValueError),
+        ("redis://me:{secret}#x@127.0.0.1:{port}", ValueError),
+        ("redis://:{secret}@127.0.0.1:{port}/first", ValueError),
+        ("redis://:{secret}@127.0.0.1:{port}?colour=red", ValueError),
+        ("me:{secret}@127.0.0.1:{port}", ValueError),
+    ],
+)
+def test_errors_name_the_server_and_never_the_password(start_redis, url, kind):
+    port = free_port()
+    with pytest.raises(kind, match=f"127.0.0.1:{port}") as raised:
+        RedisStore(url.format(secret=SECRET, port=port))
+    assert SECRET not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_password_is_used_but_not_shown(start_redis):
+    with start_redis("--requirepass", SECRET) as port:
+        assert backends.redis(f"redis://:{SECRET}@127.0.0.1:{port}/1").name == (
+            f"redis://127.0.0.1:{port}/1"
+        )
+        with pytest.raises(CannotCheck, match="denies access") as raised:
+            backends.redis(f"redis://:{SECRET}x@127.0.0.1:{port}")
+        assert SECRET not in str(raised.value)
+
+
+def test_a_missing_library_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "redis", None)
+    with pytest.raises(CannotCheck, match=r"pip install 'sessioncheck\[redis\]'"):
+        backends.redis(f"redis://127.0.0.1:{free_port()}")
+
+
+def test_discarding_removes_exactly_the_keys_below_a_directory(server):
+    target = backends.redis(server.url)
+    server.set("sessioncheck:/scratch/[a]*/theirs", 1)
+    for kept in ("/scratch/[a]*b/case", "/scratch/a/case"):
+        target.factory(Path(kept)).append(*IDS, turn(1))
+    before = set(server.keys())
+    for name in ("one", "two"):
+        target.factory(Path("/scratch/[a]*", name)).append(*IDS, turn(1))
+    target.discard(Path("/scratch/[a]*"))
+    assert set(server.keys()) == before
+    target.discard(Path("/scratch"))
+    assert server.keys() == [b"sessioncheck:/scratch/[a]*/theirs"]
