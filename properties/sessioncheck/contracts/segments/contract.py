@@ -9,9 +9,9 @@ from sessioncheck.contract import Adapter, Contract, Place, Race, Traits
 from sessioncheck.contracts.segments import meaning, ops, properties, shrinking, small
 from sessioncheck.contracts.segments.damage import DamageMachine
 from sessioncheck.contracts.segments.machine import SegmentsMachine
-from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of, op_on
+from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of, looks_for, op_on
 from sessioncheck.contracts.segments.situations import situations
-from sessioncheck.contracts.segments.sweeps import sweeps
+from sessioncheck.contracts.segments.sweeps import damage_sweeps, sweeps
 from sessioncheck.errors import CannotCheck
 from sessioncheck.properties import Property
 from sessioncheck.steps import CRASHES, Op, Outcome, Trace
@@ -119,6 +119,9 @@ class Segments(Contract[Store]):
     def sweeps(self, random: Random) -> Iterable[Trace]:
         return sweeps(random, self._dialect, self._has_files)
 
+    def damage_sweeps(self) -> Iterable[Trace]:
+        return damage_sweeps()
+
     def scenes(self) -> Sequence[Trace]:
         return small.scenes(self._has_files)
 
@@ -145,11 +148,7 @@ class Segments(Contract[Store]):
         reads = [op_on("read_trace", key) for key in traced]
         if thorough:
             reads += [op_on("compare_lines", key) for key in keys]
-            for op in ops:
-                if name := {"entry": "count_lines", "fragment": "find_fragment"}.get(
-                    op.get("is", "")
-                ):
-                    reads.append(op_on(name, key_of(op), bytes=op["bytes"]))
+            reads += [read for op in ops for read in looks_for(op)]
         return reads
 
     def _is_of_another_dialect(self, op: Op) -> bool:

@@ -1,72 +1,38 @@
 """The rules that damage the real files, beside the ordinary ones."""
 
 import json
-from urllib.parse import quote
 
 from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
 from sessioncheck.adapters.segment_files import FOREIGN_MARK
 from sessioncheck.compare import Json
+from sessioncheck.contracts.segments import bad_bytes
+from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
 from sessioncheck.contracts.segments.machine import SegmentsMachine
 from sessioncheck.contracts.segments.ops import op_on
 from sessioncheck.steps import Op, operations
 from sessionspec.values import Key
 
-_PRINTABLE = "".join(chr(code) for code in range(0x20, 0x7F) if chr(code) != "%")
-_WHOLE = b'{"kind":"turn_end","ts":1,"turn_count":1}'
-_GARBAGE = [b"garbage", b"# a comment", b"// a comment", b"}", b"<<<<<<< HEAD", b"{'ts': 1}"]
-# White space to `str.strip()` or to the eye, but not to the format.
-_NEARLY_BLANK = [b"\x1c", b"\x1f", "\u200b".encode(), " \ufeff".encode()]
-_NO_ENTRY = [
-    b'{"kind":"from_the_future","ts":1}',
-    b'{"kind":"turn_end","ts":1}',
-    b'{"kind":"turn_end","ts":1,"turn_count":"1"}',
-    b'{"kind":"turn_end","ts":1,"turn_count":-1}',
-    b'{"kind":"assistant_item","ts":1,"item":{"kind":"from_the_future"}}',
-    *(b'{"ts":1}', b"{}", b"[]", b"42", b'"text"', b"true"),
-]
-_BLANKS = ["", "", " ", "\t", "\r", " \t ", "\v", "\f", "\x85", "\xa0", "\u2028", "\u3000"]
-
-
-def encoded(data: bytes) -> str:
-    return quote(data, safe=_PRINTABLE)
-
-
-def written_elsewhere(entry: Json, *, spaced: bool = False) -> Op:
-    """The fields of a damage step for a valid entry, spelled as no store would spell it."""
-    separators = (", ", ": ") if spaced else (",", ":")
-    text = json.dumps(entry | {FOREIGN_MARK: True}, separators=separators, ensure_ascii=spaced)
-    return {"is": "entry", "bytes": encoded(text.encode()), "entry": entry}
-
 
 class DamageMachine(SegmentsMachine):
     """Each rule goes on to use the damaged segment, since that is where stores go wrong."""
 
-    @rule(kind=st.sampled_from(["garbage", "cut", "glued", "no entry", "NULs"]))
+    @rule(kind=st.sampled_from(list(bad_bytes.BAD_LINES)))
     def insert_a_bad_line(self, kind: str) -> None:
-        values = self.values
-        nuls = bytes(values.pick([1, 8, 512]))
-        line = {
-            "garbage": values.pick(_GARBAGE + _NEARLY_BLANK),
-            "cut": self._cut().decode(errors="ignore").encode(),
-            "glued": values.pick([_WHOLE, _WHOLE[:20], _WHOLE + b"\r", _WHOLE + b" "]) + _WHOLE,
-            "no entry": values.pick([*_NO_ENTRY, b"null"]),
-            "NULs": values.pick([nuls, nuls + _WHOLE, _WHOLE + nuls]),
-        }[kind]
-        self._insert({"is": "bad", "bytes": encoded(line)})
+        self._insert(damage("bad", self.values.pick(bad_bytes.BAD_LINES[kind])))
+
+    @rule()
+    def insert_a_cut_entry(self) -> None:
+        self._insert(damage("bad", self._cut().decode(errors="ignore").encode()))
 
     @rule()
     def insert_bad_utf8(self) -> None:
-        byte = self.values.pick([b"\xff", b"\xe9", b"\xe2\x82", b"\xc0\xaf", b"\xed\xa0\x80"])
-        inside = b'{"kind":"run_errored","ts":1,"interrupted":true,"message":"a%sb"}' % byte
-        self._insert(
-            {"is": "not UTF-8", "bytes": encoded(self.values.pick([inside, inside, byte]))}
-        )
+        self._insert(damage("not UTF-8", self.values.pick(bad_bytes.NOT_UTF8)))
 
     @rule()
     def insert_a_blank_line(self) -> None:
-        self._insert({"is": "blank", "bytes": encoded(self.values.pick(_BLANKS).encode())})
+        self._insert(damage("blank", self.values.pick([b"", *bad_bytes.BLANKS])))
 
     @rule()
     def damage_twice(self) -> None:
@@ -79,8 +45,8 @@ class DamageMachine(SegmentsMachine):
 
     @rule()
     def insert_a_respelled_entry(self) -> None:
-        fields = written_elsewhere(self._entry(), spaced=self.values.chance(0.5))
-        self._insert(fields | {"bytes": fields["bytes"] + self.values.pick(["", "%0D", " "])})
+        spaced, ending = self.values.chance(0.5), self.values.pick([b"", b"\r", b" "])
+        self._insert(written_elsewhere(self._entry(), spaced=spaced, ending=ending))
 
     @rule()
     def add_a_byte_order_mark(self) -> None:
@@ -95,16 +61,13 @@ class DamageMachine(SegmentsMachine):
 
     @rule()
     def tear_a_long_tail(self) -> None:
-        """Longer than the window in which a store may look for the last line feed."""
-        filler = b"x" * (
-            20 if self.values.small else self.values.pick([600, 5000, 9000, 70_000, 140_000])
-        )
-        self._end_with_fragment(b'{"kind":"run_errored","ts":1,"message":"' + filler)
+        fragments = bad_bytes.FRAGMENTS if self.values.small else bad_bytes.LONG_FRAGMENTS
+        self._end_with_fragment(self.values.pick(fragments))
 
     @rule(valid=st.sampled_from([True, True, False]))
     def leave_out_the_last_line_feed(self, valid: bool) -> None:
         key = self.filled_key()
-        bad = {"is": "bad", "bytes": encoded(self.values.pick(_NO_ENTRY))}
+        bad = damage("bad", self.values.pick(bad_bytes.NO_ENTRY))
         self.do(op_on("end_with", key) | (written_elsewhere(self._entry()) if valid else bad))
         self._use(key)
 
@@ -117,7 +80,7 @@ class DamageMachine(SegmentsMachine):
         key = self.some_key() if self.values.chance(0.2) else self.filled_key()
         if key not in self.state.logs:
             self.do(op_on("create_segment", key, entries=[]))
-        self.do(op_on("end_with", key) | {"is": "fragment", "bytes": encoded(fragment)})
+        self.do(op_on("end_with", key) | damage("fragment", fragment))
         self._use(key)
 
     def _insert(self, fields: Op, key: Key | None = None) -> None:

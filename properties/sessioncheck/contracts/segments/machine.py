@@ -8,6 +8,7 @@ from hypothesis.stateful import rule
 from sessioncheck.adapters.segment_files import STRAYS
 from sessioncheck.compare import Json
 from sessioncheck.contract import Contract
+from sessioncheck.contracts.segments.edges import TWINS
 from sessioncheck.contracts.segments.entries import Entries
 from sessioncheck.contracts.segments.ops import NOT_SAVED, op_on
 from sessioncheck.generate.machine import Machine
@@ -50,12 +51,7 @@ class SegmentsMachine(Machine[Store]):
         """Entries that only key order tells apart, or that only Python takes to be equal."""
         key = self.some_key()
         entry = self.entries.entry(key.session, "extension")
-        twins: list[list[Json]] = [
-            [1, 1.0, True],
-            [0, False, -0.0, 0.0],
-            [{"a": 1, "b": 2}, {"b": 2, "a": 1}],
-        ]
-        for payload in self.values.pick(twins):
+        for payload in self.values.pick(TWINS):
             self.do(op_on("append", key, entry=entry | {"payload": payload}))
 
     @rule(drift=DRIFT)

@@ -77,6 +77,12 @@ def keys_of(op: Op) -> Iterator[Key]:
         yield from (Key(op["session"], op[name]) for name in ("segment", "into") if name in op)
 
 
+def looks_for(damage: Op) -> list[Op]:
+    """The read that shows what has become of the bytes that a step put into a file, if any."""
+    name = {"entry": "count_lines", "fragment": "find_fragment"}.get(damage.get("is", ""))
+    return [op_on(name, key_of(damage), bytes=damage["bytes"])] if name else []
+
+
 def validate(op: Op, dialect: str) -> None:
     if op["op"] not in SHAPES:
         raise ValueError(f"unknown operation {op['op']!r:.60}")

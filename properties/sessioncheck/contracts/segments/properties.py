@@ -82,10 +82,11 @@ def blame(steps: Trace, store: Store, found: Difference) -> str:
     name = op["op"]
     if any("scribble" in step for step in earlier):
         return "no-aliasing"
-    if name in _BY_READ:
-        return _BY_READ[name]
-    key = _subject(op, store)
     history = [step for step in earlier if SHAPES[step["op"]].does != "read"]
+    if name in _BY_READ:
+        after_deleting = history and history[-1]["op"] == "delete_session"
+        return "delete-session" if after_deleting else _BY_READ[name]
+    key = _subject(op, store)
     if key in store.logs and store.logs[key].bad_lines:
         return "bad-line-fails-closed"
     if damage := [step for step in history if step["op"] in ("insert_line", "end_with", "add_bom")]:

@@ -1,9 +1,10 @@
 """How the contract's operations get simpler."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from sessioncheck.compare import Json
-from sessioncheck.contracts.segments.damage import written_elsewhere
+from sessioncheck.contracts.segments.bad_bytes import written_elsewhere
 from sessioncheck.contracts.segments.ops import ID_FIELDS, SHAPES, key_of, op_on
 from sessioncheck.contracts.segments.small import tear, turn_end
 from sessioncheck.generate.simpler import simpler_json
@@ -11,6 +12,7 @@ from sessioncheck.steps import Op, Trace, without
 from sessionspec.values import Key, Log, Store
 
 _FIXED = frozenset({"op", "kind", "role", "is", "bytes", "what", "session_id", *ID_FIELDS})
+_FILLER = re.compile(r"(%00|x)\1{7,}")
 _COUNTS = {"expected_count", "tally", "count", "at"}
 
 
@@ -19,8 +21,13 @@ def simpler(op: Op) -> Iterator[Op]:
         yield from _simpler_kind(op, key_of(op))
     if SHAPES[op["op"]].does != "damage":
         yield from simpler_json(op, keep=_FIXED)
-    elif op.get("at"):
+        return
+    if op.get("at"):
         yield op | {"at": 0}
+    if op.get("is") in ("bad", "fragment") and (run := _FILLER.search(op["bytes"])):
+        length = len(run[0]) // len(run[1])
+        for shorter in (1, length // 2, length * 7 // 8):
+            yield op | {"bytes": op["bytes"].replace(run[0], run[1] * shorter, 1)}
 
 
 def _simpler_kind(op: Op, key: Key) -> Iterator[Op]:

@@ -4,7 +4,7 @@ import itertools
 
 from sessioncheck.compare import Json
 from sessioncheck.contract import Race
-from sessioncheck.contracts.segments.damage import written_elsewhere
+from sessioncheck.contracts.segments.bad_bytes import written_elsewhere
 from sessioncheck.contracts.segments.ops import op_on
 from sessioncheck.steps import Op, Trace, on, reopen
 from sessionspec.replay import DEFAULT_CONFIG, message

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from random import Random
 
 from sessioncheck.adapters.segment_files import STRAYS
+from sessioncheck.contracts.segments import bad_bytes
+from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
+from sessioncheck.contracts.segments.edges import edges
 from sessioncheck.contracts.segments.entries import Entries
-from sessioncheck.contracts.segments.ops import op_on
+from sessioncheck.contracts.segments.ops import looks_for, op_on
 from sessioncheck.contracts.segments.small import FIRST, SIBLING, append, reply, turn_end
 from sessioncheck.generate.values import extremes
 from sessioncheck.steps import Op, Trace, on, reopen
@@ -16,6 +19,7 @@ _READS = [op_on("read_all", FIRST), op_on("read_entry_count", FIRST)]
 
 def sweeps(random: Random, dialect: Dialect, has_files: bool) -> Iterator[Trace]:
     yield [append(turn_end(1)), *_strays(has_files), *_listings()]
+    yield from edges(random, dialect, has_files)
     for values in extremes(random):
         entries = list(Entries(values, dialect).of_every_kind(FIRST.session))
         if values.bulky:
@@ -38,6 +42,47 @@ def sweeps(random: Random, dialect: Dialect, has_files: bool) -> Iterator[Trace]
     for where in ({}, {"session": FIRST.session}):
         ends = ({"op": "lookup_session_of", "segment": segment} for segment in ("y000", "y129"))
         yield [{"op": "create_many", "count": 130} | where, *_listings(), *ends]
+
+
+def damage_sweeps() -> Iterator[Trace]:
+    """Each piece of damage as the first, a middle and the last line, and each kind of tail."""
+    respelled = written_elsewhere(reply("\xe9"), spaced=True, ending=b"\r")
+    lines = [
+        *(damage("bad", line) for lines in bad_bytes.BAD_LINES.values() for line in lines),
+        *(damage("not UTF-8", line) for line in bad_bytes.NOT_UTF8),
+        *(damage("blank", line) for line in bad_bytes.BLANKS),
+        respelled,
+    ]
+    tails = [
+        *(damage("fragment", tail) for tail in bad_bytes.FRAGMENTS + bad_bytes.LONG_FRAGMENTS),
+        *(damage("bad", line) for line in bad_bytes.NO_ENTRY),
+        *(respelled, written_elsewhere(reply("long " * 14_000))),
+    ]
+    blank, garbage = (_line(0, damage(*line)) for line in (("blank", b""), ("bad", b"garbage")))
+    mark, torn = op_on("add_bom", FIRST), op_on("end_with", FIRST) | tails[0]
+    yield from (_damaged(2, [blank, garbage, blank]), _damaged(2, [_line(2, lines[0]), garbage]))
+    yield from (_damaged(2, [_line(2, damage("not UTF-8", b"\xff")), garbage]), _damaged(2, [mark]))
+    yield from (_damaged(0, [mark, torn]), _damaged(2, [blank, torn]), _damaged(2, [garbage, torn]))
+    yield from (_damaged(2, [op_on("end_with", FIRST) | tail]) for tail in tails)
+    yield from (_damaged(0, [op_on("end_with", FIRST) | tail]) for tail in (tails[0], respelled))
+    for index, line in enumerate(lines):
+        yield from (_damaged(2, [_line(at, line)]) for at in (index % 2, 2))
+    # Far past the first block of a reader, which must carry its line numbers along.
+    yield _damaged(4000, [_line(3900, lines[0]), blank])
+
+
+def _line(at: int, fields: Op) -> Op:
+    return op_on("insert_line", FIRST, at=at) | fields
+
+
+def _damaged(length: int, harm: Trace) -> Trace:
+    """A log that the handle has already used, then the harm, and then every use of the log."""
+    entries = {"entries": [turn_end(0)], "times": length} if length else {"entries": []}
+    steps = [append(turn_end(1), SIBLING), op_on("create_segment", FIRST) | entries, *_READS]
+    steps += [*harm, *_READS, op_on("exists", FIRST), op_on("read_all", SIBLING), *_listings()]
+    steps += [append(turn_end(7)), *_READS, append(turn_end(8), expected_count=length + 1), *_READS]
+    steps += [op_on("truncate", FIRST, count=length + 1), *_READS]
+    return steps + [read for op in harm for read in looks_for(op)]
 
 
 def _cut(count: int) -> list[Op]:
