@@ -25,6 +25,7 @@ def hunt(subject, seed=0, *, seconds=GENEROUS_SECONDS, **options):
     def is_expected(finding):
         return finding.violation.property.name == subject.property
 
+    options.setdefault("timeout", subject.timeout)
     report = run_checks(
         bound(subject.target, subject.contract),
         checks.select([subject.check]),

@@ -17,6 +17,7 @@ from collections import defaultdict
 import attrs
 
 from segmentlog import FsStore
+from sessioncheck import defaults
 from sessioncheck.target import Target
 
 _REGISTERED = defaultdict(dict)
@@ -33,6 +34,8 @@ class Subject:
     level: str
     tags: tuple[str, ...]
     target: Target
+    #: Short for a subject with the tag `hangs`, since each hang is waited out.
+    timeout: float
 
     def __str__(self):
         return self.name
@@ -68,6 +71,7 @@ def broken(
             level=level,
             tags=tuple(tags),
             target=Target(f"{module}:{name}", factory, volatile, parts),
+            timeout=0.5 if "hangs" in tags else defaults.TIMEOUT,
         )
         return thing
 

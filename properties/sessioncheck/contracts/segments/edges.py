@@ -38,10 +38,8 @@ class _Distinct(Extreme):
 
 def edges(random: Random, dialect: Dialect, has_files: bool) -> Iterator[Trace]:
     entries = Entries(_Distinct(random), dialect)
-    for steps in (_missing(), _counts(), _repeats(has_files), _scribbles()):
-        yield list(steps)
-    for steps in (_forks(entries), _seeds(entries), _saves(entries), _run_outcomes(entries)):
-        yield list(steps)
+    yield from map(list, (_missing(), _counts(), _repeats(has_files), _scribbles()))
+    yield from (list(steps(entries)) for steps in (_forks, _seeds, _saves, _rewinds, _run_outcomes))
 
 
 def _reads(*keys: Key) -> Iterator[Op]:
@@ -124,6 +122,14 @@ def _forks(entries: Entries) -> Iterator[Op]:
         yield from (append(entries.entry(fork.session, "user_input"), fork), append(log[5], fork))
         yield from (op_on("fork_at", fork, turn=1, into=nested.segment), *_reads(nested))
     yield from _LISTINGS
+
+
+def _rewinds(entries: Entries) -> Iterator[Op]:
+    """To just after each kind of entry, each of which is there twice."""
+    log = [entry for entry in entries.of_every_kind(FIRST.session) for _ in range(2)]
+    yield from (op_on("create_segment", FIRST, entries=log), *_reads(FIRST))
+    for count in range(len(log) - 1, -2, -2):
+        yield from (op_on("truncate", FIRST, count=max(count, 0)), op_on("read_entry_count", FIRST))
 
 
 def _seeds(entries: Entries) -> Iterator[Op]:

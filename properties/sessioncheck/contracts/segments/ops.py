@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sessioncheck.adapters.ids import SYMBOL, Ids
 from sessioncheck.adapters.segment_files import STRAYS
 from sessioncheck.adapters.segments import Codec, check_trace_record
-from sessioncheck.compare import Json, same
+from sessioncheck.compare import Json, difference, same
 from sessioncheck.errors import describe
 from sessioncheck.steps import Op
 from sessionspec.values import Key
@@ -106,7 +106,12 @@ def _is_fine(op: Op, name: str, codec: Codec) -> bool:
 
     def reads_back(entries: list[Json]) -> bool:
         """The model compares as JSON, so an entry must be spelled as the store gives it back."""
-        return same(entries, codec.entries_data([codec.entry(entry) for entry in entries]))
+        for entry in entries:
+            [back] = codec.entries_data([codec.entry(entry)])
+            if not same(entry, back):
+                field = difference(entry, back).path.removeprefix(".")
+                raise ValueError(f"{field:.60} is unknown, or not spelled as a store gives it back")
+        return True
 
     match name:
         case "session" | "segment" | "into":

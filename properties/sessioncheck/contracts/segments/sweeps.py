@@ -39,6 +39,16 @@ def sweeps(random: Random, dialect: Dialect, has_files: bool) -> Iterator[Trace]
     for times in (130, 1030, 10_030):
         many = op_on("create_segment", FIRST, entries=[turn_end(0)], times=times)
         yield [many, append(turn_end(1), expected_count=times), *_READS, *_cut(times)]
+    # One entry that is large: a fork's header holds a whole conversation.
+    yield [
+        op_on("create_segment", FIRST, entries=[reply("a")], times=1030),
+        append(turn_end(1)),
+        *_fork(1),
+    ]
+    yield [append(reply("x" * 1_100_000)), append(turn_end(1)), *_READS]
+    # More segments than a handle may keep open, and then back to the first.
+    keys = [FIRST._replace(segment=f"y{number:03}") for number in (*range(70), 0)]
+    yield [op for key in keys for op in (append(turn_end(1), key), op_on("read_all", key))]
     for where in ({}, {"session": FIRST.session}):
         ends = ({"op": "lookup_session_of", "segment": segment} for segment in ("y000", "y129"))
         yield [{"op": "create_many", "count": 130} | where, *_listings(), *ends]
@@ -86,8 +96,11 @@ def _damaged(length: int, harm: Trace) -> Trace:
 
 
 def _cut(count: int) -> list[Op]:
-    fork = op_on("fork_at", FIRST, turn=0, into=SIBLING.segment)
-    return [op_on("truncate", FIRST, count=count - 1), *_READS, fork, op_on("read_all", SIBLING)]
+    return [op_on("truncate", FIRST, count=count - 1), *_READS, *_fork(0)]
+
+
+def _fork(turn: int) -> list[Op]:
+    return [op_on("fork_at", FIRST, turn=turn, into=SIBLING.segment), op_on("read_all", SIBLING)]
 
 
 def _strays(has_files: bool) -> list[Op]:

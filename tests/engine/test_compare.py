@@ -1,0 +1,44 @@
+import pytest
+
+from sessioncheck.compare import ABSENT, difference, is_exotic, outcome_difference, plain, same
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "found"),
+    [
+        ([1], [1.0], ("[0]", 1, 1.0, "changed")),
+        ([1], [True], ("[0]", 1, True, "changed")),
+        ([0.0], [-0.0], ("[0]", 0.0, -0.0, "changed")),
+        (["\ud800", 1], ["\ud800", 1.0], ("[1]", 1, 1.0, "changed")),
+        ({"a": None}, {}, (".a", None, ABSENT, "changed")),
+        ({"a": {"b c": [1]}}, {"a": {"b c": [2]}}, ('.a["b c"][0]', 1, 2, "changed")),
+        ([1, 2], [1], ("[1]", 2, ABSENT, "lost")),
+        ([1], [1, 1], ("[1]", ABSENT, 1, "extra")),
+        ([1, 2], [2, 1], ("[0]", 1, 2, "reordered")),
+    ],
+)
+def test_a_difference_has_a_path_both_sides_and_a_kind(expected, actual, found):
+    assert same(expected, expected) and not same(expected, actual)
+    assert repr(tuple(difference(expected, actual))) == repr(found)
+
+
+def test_key_order_does_not_matter():
+    assert same({"a": 1, "b": {"c": 2, "d": 3}}, {"b": {"d": 3, "c": 2}, "a": 1})
+
+
+def test_an_outcome_is_held_against_the_nearest_of_those_allowed():
+    allowed = [{"ok": []}, {"ok": [{"a": 1}]}, {"error": "corrupt", "line": 2}]
+    assert outcome_difference(allowed, {"ok": [{"a": 2}]}).path == "result[0].a"
+    assert outcome_difference(allowed, {"error": "corrupt", "line": 1}).path == "error.line"
+    assert outcome_difference(allowed, {"error": "not_found"}).kind == "not_found"
+    assert outcome_difference(allowed[2:], {"ok": []}).kind == "accepted"
+
+
+@pytest.mark.parametrize("value", [(1,), b"a", {1: 2}, float("nan"), float("inf")])
+def test_what_json_cannot_hold_is_shown_and_not_coerced(value):
+    assert plain([value]) == [{"$python": repr(value)}]
+
+
+def test_only_extreme_values_may_be_refused():
+    assert is_exotic(["a\0"]) and is_exotic([2**53 + 1])
+    assert not is_exotic({"text": "\u2028\U0001f600", "ts": 1_780_000_000_000, "n": [0.1 + 0.2]})

@@ -1,0 +1,92 @@
+"""The disks that a crash can leave, and what the `crash` check makes of them."""
+
+import functools
+import io
+
+import pytest
+
+from segmentlog import FsStore
+from sessioncheck.execution.disk import ROOT, Name, Resize, Sync, Write, after_kill, after_power_cut
+from tests.correct.plain import PlainStore
+from tests.hunting import at_minimums, verdicts
+
+OLD = [Name(ROOT, "log", 1), Write(1, 0, b"old"), Sync(None)]
+DRAFT = [Name(ROOT, "draft", 2), Write(2, 0, b"ab")]
+RENAME = Name(ROOT, "log", 2, leaving=(ROOT, "draft"))
+
+
+def logs(crash, changes, *, finished=False):
+    """What the file `log` can hold, or None if it can be missing."""
+    start = len(OLD) + finished * len(changes)
+    return {dict(tree).get("log") for _, tree in crash([*OLD, *changes], start)}
+
+
+def test_a_kill_leaves_any_prefix_of_the_calls_with_the_last_write_torn():
+    assert logs(after_kill, [Resize(1, 0), Write(1, 0, b"ab")]) == {b"old", b"", b"a", b"ab"}
+    assert logs(after_kill, [*DRAFT, RENAME]) == {b"old", b"ab"}
+
+
+def test_a_kill_loses_nothing_that_was_written():
+    assert logs(after_kill, [Write(1, 3, b"ab")], finished=True) == {b"oldab"}
+
+
+def test_a_write_is_also_torn_inside_a_character_and_just_before_its_line_feed():
+    line = "\u20ac and more text\n".encode()
+    assert {b"old" + line[:1], b"old" + line[:-1]} <= logs(after_kill, [Write(1, 3, line)])
+
+
+@pytest.mark.parametrize(
+    ("changes", "possible"),
+    [
+        ([Write(1, 3, b"ab")], {b"old", b"olda", b"oldab", b"old\0\0", b"olda\0"}),
+        ([Write(1, 3, b"ab"), Sync(1)], {b"oldab"}),
+        ([Write(1, 0, b"ab")], {b"old", b"ald", b"abd"}),
+        ([Resize(1, 1), Sync(ROOT)], {b"old", b"o"}),
+        ([Name(ROOT, "log", None)], {b"old", None}),
+        ([*DRAFT, RENAME, Sync(ROOT)], {b"", b"a", b"ab", b"\0\0", b"a\0"}),
+        ([*DRAFT, Sync(2), RENAME], {b"old", b"ab"}),
+        ([*DRAFT, Sync(2), RENAME, Sync(ROOT)], {b"ab"}),
+    ],
+    ids=[
+        *("append", "synced append", "overwrite", "truncate", "unlink"),
+        *("rename of unsynced bytes", "unsynced rename", "safe replacement"),
+    ],
+)
+def test_a_power_cut_can_undo_what_was_not_synced(changes, possible):
+    assert logs(after_power_cut, changes, finished=True) == possible
+
+
+def test_without_syncing_a_store_survives_a_kill_but_not_a_power_cut():
+    report = at_minimums(functools.partial(FsStore, sync=False), only=["crash"])
+    assert {finding.violation.property.name for finding in report.findings} == {
+        "survives-power-cut"
+    }
+    situations = report.checks[0].situations
+    assert situations["crash state: kill"] and situations["real SIGKILL"]
+
+
+class WritesUnseen(PlainStore):
+    """Writes past `open()` and `os`, as an extension module would."""
+
+    unseen_modes = ("ab", "wb")
+
+    def write(self, path, mode, content):
+        if mode not in self.unseen_modes:
+            return super().write(path, mode, content)
+        with io.FileIO(path, mode) as file:
+            file.write(content)
+            self.sync_file(file)
+
+
+class RewritesUnseen(WritesUnseen):
+    unseen_modes = ("wb",)
+
+
+@pytest.mark.parametrize(
+    ("store", "status"), [(WritesUnseen, "skipped"), (RewritesUnseen, "undecided")]
+)
+def test_a_store_whose_writes_are_not_all_seen_never_passes(store, status):
+    report = at_minimums(store, only=["crash"])
+    assert verdicts(report)["crash"].startswith(status)
+    assert "account for" in report.checks[0].reason
+    assert (report.exit_status, report.findings) == (2, [])

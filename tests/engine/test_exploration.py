@@ -1,0 +1,125 @@
+"""How much the checks explore at fixed bounds, so that a search that narrows is noticed.
+
+The counts of schedules, faults and crash states also follow the calls that `FsStore` makes.
+"""
+
+import itertools
+
+import pytest
+
+from sessioncheck.checks import concurrency, crash, exhaustive, faults
+from sessioncheck.contracts.segments import small
+from sessioncheck.contracts.segments.ops import SHAPES
+from sessioncheck.generate.machine import draw_traces
+from sessioncheck.steps import operations
+from tests.hunting import searching
+
+
+@pytest.fixture
+def search(fs):
+    with searching(fs) as search:
+        yield search
+    assert not search.tally.findings and not search.tally.undecided
+
+
+def schedules(search, race, handles, preemptions):
+    exact = list(concurrency.explore(search, (race, handles), preemptions))
+    assert all(exact)
+    return len(exact)
+
+
+@pytest.mark.parametrize(
+    ("depth", "states", "transitions"),
+    [(3, 199, 1110), pytest.param(6, 0, 0, marks=pytest.mark.long)],
+)
+def test_sequences(search, depth, states, transitions):
+    exhaustive.search(search, max_depth=depth)
+    assert search.tally.completed == {"depth": depth, "states": states, "transitions": transitions}
+    assert search.tally.cases == transitions
+
+
+@pytest.mark.parametrize(
+    ("handles", "counts"), [("AA", [2, 22, 150]), ("AB", [2, 31, 231]), ("AP", [2, 31])]
+)
+def test_schedules_of_two_appends_by_preemption_bound(search, handles, counts):
+    race = search.contract.races()[0]
+    assert [schedules(search, race, handles, bound) for bound in range(len(counts))] == counts
+    who = "processes" if "P" in handles else "threads"
+    assert search.tally.situations[f"a scheduled overlap of {who}"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("handles", "count"), [("AA", 0), ("AB", 0)])
+def test_every_schedule_of_two_threads_with_two_operations(search, handles, count):
+    assert sum(schedules(search, race, handles, 2) for race in small.two_by_two()) == count
+
+
+def test_faults_of_an_append_and_a_truncation(search):
+    for scene in search.contract.scenes()[1:3]:
+        faults.try_scene(search, scene)
+    assert search.tally.counts["faults"] == 38
+    assert {name for name in search.tally.situations if "fails" in name} == {
+        *(f"write fails: {error}" for error in ("ENOSPC", "EIO", "short", "short+ENOSPC")),
+        *(f"{call} fails: EIO" for call in ("open", "read", "fsync", "rename")),
+        *(f"{call} fails: ENOSPC" for call in ("create", "mkdir")),
+    }
+
+
+def test_crash_states_and_real_kills_of_an_append_and_a_truncation(search):
+    for scene in search.contract.scenes()[1:3]:
+        crash.try_scene(search, scene)
+        crash.really_kill(search, scene)
+    assert search.tally.counts == {"crash_states": 42, "kills": 11}
+
+
+@pytest.mark.long
+def test_ten_thousand_crash_states(search):
+    contract = search.contract
+    traces = draw_traces(contract.machine(), contract, search.seed, lengths=(2, 4), small=True)
+    for steps in itertools.islice(traces, 2000):
+        for end, op in enumerate(steps, 1):
+            if op["op"] != "reopen" and not contract.is_read(op) and not contract.is_external(op):
+                crash.try_scene(search, steps[:end])
+        if search.tally.counts["crash_states"] >= 10_000:
+            break
+    assert search.tally.counts["crash_states"] >= 10_000
+
+
+SITUATIONS = {
+    *(f"read past {count} entries" for count in ("10", "100", "1,000")),
+    *("read of a bad line", "read of a bad line after a blank one"),
+    *("append after a torn tail", "append of an equal entry", "append with a stale count"),
+    *("truncate", "truncate after damage", "truncate past the end"),
+    *(f"fork at {turn}" for turn in ("turn 0", "a later turn", "an unknown turn")),
+    *("fork of a fork", "fork of a compaction"),
+    *(f"head check on {count} count" for count in ("an equal", "a higher", "a lower")),
+}
+
+
+def test_the_sweeps_reach_every_situation(search):
+    contract = search.contract
+    for steps in (*contract.sweeps(search.random), *contract.damage_sweeps()):
+        search.run(steps)
+    assert set(search.tally.situations) == SITUATIONS
+
+
+def test_random_search_reaches_every_situation_and_operation(fs):
+    """Against the model alone, since running the traces would show nothing more."""
+    missing = SITUATIONS | set(SHAPES) - {
+        "count_lines",
+        "find_fragment",
+        "compare_lines",
+        "read_trace",
+    }
+    streams = [
+        draw_traces(machine, fs, "seed", lengths=(8, 16, 30))
+        for machine in (fs.machine(), fs.damage_machine())
+    ]
+    for steps in itertools.islice(itertools.chain.from_iterable(zip(*streams, strict=True)), 3000):
+        state = fs.initial()
+        for op in operations([*steps, *fs.audit(operations(steps), thorough=False)]):
+            missing -= {op["op"], *fs.situations(state, op)}
+            state = fs.after(state, [op])
+        if not missing:
+            break
+    assert not missing

@@ -1,0 +1,79 @@
+import json
+
+import pytest
+
+import sessioncheck
+from tests.engine.samples import HEADER, MY_STORES, trace_text
+
+
+@pytest.fixture
+def project(pytester):
+    def run(suites, *arguments):
+        pytester.makepyfile(my=MY_STORES, test_store=f"import my, sessioncheck\n{suites}")
+        return pytester.runpytest_subprocess("-v", "-p", "no:cacheprovider", *arguments)
+
+    return run
+
+
+def save(pytester, name, text):
+    (pytester.path / "counterexamples").mkdir(exist_ok=True)
+    (pytester.path / "counterexamples" / name).write_text(text)
+
+
+def test_a_failure_is_saved_and_is_a_test_from_then_on(pytester, project):
+    suite = "TestStore = sessioncheck.suite({}, checks='exhaustive', time=0)"
+    failed = project(suite.format("my.KeepsOneMore"))
+    failed.assert_outcomes(failed=1)
+    failed.stdout.fnmatch_lines(["*truncate-prefix*", "*sessioncheck replay *my.py:KeepsOneMore"])
+    saved = len(list((pytester.path / "counterexamples").glob("*.jsonl")))
+    assert saved
+
+    project(suite.format("my.KeepsOneMore"), "-k", "saved").assert_outcomes(failed=saved)
+    project(suite.format("my.FsStore")).assert_outcomes(passed=saved + 1)
+
+
+def test_saved_traces_of_every_suite_run_before_any_search(pytester, project):
+    save(pytester, "rewind.jsonl", trace_text())
+    save(pytester, "cut.jsonl", trace_text()[:-9])
+    save(pytester, "foreign.jsonl", trace_text(header=HEADER | {"contract": "claude"}))
+    result = project(
+        "TestA = sessioncheck.suite(checks='crash', volatile=True)\n"
+        "TestB = sessioncheck.suite(my.refuses, checks='crash')"
+    )
+    result.assert_outcomes(passed=1, failed=4, skipped=1)
+    result.stdout.fnmatch_lines(
+        [
+            "*TestA::test_saved?rewind? PASSED*",
+            "*TestB::test_saved?rewind? FAILED*",
+            "*TestA::test_check?crash? SKIPPED*",
+            "*cut.jsonl:4: not JSON*",
+            "*will not open*",
+        ]
+    )
+
+
+def test_suites_run_under_xdist_with_the_seed_and_time_of_the_command_line(pytester, project):
+    save(pytester, "rewind.jsonl", trace_text())
+    result = project(
+        "TestGood = sessioncheck.suite(checks=['corruption'], time=9999, report='r.json')\n"
+        "TestBad = sessioncheck.suite(my.KeepsOneMore, checks='exhaustive', time=9999)",
+        *("-n", "2", "--sessioncheck-seed=7", "--sessioncheck-time=0"),
+    )
+    result.assert_outcomes(passed=2, failed=2)
+    assert json.loads((pytester.path / "r-corruption.json").read_text())["seed"] == 7
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"contract": "nonsense"}, "unknown contract"),
+        ({"checks": []}, "unknown check"),
+        ({"target": "gone.py:Store"}, "no such file"),
+        ({"level": "may"}, "unknown level"),
+        ({"time": float("nan")}, "time"),
+        ({"report": "r.txt"}, "r.txt"),
+    ],
+)
+def test_misuse_is_refused_where_the_suite_is_defined(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        sessioncheck.suite(**options)

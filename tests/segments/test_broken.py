@@ -1,0 +1,63 @@
+"""Each broken subject is caught unaided, and its saved trace goes on catching it."""
+
+import pytest
+
+from sessioncheck import contracts, traces
+from sessioncheck.checks import CHECKS
+from sessioncheck.properties import GENERAL
+from sessioncheck.steps import is_repeatable, operations
+from tests.broken.catalogue import subjects
+from tests.hunting import bound, hunt, violated
+from tests.segments.regenerate import FOLDER, trace_path
+
+ALL, CORE = subjects("segments"), subjects("segments", tag="core")
+LONGEST_TRACE = 8
+
+
+@pytest.fixture(scope="module")
+def fs():
+    return bound("fs")
+
+
+def saved_steps(subject, contract):
+    return traces.load(trace_path(subject)).steps_for(contract)
+
+
+def test_every_property_and_every_check_has_a_subject():
+    properties = (*contracts.find("segments").properties, *GENERAL)
+    assert {subject.property for subject in ALL} == {listed.name for listed in properties}
+    assert {subject.check for subject in ALL} == {check.name for check in CHECKS}
+
+
+def test_every_subject_has_a_trace_and_every_trace_a_subject():
+    assert set(FOLDER.glob("*.jsonl")) == set(map(trace_path, ALL))
+
+
+@pytest.mark.parametrize("subject", ALL, ids=str)
+def test_it_is_caught_with_a_trace_that_passes_on_a_correct_store(subject, fs):
+    assert violated(fs, hunt(subject).violation.steps) == []
+
+
+@pytest.mark.parametrize("subject", ALL, ids=str)
+def test_its_saved_trace_is_short_and_fails_on_it_alone(subject, fs):
+    steps = saved_steps(subject, fs)
+    assert len(operations(steps)) <= LONGEST_TRACE
+    assert subject.property in violated(bound(subject.target), steps, timeout=subject.timeout)
+    assert violated(fs, steps) == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("subject", CORE, ids=str)
+def test_a_core_subject_is_caught_on_twenty_seeds(subject):
+    for seed in range(20):
+        finding = hunt(subject, seed)
+        assert finding.repeats and is_repeatable(finding.violation.steps), seed
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("subject", CORE, ids=str)
+def test_the_trace_of_a_core_subject_fails_a_hundred_times(subject):
+    contract = bound(subject.target)
+    steps = saved_steps(subject, contract)
+    for _ in range(100):
+        assert subject.property in violated(contract, steps, timeout=subject.timeout)

@@ -1,0 +1,57 @@
+"""No check flags a correct store, whatever its design."""
+
+import pytest
+
+from sessioncheck.checks import CHECKS
+from sessioncheck.run import Options, run_checks
+from tests.correct.plain import PlainStore
+from tests.correct.segment_stores import DictStore, legacy, managed, open_async
+from tests.hunting import at_minimums, bound, verdicts
+
+ALL_PASS = {check.name: "passed" for check in CHECKS}
+
+
+def name(factory):
+    return getattr(factory, "__name__", None)
+
+
+@pytest.mark.parametrize(
+    ("factory", "only"),
+    [
+        ("fs", None),
+        (PlainStore, None),
+        # These only wrap `FsStore`, so the checks that they bear on are enough here.
+        (open_async, ["concurrency", "crash"]),
+        (managed, ["corruption", "exhaustive"]),
+        (legacy, ["sequential", "corruption"]),
+    ],
+    ids=name,
+)
+def test_a_file_store_passes(factory, only):
+    report = at_minimums(factory, only=only, level="implied")
+    assert verdicts(report) == dict.fromkeys(only or ALL_PASS, "passed")
+    assert report.exit_status == 0
+
+
+def test_a_volatile_store_passes_what_applies_to_it():
+    report = at_minimums(DictStore, volatile=True, level="implied")
+    assert verdicts(report) == ALL_PASS | dict.fromkeys(
+        ["corruption", "faults", "crash"], "skipped"
+    )
+    assert all(tally.reason for tally in report.checks if tally.status == "skipped")
+
+
+def test_a_volatile_store_that_does_not_say_so_fails():
+    assert at_minimums(DictStore, only=["exhaustive"], stop_at=bool).exit_status == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("factory", "seed"),
+    [("fs", seed) for seed in range(20)]
+    + [(factory, 0) for factory in (PlainStore, open_async, managed, legacy)],
+    ids=name,
+)
+def test_a_file_store_passes_a_whole_run(factory, seed):
+    report = run_checks(bound(factory), CHECKS, Options(seed=seed, jobs=2, level="implied"))
+    assert verdicts(report) == ALL_PASS
