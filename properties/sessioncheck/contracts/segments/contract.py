@@ -14,7 +14,7 @@ from sessioncheck.contracts.segments.situations import situations
 from sessioncheck.contracts.segments.sweeps import damage_sweeps, sweeps
 from sessioncheck.errors import CannotCheck
 from sessioncheck.properties import Property
-from sessioncheck.steps import CRASHES, Op, Outcome, Trace
+from sessioncheck.steps import CRASHES, Op, Outcome, Trace, bare
 from sessioncheck.target import Target
 from sessionspec import invariants
 from sessionspec.replay import DIALECTS
@@ -28,6 +28,7 @@ class Segments(Contract[Store]):
     name = "segments"
     properties = tuple(properties.PROPERTIES.values())
     survives = CRASHES
+    required_sweeps = 100  # more than there are: together they take about a second
     sample = (small.append(small.turn_end(1)), op_on("read_all", small.FIRST))
 
     def __init__(self, target: Target, traits: Traits) -> None:
@@ -77,7 +78,7 @@ class Segments(Contract[Store]):
         if SHAPES[op["op"]].on_files and not self._has_files:
             return _NO_FILES
         try:
-            ops.validate(op, self._dialect_name)
+            ops.validate(bare(op), self._dialect_name)
         except ValueError:
             return f"the trace has entries that the {self._dialect_name} dialect lacks"
         return None
