@@ -7,8 +7,12 @@ import pytest
 
 from sessioncheck import traces
 from sessioncheck.errors import CannotCheck
+from sessioncheck.replay import replay
+from sessioncheck.run import Report
 from sessioncheck.steps import concurrently
+from tests.correct.segment_stores import DictStore, legacy
 from tests.engine.samples import APPEND, ENTRY, HEADER, READ, REWIND, trace_text
+from tests.hunting import bound
 
 TEXT = trace_text()
 
@@ -86,3 +90,19 @@ def test_a_bad_file_is_refused_with_its_line_and_cause(read, message):
 def test_a_bad_step_is_refused_with_its_line_and_cause(read, step, cause):
     with pytest.raises(CannotCheck, match=f"t.jsonl:3: .*{re.escape(cause)}"):
         read(trace_text([APPEND, step]))
+
+
+@pytest.mark.parametrize(
+    ("store", "step", "reason"),
+    [
+        (legacy, APPEND | {"entry": {"kind": "paused_turn_abandoned", "ts": 1}}, "legacy dialect"),
+        (DictStore, APPEND | {"crash": "kill"}, "file-system calls"),
+        (DictStore, APPEND | {"handle": "P"}, "second process"),
+        (DictStore, READ | {"op": "add_bom"}, ".jsonl files"),
+    ],
+)
+def test_a_trace_that_a_store_cannot_take_is_skipped_with_the_reason(tmp_path, store, step, reason):
+    (path := tmp_path / "t.jsonl").write_text(trace_text([step]))
+    contract = bound(store, volatile=store is DictStore)
+    tally = replay(traces.load(path), contract, Report("segments", "", None, "must"), timeout=60)
+    assert tally.status == "skipped" and reason in tally.reason

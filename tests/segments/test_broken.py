@@ -2,9 +2,11 @@
 
 import pytest
 
-from sessioncheck import contracts, traces
+from sessioncheck import contracts, defaults, traces
 from sessioncheck.checks import CHECKS
 from sessioncheck.properties import GENERAL
+from sessioncheck.replay import replay
+from sessioncheck.run import Report
 from sessioncheck.steps import is_repeatable, operations
 from tests.broken.catalogue import subjects
 from tests.hunting import bound, hunt, violated
@@ -19,8 +21,11 @@ def fs():
     return bound("fs")
 
 
-def saved_steps(subject, contract):
-    return traces.load(trace_path(subject)).steps_for(contract)
+def replayed(subject, contract, timeout=defaults.TIMEOUT):
+    """The status of the subject's saved trace, and the properties that it broke."""
+    report = Report(contract.name, contract.target.name, None, subject.level)
+    tally = replay(traces.load(trace_path(subject)), contract, report, timeout)
+    return tally.status, report.broken_in(tally)
 
 
 def test_every_property_and_every_check_has_a_subject():
@@ -40,10 +45,13 @@ def test_it_is_caught_with_a_trace_that_passes_on_a_correct_store(subject, fs):
 
 @pytest.mark.parametrize("subject", ALL, ids=str)
 def test_its_saved_trace_is_short_and_fails_on_it_alone(subject, fs):
-    steps = saved_steps(subject, fs)
+    steps = traces.load(trace_path(subject)).steps_for(fs)
     assert len(operations(steps)) <= LONGEST_TRACE
-    assert subject.property in violated(bound(subject.target), steps, timeout=subject.timeout)
-    assert violated(fs, steps) == []
+    assert replayed(subject, bound(subject.target), subject.timeout) == (
+        "failed",
+        [subject.property],
+    )
+    assert replayed(subject, fs) == ("passed", [])
 
 
 @pytest.mark.long
@@ -58,6 +66,5 @@ def test_a_core_subject_is_caught_on_twenty_seeds(subject):
 @pytest.mark.parametrize("subject", CORE, ids=str)
 def test_the_trace_of_a_core_subject_fails_a_hundred_times(subject):
     contract = bound(subject.target)
-    steps = saved_steps(subject, contract)
     for _ in range(100):
-        assert subject.property in violated(contract, steps, timeout=subject.timeout)
+        assert replayed(subject, contract, subject.timeout) == ("failed", [subject.property])
