@@ -42,8 +42,9 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
             default=defaults.TIMEOUT,
             help="How long one call may take before the store counts as hung.",
         ),
+        _option("--allow", type=_PATH, metavar="FILE", help="Waivers, as JSON, with reasons."),
         _option("--volatile", is_flag=True, help="The store's data lives in one handle only."),
-        _option("--report", type=_PATH, metavar="FILE", help="Also write the report to FILE.json."),
+        _option("--report", type=_PATH, metavar="FILE", help="Also write FILE.json or FILE.html."),
     ]
     return functools.reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
@@ -71,8 +72,8 @@ def group() -> None:
 def check(**options: Any) -> int:
     """Search for a sequence of operations that breaks TARGET.
 
-    TARGET is fs, package.module:factory or path/file.py:factory. A factory takes a directory
-    and returns a store.
+    TARGET is fs, memory, sqlite, redis://..., package.module:factory, path/file.py:factory or
+    exec:COMMAND. A factory takes a directory and returns a store.
     """
     from sessioncheck import commands
 
@@ -80,12 +81,15 @@ def check(**options: Any) -> int:
 
 
 @group.command()
-@click.argument("files", nargs=-1, required=True, type=_PATH, metavar="FILE...")
+@click.argument("files", nargs=-1, type=_PATH, metavar="[FILE]...")
 @_option("--target", "targets", multiple=True, default=["fs"], help="The store; may be repeated.")
-@_option("--contract", metavar="NAME", help="Refuse traces of any other contract.")
+@_option("--contract", metavar="NAME", help="For cases: service, trpc or adk.")
 @_shared_options
 def replay(**options: Any) -> int:
-    """Run saved traces again, with no search. A folder stands for the traces in it."""
+    """Run saved traces again, or compare backends on cases.
+
+    A folder stands for the files in it. With no FILE, the shipped cases are run.
+    """
     from sessioncheck import commands
 
     return commands.replay(**options)
@@ -98,6 +102,15 @@ def properties(contract: str) -> int:
     from sessioncheck import commands
 
     return commands.list_properties(contract)
+
+
+@group.command()
+@click.argument("target")
+def serve(target: str) -> int:
+    """Offer TARGET on standard input and output, as a driver for exec:COMMAND."""
+    from sessioncheck.stdio import server
+
+    return server.serve(target)
 
 
 def main() -> None:

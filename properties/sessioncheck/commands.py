@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from sessioncheck import checks as all_checks
-from sessioncheck import contracts, defaults, traces
+from sessioncheck import contracts, defaults, differential, traces, waivers
 from sessioncheck.contract import Contract
 from sessioncheck.errors import CannotCheck, harmless
 from sessioncheck.properties import GENERAL, Level
@@ -16,7 +16,7 @@ from sessioncheck.replay import replay as replay_trace
 from sessioncheck.report import data
 from sessioncheck.report.terminal import Terminal, echo
 from sessioncheck.run import Options, Report, bind, run_checks
-from sessioncheck.target import load
+from sessioncheck.target import Target, load
 
 
 def check(
@@ -30,6 +30,7 @@ def check(
     save: Path,
     level: Level,
     timeout: float,
+    allow: Path | None,
     volatile: bool,
     report: Path | None,
 ) -> int:
@@ -38,12 +39,14 @@ def check(
         data.check_destination(report)
     if save.exists() and not save.is_dir():
         raise CannotCheck(f"{save}: not a folder, so traces cannot be saved there")
-    bound = bind(kind, load(target, volatile=volatile), timeout)
+    allowed = waivers.load(allow) if allow else ()
+    bound = bind(kind, load(target, volatile=volatile, waivers=allowed), timeout)
     options = Options(
         seconds=time, jobs=jobs or defaults.jobs(), timeout=timeout, level=level, save=save
     )
     options = options if seed is None else attrs.evolve(options, seed=seed)
-    echo(harmless(f"Checking {target} against {contract}: seed {options.seed}, {time:g} s") + "\n")
+    name = bound.target.name
+    echo(harmless(f"Checking {name} against {contract}: seed {options.seed}, {time:g} s") + "\n")
     terminal = Terminal()
     try:
         result = run_checks(bound, selected, options, terminal)
@@ -59,6 +62,7 @@ def replay(
     contract: str | None,
     level: Level,
     timeout: float,
+    allow: Path | None,
     volatile: bool,
     report: Path | None,
 ) -> int:
@@ -66,9 +70,40 @@ def replay(
         data.check_destination(report)
     if contract:
         contracts.find(contract)
-    loaded = [traces.load(path) for path in _expanded(files)]
+    paths = _expanded(files)
+    allowed = waivers.load(allow) if allow else ()
+    stores = [load(name, volatile=volatile, waivers=allowed) for name in targets]
+    are_cases = [differential.holds_cases(path) for path in paths]
+    if all(are_cases):
+        compared = differential.replay(
+            paths,
+            stores,
+            contract=contract,
+            waivers=allowed,
+            level=level,
+            timeout=timeout,
+            observer=differential.Printer(),
+        )
+        if report:
+            data.write(compared.as_json(), report)
+        return compared.report.exit_status
+    if any(are_cases):
+        cases, trace = (paths[are_cases.index(kind)] for kind in (True, False))
+        raise CannotCheck(f"{cases} holds cases and {trace} does not; replay them separately")
+    return _replay_traces(paths, stores, contract, level, timeout, report)
+
+
+def _replay_traces(
+    paths: Sequence[Path],
+    stores: Sequence[Target],
+    contract: str | None,
+    level: Level,
+    timeout: float,
+    report: Path | None,
+) -> int:
+    loaded = [traces.load(path) for path in paths]
     runs: list[tuple[traces.TraceFile, Contract[Any]]] = []
-    for target in (load(name, volatile=volatile) for name in targets):
+    for target in stores:
         bound: dict[str, Contract[Any]] = {}
         for trace in loaded:
             name = trace.header["contract"]
@@ -78,7 +113,9 @@ def replay(
             trace.steps_for(bound[name])  # every file is looked at before any is run
             runs.append((trace, bound[name]))
     names = ", ".join(dict.fromkeys(bound.name for _, bound in runs))
-    result = Report(names, ", ".join(targets), None, level)
+    result = Report(
+        names, ", ".join(store.name for store in stores), None, level, waivers=stores[0].waivers
+    )
     terminal, width = Terminal(), max(len(str(trace.path)) for trace in loaded)
     for index, (trace, fitted) in enumerate(runs):
         if index % len(loaded) == 0:
@@ -97,7 +134,7 @@ def list_properties(contract: str) -> int:
 def _conclude(result: Report, terminal: Terminal, destination: Path | None) -> int:
     terminal.conclude(result)
     if destination:
-        data.write(result, destination)
+        data.write(data.as_json(result), destination)
     return result.exit_status
 
 
@@ -106,6 +143,6 @@ def _expanded(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         found = sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
         if not found:
-            raise CannotCheck(f"{path}: no traces in this folder")
+            raise CannotCheck(f"{path}: no traces or cases in this folder")
         files += found
     return files

@@ -2,15 +2,19 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
+
+from sessioncheck.waivers import Waiver, covering
 
 Json: TypeAlias = Any
 
 #: Stands for the side of a difference that has no value at the path.
 ABSENT = {"$absent": True}
+#: The kind of a difference at a path that a waiver names.
+WAIVED = "waived"
 
 
 class Difference(NamedTuple):
@@ -37,41 +41,63 @@ def same(expected: Json, actual: Json) -> bool:
 
 def difference(expected: Json, actual: Json, path: str = "") -> Difference:
     """The first place at which two values that are not the same differ."""
-    if isinstance(expected, dict) and isinstance(actual, dict):
-        if expected.get("kind") != actual.get("kind"):
-            return Difference(path, expected, actual, "changed")
-        for key in (*expected, *actual):
+    return next(differences(expected, actual, path))
+
+
+def differences(expected: Json, actual: Json, path: str = "") -> Iterator[Difference]:
+    """Each place at which two values that are not the same differ."""
+    if isinstance(expected, list) and isinstance(actual, list):
+        yield from _list_differences(expected, actual, path)
+    elif (
+        isinstance(expected, dict)
+        and isinstance(actual, dict)
+        and ABSENT not in (expected, actual)
+        and expected.get("kind") == actual.get("kind")
+    ):
+        for key in expected | actual:
             left, right = expected.get(key, ABSENT), actual.get(key, ABSENT)
             if not same(left, right):
                 step = f".{key}" if key.isidentifier() else f"[{json.dumps(key)}]"
-                if left is ABSENT or right is ABSENT:
-                    return Difference(path + step, left, right, "changed")
-                return difference(left, right, path + step)
-    if isinstance(expected, list) and isinstance(actual, list):
-        pairs = enumerate(zip([*expected, ABSENT], [*actual, ABSENT], strict=False))
-        index, (left, right) = next((i, pair) for i, pair in pairs if not same(*pair))
-        where = f"{path}[{index}]"
-        if len(expected) != len(actual):
-            return Difference(
-                where, left, right, "lost" if len(actual) < len(expected) else "extra"
-            )
-        if sorted(map(_canonical, expected)) == sorted(map(_canonical, actual)):
-            return Difference(where, left, right, "reordered")
-        return difference(left, right, where)
-    return Difference(path, expected, actual, "changed")
+                yield from differences(left, right, path + step)
+    else:
+        yield Difference(path, expected, actual, "changed")
 
 
-def outcome_difference(allowed: Sequence[Json], actual: Json) -> Difference:
-    """How an outcome differs from the nearest of those allowed."""
+def _list_differences(expected: list[Json], actual: list[Json], path: str) -> Iterator[Difference]:
+    whole = None
+    if len(expected) != len(actual):
+        whole = "lost" if len(actual) < len(expected) else "extra"
+    elif sorted(map(_canonical, expected)) == sorted(map(_canonical, actual)):
+        whole = "reordered"
+    pairs = zip([*expected, ABSENT], [*actual, ABSENT], strict=False)
+    for index, (left, right) in enumerate(pairs):
+        if same(left, right):
+            continue
+        if whole:
+            yield Difference(f"{path}[{index}]", left, right, whole)
+            return
+        yield from differences(left, right, f"{path}[{index}]")
+
+
+def outcome_difference(
+    allowed: Sequence[Json], actual: Json, waivers: Sequence[Waiver] = ()
+) -> Difference:
+    """How an outcome differs from the nearest of those allowed. A waived path hides no other."""
+
+    def first(expected: Json, value: Json, path: str) -> Difference:
+        every = differences(expected, value, path)
+        unwaived = (found for found in every if not covering(waivers, None, found.path))
+        return next(unwaived, None) or difference(expected, value, path)._replace(kind=WAIVED)
+
     if "ok" in actual:
         values = [outcome["ok"] for outcome in allowed if "ok" in outcome]
         if not values:
             return Difference("", allowed[0], actual, "accepted")
-        differences = (difference(value, actual["ok"], "result") for value in values)
-        return max(differences, key=lambda found: len(found.path))
+        candidates = (first(value, actual["ok"], "result") for value in values)
+        return max(candidates, key=lambda found: (found.kind == WAIVED, len(found.path)))
     for outcome in allowed:
         if outcome.get("error") == actual["error"]:
-            return difference(outcome, actual, "error")
+            return first(outcome, actual, "error")
     kind = actual.get("exception", actual["error"]).partition(":")[0]
     return Difference("", allowed[0], actual, kind)
 

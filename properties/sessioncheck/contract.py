@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 
@@ -13,13 +13,15 @@ from sessioncheck.compare import Difference, Json
 from sessioncheck.errors import describe
 from sessioncheck.linearizability import Call
 from sessioncheck.properties import Property
-from sessioncheck.steps import BUSY, RAISED, Op, Outcome, Trace
+from sessioncheck.steps import BUSY, RAISED, Op, Outcome, Trace, handle_of
 
 if TYPE_CHECKING:
     from sessioncheck.generate.machine import Machine
+    from sessioncheck.script import Syntax
     from sessioncheck.target import Target
 
 State = TypeVar("State", bound=Hashable)
+History: TypeAlias = list[Call[Op, Outcome]]
 
 
 @attrs.frozen
@@ -34,6 +36,18 @@ class Traits:
     transparent: bool = False
     #: What the adapter found out, for the contract's own use.
     details: Mapping[str, Json] = attrs.field(factory=dict)
+    #: Its methods are coroutines.
+    awaits: bool = False
+    #: The operations and fields that it does not offer, each with the reason to report.
+    lacks: Mapping[str, str] = attrs.field(factory=dict)
+    #: If it is another program, what that said of itself.
+    driver: Mapping[str, Json] | None = None
+    #: The data is in the directory that the factory is given.
+    on_disk: bool = False
+
+    @property
+    def schedulable(self) -> bool:
+        return self.transparent or self.awaits
 
 
 @attrs.frozen
@@ -68,6 +82,13 @@ class Adapter(ABC):
         """The outcome of an error that the contract names."""
         return None
 
+    def prepare(self, op: Op) -> None:  # noqa: B027 (optional)
+        """Open whatever `op` will need, before it runs at the same time as others."""
+
+    def lacks(self) -> Mapping[str, str]:
+        """See `Traits`. Asked of an open handle that has carried out the contract's `sample`."""
+        return {}
+
     def details(self) -> Mapping[str, Json]:
         """Asked of a closed handle that has carried out the contract's `sample`."""
         return {}
@@ -95,7 +116,13 @@ class Contract(ABC, Generic[State]):
     name: ClassVar[str]
     properties: ClassVar[Sequence[Property]]
     #: The crashes that a store must survive, out of `steps.CRASHES`.
-    survives: ClassVar[Sequence[str]] = ()
+    survives: Sequence[str] = ()
+    #: Whether a store must stay whole when the disk fails. If not, it need only say so.
+    recovers = True
+    #: Whether a store must cope with a handle in another process.
+    spans_processes = True
+    #: How many of the `sweeps` run even when the time is spent.
+    required_sweeps = 10
     #: One write, and a read whose answer that write changes.
     sample: ClassVar[tuple[Op, Op]]
 
@@ -123,6 +150,26 @@ class Contract(ABC, Generic[State]):
     def refused(self, state: State, op: Op) -> Sequence[State]:
         """Every state that `op` may leave if its outcome is `REFUSED`."""
         return [state]
+
+    def reopened(self, state: State, handle: str) -> State:
+        """The state once `handle` is closed or killed, for a model of what a handle holds."""
+        return state
+
+    def comparable(self, state: State, op: Op, outcome: Outcome) -> Outcome:
+        """The outcome without what the contract leaves free, where `step` cannot list that."""
+        return outcome
+
+    def flaw(self, state: State) -> Property | None:
+        """The weaker property that a store has broken if it is in this state."""
+        return None
+
+    def judged(self, history: History) -> History:
+        """The concurrent calls about which the contract has something to say."""
+        return history
+
+    def leniencies(self) -> Sequence[tuple[Property, Callable[[History], History]]]:
+        """Weaker properties of concurrent calls, each with a way to overlook that it is broken."""
+        return ()
 
     @abstractmethod
     def key(self, op: Op) -> Hashable | None:
@@ -161,6 +208,10 @@ class Contract(ABC, Generic[State]):
     def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
         """Reads that show all that `ops` may have stored, and in every way if `thorough`."""
 
+    def may_cancel(self, op: Op) -> bool:
+        """Whether an async store must cope with a caller that cancels `op`."""
+        return False
+
     def follow_up(self, op: Op) -> list[Op]:
         """Writes that show whether the store works again after `op` was interrupted."""
         return [op]
@@ -174,6 +225,10 @@ class Contract(ABC, Generic[State]):
         """A machine whose rules also damage the stored files, or why there is none."""
         return f"the {self.name} contract does not say how its data is stored"
 
+    def damage_sweeps(self) -> Iterable[Trace]:
+        """Traces, complete with their reads, that go through every kind of damage."""
+        return ()
+
     def sweeps(self, random: Random) -> Iterable[Trace]:
         """Traces, complete with their reads, that go through every extreme of value and size."""
         return ()
@@ -185,6 +240,10 @@ class Contract(ABC, Generic[State]):
     @abstractmethod
     def races(self) -> Sequence[Race]:
         """Small concurrent programs, the most telling first."""
+
+    def bursts(self) -> Sequence[Trace]:
+        """Traces with an operation that overlaps calls by itself, and so has a free `schedule`."""
+        return ()
 
     @abstractmethod
     def opening(self) -> Trace:
@@ -208,6 +267,20 @@ class Contract(ABC, Generic[State]):
         """The same trace, easier to read."""
         return steps
 
+    # Reporting
+
+    def syntax(self) -> "Syntax | None":
+        """How to write operations in the store's native interface."""
+        return None
+
+    def symbolic(self, text: str, place: Place) -> str:
+        """A message or a path, with the ids of this case spelled as the trace spells them."""
+        return text
+
+    def lineage(self, steps: Trace) -> list[Json]:
+        """The segments that the steps make, each with its `id`, `parent` and `how` it descends."""
+        return []
+
     def after(self, state: State, steps: Trace) -> State:
         """The state that the steps usually lead to."""
         for step in steps:
@@ -215,4 +288,6 @@ class Contract(ABC, Generic[State]):
                 state = self.after(state, [op for task in step["tasks"] for op in task["ops"]])
             elif step["op"] != "reopen":
                 state = self.step(state, step)[0][1]
+            elif not self.traits.volatile:
+                state = self.reopened(state, handle_of(step))
         return state

@@ -1,14 +1,18 @@
-"""The one error that users are meant to see, and text that is safe to show them."""
+"""The errors that users are meant to see, and text that is safe to show them."""
 
 
 class CannotCheck(Exception):
     """Bad usage, a bad file, or a target that will not open. The message is one line."""
 
 
+class DriverError(Exception):
+    """The program behind an `exec:` target ended, or broke the protocol."""
+
+
 def describe(error: BaseException) -> str:
     """An exception as one line."""
     text = " ".join(str(error).split())
-    return f"{type(error).__name__}: {text[:300]}" if text else type(error).__name__
+    return f"{type(error).__name__}: {text[:400]}" if text else type(error).__name__
 
 
 def harmless(text: str) -> str:

@@ -4,13 +4,18 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Self
 
 import attrs
 
+from sessioncheck import script
+from sessioncheck.compare import Json
+from sessioncheck.contract import Contract
 from sessioncheck.execution.worker import HUNG, Worker
 from sessioncheck.properties import Violation
 from sessioncheck.shrink import shrink
 from sessioncheck.steps import is_repeatable
+from sessioncheck.waivers import Waiver, covering
 
 _SECONDS_EACH = 4.0
 _SECONDS_IN_ALL = 15.0
@@ -25,9 +30,27 @@ class Finding:
     check: str
     target: str
     volatile: bool
-    #: Whether its trace failed again in a new process.
+    #: Whether its trace fails every time.
     repeats: bool = True
     file: Path | None = None
+    waiver: Waiver | None = None
+    #: The same steps as a Python program, and the segments that they make.
+    script: str | None = None
+    lineage: Sequence[Json] = ()
+
+    @classmethod
+    def of(cls, violation: Violation, check: str, contract: Contract[Any]) -> Self:
+        target = contract.target
+        return cls(
+            violation,
+            check,
+            target.name,
+            target.volatile,
+            repeats=violation.exact,
+            waiver=covering(target.waivers, violation.property.name, violation.difference.path),
+            script=script.write(violation, contract),
+            lineage=contract.lineage(violation.steps),
+        )
 
 
 class Findings:
@@ -70,9 +93,8 @@ class Findings:
         self._seconds_left -= time.monotonic() - started
         if smallest is None and hung and (is_repeatable(violation.steps) or self.has_hang()):
             return None
-        target = worker.contract.target
-        finding = Finding(
-            smallest or violation, check, target.name, target.volatile, repeats=smallest is not None
+        finding = Finding.of(
+            smallest or attrs.evolve(violation, exact=False), check, worker.contract
         )
         finding = self.distinct.setdefault(finding.violation.signature(), finding)
         self._shrank_into[look] = finding

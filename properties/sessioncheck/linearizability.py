@@ -27,6 +27,10 @@ class Call(NamedTuple, Generic[In, Out]):
     end: int
 
 
+def overlaps(call: Call[In, Out], others: Iterable[Call[In, Out]]) -> bool:
+    return any(o is not call and o.start <= call.end and call.start <= o.end for o in others)
+
+
 @attrs.frozen
 class Verdict(Generic[In, Out, State]):
     status: Literal["linearizable", "not linearizable", "undecided"]

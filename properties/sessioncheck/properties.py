@@ -1,11 +1,12 @@
 """Properties, their violations, and the properties that every contract shares."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import attrs
 
-from sessioncheck.compare import Difference
-from sessioncheck.steps import Trace
+from sessioncheck.compare import Difference, Json
+from sessioncheck.steps import Outcome, Trace
 
 Level: TypeAlias = Literal["must", "should", "implied"]
 LEVELS: tuple[Level, ...] = ("must", "should", "implied")
@@ -27,6 +28,14 @@ class Violation:
     difference: Difference
     #: What else a reader needs, such as the disk that a crash left.
     notes: tuple[str, ...] = ()
+    #: What the last step could have answered, unless it follows a concurrent one.
+    allowed: Sequence[Outcome] = ()
+    #: Of concurrent steps: each task's calls with the order of their starts and ends, and what
+    #: the scheduler saw the tasks do.
+    history: Sequence[Json] = ()
+    timeline: Sequence[tuple[int, str]] = ()
+    #: False if something ran unsupervised, so that the same steps may end otherwise.
+    exact: bool = True
 
     def signature(self) -> tuple[str, str]:
         """Violations with equal signatures are reported once."""

@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ import attrs
 import pytest
 
 from sessioncheck import checks as all_checks
-from sessioncheck import contracts, defaults, traces
+from sessioncheck import contracts, defaults, traces, waivers
 from sessioncheck.checks import Check
 from sessioncheck.contract import Contract
 from sessioncheck.errors import CannotCheck
@@ -33,6 +33,7 @@ def suite(
     jobs: int = 1,
     level: Literal["must", "should", "implied"] = "must",
     timeout: float = defaults.TIMEOUT,
+    allow: str | os.PathLike[str] | Sequence[Mapping[str, str]] = (),
     volatile: bool = False,
     save: str | os.PathLike[str] | None = None,
     report: str | os.PathLike[str] | None = None,
@@ -41,11 +42,14 @@ def suite(
 
     The keywords are the options of `sessioncheck check`. `save` defaults to `counterexamples`
     beside the calling file. Each check writes its own report: `r.json` becomes `r-crash.json`.
+    `allow` is a file of waivers, or the list that such a file holds.
     """
     __tracebackhide__ = True
     try:
         kind, selected = contracts.find(contract), all_checks.select(checks)
-        loaded = load(target, volatile=volatile)
+        is_file = isinstance(allow, str | os.PathLike)
+        allowed = waivers.load(Path(str(allow))) if is_file else waivers.parse(allow, "allow")
+        loaded = load(target, volatile=volatile, waivers=allowed)
         if level not in LEVELS:
             raise CannotCheck(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")
         if jobs < 1 or not time >= 0 or not timeout > 0:
@@ -88,7 +92,10 @@ def suite(
                     options = attrs.evolve(options, seed=chosen_seed)
                 result = run_checks(bound(), [check], options)
                 if report is not None:
-                    data.write(result, Path(report).with_stem(f"{Path(report).stem}-{check.name}"))
+                    data.write(
+                        data.as_json(result),
+                        Path(report).with_stem(f"{Path(report).stem}-{check.name}"),
+                    )
                 return result
 
             _conclude(run)
@@ -124,5 +131,5 @@ def _conclude(run: Callable[[], Report]) -> None:
         pytest.skip(tally.reason)
     if tally.status != "passed":
         pytest.fail(message, pytrace=False)
-    if report.findings:
+    if any(not finding.waiver for finding in report.findings):
         warnings.warn(message, stacklevel=2)

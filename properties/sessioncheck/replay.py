@@ -3,9 +3,13 @@
 import time
 from typing import Any
 
+import attrs
+
 from sessioncheck.contract import Contract
+from sessioncheck.execution.tamper import AWAIT, CHANGE, SIZE_LIMIT
 from sessioncheck.execution.worker import Worker
 from sessioncheck.findings import Finding
+from sessioncheck.fitting import obstacle
 from sessioncheck.run import Report
 from sessioncheck.steps import (
     PROCESS_HANDLES,
@@ -40,11 +44,10 @@ def replay(trace: TraceFile, contract: Contract[Any], report: Report, timeout: f
             if result.violations or result.undecided:
                 break
     tally.seconds = time.monotonic() - started
-    target = contract.target
     check = str(trace.header.get("check", "replay"))
     tally.findings = [
-        Finding(violation, check, target.name, target.volatile, file=trace.path)
-        for violation in result.violations
+        attrs.evolve(Finding.of(violation, check, contract), file=trace.path)
+        for violation in {v.signature(): v for v in reversed(result.violations)}.values()
     ]
     report.findings += tally.findings
     if broken := report.broken_in(tally):
@@ -56,8 +59,13 @@ def replay(trace: TraceFile, contract: Contract[Any], report: Report, timeout: f
 
 def _obstacle(steps: Trace, contract: Contract[Any]) -> str | None:
     traits, flat = contract.traits, list(in_sequence(steps))
-    if not traits.transparent and any("fault" in step or "crash" in step for step in flat):
-        return "the trace injects faults into file-system calls, and this store's cannot be seen"
+    for call in (step["fault"]["call"] if "fault" in step else step.get("crash") for step in flat):
+        if call == AWAIT and not traits.awaits:
+            return "the trace cancels a call, and this store's are not coroutines"
+        if call in (SIZE_LIMIT, CHANGE) and traits.driver is None:
+            return "the trace limits or kills another program, and this store is none"
+        if call not in (None, AWAIT, SIZE_LIMIT, CHANGE) and not traits.transparent:
+            return "the trace fails file-system calls, and this store's cannot be seen"
     if not traits.processes and any(handle_of(step) in PROCESS_HANDLES for step in flat):
         return "the trace needs a second process, and this store's data lives in one"
-    return next(filter(None, map(contract.obstacle, operations(steps))), None)
+    return next(filter(None, (obstacle(op, contract) for op in operations(steps))), None)

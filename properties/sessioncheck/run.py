@@ -23,6 +23,7 @@ from sessioncheck.search import GiveUp, Search, Shard
 from sessioncheck.shards import Done, Progress, run_shards
 from sessioncheck.tally import Tally, merged
 from sessioncheck.target import Target
+from sessioncheck.waivers import Waiver
 
 _OPENING_TIMEOUTS = 3  # a first call may have imports or connections to make
 
@@ -50,9 +51,17 @@ class Report:
     #: What went wrong outside the checks, such as a trace that could not be saved.
     warnings: list[str] = attrs.Factory(list)
     interrupted: bool = False
+    #: The methods and fault models that were left out, each with the reason.
+    skipped: dict[str, str] = attrs.Factory(dict)
+    waivers: Sequence[Waiver] = ()
 
     def fails_on(self, finding: Finding) -> bool:
-        return LEVELS.index(finding.violation.property.level) <= LEVELS.index(self.level)
+        level = finding.violation.property.level
+        return not finding.waiver and LEVELS.index(level) <= LEVELS.index(self.level)
+
+    def unused_waivers(self) -> list[Waiver]:
+        found = [(f.violation.property.name, f.violation.difference.path) for f in self.findings]
+        return [w for w in self.waivers if not any(w.covers(*place) for place in found)]
 
     def broken_in(self, tally: Tally) -> list[str]:
         """The properties that make the check fail."""
@@ -77,13 +86,14 @@ class Observer:
 
 def bind(kind: type[Contract[Any]], target: Target, timeout: float) -> Contract[Any]:
     """The contract, fitted to what the target turns out to be. Raises `CannotCheck`."""
-    traits = Traits(volatile=target.volatile)
+    target = target.introduce(kind.name, timeout) if target.introduce else target
+    traits = Traits(volatile=target.volatile, driver=target.handshake)
     with Worker(kind(target, traits), timeout * _OPENING_TIMEOUTS) as worker:
         try:
             problem = worker.ask(probe.try_opening)
         except WorkerLost as lost:
             how = "hangs" if lost.status is None else f"ends its process with status {lost.status}"
-            problem = f"{target.name} will not open: it {how}"
+            problem = "; ".join([f"{target.name} will not open: it {how}", *worker.notes()])
         if problem:
             raise CannotCheck(problem)
         with contextlib.suppress(WorkerLost):  # a finding, which the checks will make
@@ -99,6 +109,7 @@ def run_checks(
 ) -> Report:
     observer = observer or Observer()
     report = Report(contract.name, contract.target.name, options.seed, options.level)
+    report.skipped, report.waivers = dict(contract.traits.lacks), contract.target.waivers
     findings = Findings()
     if options.jobs > 1:
         # Hypothesis is slow on first use. Here that is paid once, and not in each shard.

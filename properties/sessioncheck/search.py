@@ -11,6 +11,7 @@ from sessioncheck.contract import Contract
 from sessioncheck.execution.result import Result
 from sessioncheck.execution.worker import Worker
 from sessioncheck.findings import Findings
+from sessioncheck.fitting import fitted
 from sessioncheck.steps import Op, Trace, on, operations, reopen
 from sessioncheck.tally import Tally
 
@@ -78,6 +79,9 @@ class Search:
                 return
 
     def run(self, steps: Trace) -> Result:
+        steps = fitted(steps, self.contract)
+        if not steps:
+            return Result()
         asked = time.monotonic()
         result = self._worker.run(steps, _TIMEOUT_ONCE_HUNG if self._findings.has_hang() else None)
         answered = asked if result.lost_worker else time.monotonic()

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from sessioncheck import schedules
 from sessioncheck.execution.result import Result
 from sessioncheck.execution.worker import HUNG, Worker
+from sessioncheck.fitting import obstacle
 from sessioncheck.generate.simpler import cuts
 from sessioncheck.properties import Violation
 from sessioncheck.steps import (
@@ -46,7 +47,7 @@ def shrink(worker: Worker, violation: Violation, seconds: float) -> Violation | 
 
 def _confirm(worker: Worker, violation: Violation) -> Violation | None:
     worker.stop()
-    for _ in range(1 if is_repeatable(violation.steps) else 4 * _FREE_RUNS):
+    for _ in range(1 if violation.exact else 4 * _FREE_RUNS):
         if found := _same_kind(worker.run(violation.steps), violation.steps, violation):
             return found
     return None
@@ -121,9 +122,10 @@ class _Shrinker:
 
     def _pin_the_schedule(self) -> None:
         steps = self._best.steps
-        if not is_repeatable(steps) and self._contract.traits.transparent:
-            pinned = [step | {"schedule": []} if "schedule" in step else step for step in steps]
-            self._search_schedules(pinned, _SCHEDULES_TO_PIN_A_RACE)
+        if not is_repeatable(steps) and self._contract.traits.schedulable:
+            pinned = [step | {"schedule": []} if "tasks" in step else step for step in steps]
+            if pinned != steps:
+                self._search_schedules(pinned, _SCHEDULES_TO_PIN_A_RACE)
 
     def _delete_steps(self) -> None:
         """Large pieces first. The step that shows the violation stays, where there is one."""
@@ -204,7 +206,7 @@ class _Shrinker:
             for step in steps:
                 if id(step) not in known:
                     validate(step, self._contract.validate)
-                    if any(map(self._contract.obstacle, operations([step]))):
+                    if any(obstacle(op, self._contract) for op in operations([step])):
                         return False
         except ValueError:
             return False
@@ -215,7 +217,7 @@ class _Shrinker:
         if fingerprint in self._tried or steps == self._best.steps:
             return False
         self._tried.add(fingerprint)
-        for _ in range(1 if is_repeatable(steps) else _FREE_RUNS):
+        for _ in range(_FREE_RUNS if not is_repeatable(steps) else 1 if self._best.exact else 3):
             if self._keep(self._run(steps), steps):
                 return True
         # With other calls before or among the tasks, the same race needs another schedule.

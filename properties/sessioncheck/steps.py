@@ -16,7 +16,8 @@ LOCAL_HANDLES = ("A", "B")
 #: Each of these lives in a process of its own.
 PROCESS_HANDLES = ("P", "Q")
 CRASHES = ("kill", "power-cut")
-FAULTS = ("ENOSPC", "EIO", "short", "short+ENOSPC", "SIGKILL", "short+SIGKILL")
+CANCEL = "cancel"
+FAULTS = ("ENOSPC", "EIO", "EFBIG", "short", "short+ENOSPC", "SIGKILL", "short+SIGKILL", CANCEL)
 #: The schedule of tasks that run unsupervised, and so differently each time.
 FREE = "free"
 #: The error of an exception that no contract names.
@@ -72,6 +73,10 @@ def operations(steps: Trace) -> list[Op]:
     return [step for step in in_sequence(steps) if step["op"] != "reopen"]
 
 
+def is_exception(outcome: object) -> bool:
+    return isinstance(outcome, dict) and outcome.get("error") in (RAISED, BUSY)
+
+
 def is_repeatable(steps: Trace) -> bool:
     return all(step.get("schedule") != FREE for step in steps)
 
@@ -89,8 +94,10 @@ def validate(step: object, validate_op: Callable[[Op], None]) -> None:
     match step.get("fault"):
         case None if "fault" not in step:
             pass
-        case {"call": str(), "nth": int(), "error": error} if error in FAULTS:
-            if "SIGKILL" in error and handle_of(step) not in PROCESS_HANDLES:
+        case {"call": str(call), "nth": int(), "error": error} if error in FAULTS:
+            if (call == "await") != (error == CANCEL):
+                raise ValueError('"cancel" is the fault of an "await", and the only one')
+            if "SIGKILL" in error and call != "change" and handle_of(step) not in PROCESS_HANDLES:
                 raise ValueError("only handles P and Q can be killed")
         case _:
             raise ValueError(f'"fault" needs "call", "nth" and an "error" of {", ".join(FAULTS)}')

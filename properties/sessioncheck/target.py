@@ -1,6 +1,5 @@
 """Finds the factory that a TARGET names, and opens handles with it."""
 
-import asyncio
 import contextlib
 import functools
 import importlib
@@ -8,18 +7,29 @@ import importlib.util
 import inspect
 import os
 import sys
-import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
 from sessioncheck.errors import CannotCheck, describe
+from sessioncheck.execution.awaits import resolve as resolve
 from sessioncheck.waivers import Waiver
 
 _BUILT_IN = {"fs": "segmentlog:FsStore"}
+_BACKENDS = ("memory", "sqlite")
+_REDIS = ("redis://", "rediss://")
+_FORMS = "fs, memory, sqlite, redis://..., package.module:factory, file.py:factory or exec:COMMAND"
+
+
+class Source(NamedTuple):
+    """How a script of its own gets a handle."""
+
+    imports: Sequence[str]
+    #: An expression, with braces for the factory's arguments.
+    opening: str
 
 
 @attrs.frozen
@@ -31,12 +41,17 @@ class Target:
     #: Replacements for what an adapter puts around the store, so that tests can break that too.
     parts: Mapping[str, Any] = attrs.field(factory=dict)
     waivers: tuple[Waiver, ...] = ()
+    source: Source | None = None
+    #: If it is another program: asks it for a contract, within a timeout, and gives the target
+    #: with its `handshake`.
+    introduce: Callable[[str, float], "Target"] | None = None
+    handshake: Mapping[str, Any] | None = None
     #: Removes what handles on a directory, or on any below it, have stored outside it.
     discard: Callable[[Path], None] = lambda directory: None
 
     def open(self, cleanup: contextlib.ExitStack, *arguments: object) -> Any:
         """A new handle, which `cleanup` closes."""
-        made = resolve(self.factory(*arguments))
+        made = resolve(self._call_factory(arguments))
         if hasattr(made, "__aenter__"):
             handle = resolve(made.__aenter__())
             cleanup.callback(lambda: resolve(made.__aexit__(None, None, None)))
@@ -48,18 +63,41 @@ class Target:
                 cleanup.callback(lambda: resolve(close()))
         return made if handle is None else handle
 
+    def _call_factory(self, arguments: tuple[object, ...]) -> Any:
+        async def on_the_loop() -> Any:
+            return self.factory(*arguments)
 
-def load(target: "str | Callable[..., Any] | Target", *, volatile: bool = False) -> Target:
-    if isinstance(target, Target):
-        return target
+        try:
+            return self.factory(*arguments)
+        except RuntimeError as error:
+            if "event loop" not in str(error):
+                raise
+            return resolve(on_the_loop())
+
+
+def load(
+    target: "str | Callable[..., Any] | Target",
+    *,
+    volatile: bool = False,
+    waivers: tuple[Waiver, ...] = (),
+) -> Target:
+    found = target if isinstance(target, Target) else _find(target)
+    return attrs.evolve(found, volatile=found.volatile or volatile, waivers=found.waivers + waivers)
+
+
+def _find(target: str | Callable[..., Any]) -> Target:
     if callable(target):
-        return Target(_name_of(target), target, volatile)
+        name = _name_of(target)
+        where, _, attribute = name.rpartition(":")
+        return Target(name, target, source=_source(where, attribute, target))
+    if target in _BACKENDS or target.startswith(_REDIS):
+        from sessioncheck.adapters import backends
+
+        return getattr(backends, target)() if target in _BACKENDS else backends.redis(target)
     where, _, attribute = _BUILT_IN.get(target, target).rpartition(":")
-    if not where or not attribute or "//" in attribute:
-        known = ", ".join(_BUILT_IN)
-        raise CannotCheck(
-            f"unknown target {target!r}: use {known}, package.module:factory or file.py:factory"
-        )
+    if not where or not attribute or "://" in target:
+        scheme, slashes, _ = target.partition("://")  # the rest may hold a password
+        raise CannotCheck(f"unknown target {scheme + slashes!r}: use {_FORMS}")
     found: Any = _import(where)
     try:
         found = functools.reduce(getattr, attribute.split("."), found)
@@ -67,25 +105,27 @@ def load(target: "str | Callable[..., Any] | Target", *, volatile: bool = False)
         raise CannotCheck(f"{where} has nothing named {attribute!r}") from None
     if not callable(found):
         raise CannotCheck(f"{target} is not a class or function, so it cannot open a store")
-    return Target(target, found, volatile)
+    return Target(target, found, source=_source(where, attribute, found))
 
 
-def resolve(value: Any) -> Any:
-    """The value itself or, if it is awaitable, its result on this process's one event loop."""
-    if not inspect.isawaitable(value):
-        return value
-    return asyncio.run_coroutine_threadsafe(_awaited(value), _loop_of(os.getpid())).result()
-
-
-async def _awaited(value: Awaitable[Any]) -> Any:
-    return await value
-
-
-@functools.cache
-def _loop_of(process: int) -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
+def _source(where: str, attribute: str, factory: Any) -> Source | None:
+    first = attribute.partition(".")[0]
+    if not all(map(str.isidentifier, attribute.split("."))) or first == "partial":
+        return None
+    imports = [f"from {where} import {first}"]
+    if where.endswith(".py"):
+        folder, module = os.path.dirname(where) or ".", Path(where).stem
+        imports = [f"sys.path.insert(0, {folder!a})", f"from {module} import {first}"]
+        if not module.isidentifier():
+            imports = ["import runpy", f"{first} = runpy.run_path({where!a})[{first!a}]"]
+    opening, inner = f"{attribute}({{}})", inspect.unwrap(factory)
+    if inspect.isasyncgenfunction(inner) or hasattr(factory, "__aenter__"):
+        opening = f"await stack.enter_async_context({opening})"
+        imports.append("stack = contextlib.AsyncExitStack()")
+    elif inspect.isgeneratorfunction(inner):
+        opening = f"stack.enter_context({opening})"
+        imports.append("stack = contextlib.ExitStack()")
+    return Source(imports, f"await {opening}" if inspect.iscoroutinefunction(inner) else opening)
 
 
 def _import(where: str) -> ModuleType:

@@ -52,7 +52,7 @@ def save(directory: Path, finding: Finding, contract: str, seed: int | None) -> 
         "check": finding.check,
         "target": finding.target,
         "seed": seed,
-        "repeatable": finding.repeats and step_rules.is_repeatable(violation.steps),
+        "repeatable": finding.repeats,
     }
     body = "".join(json.dumps(step) + "\n" for step in violation.steps)
     digest = hashlib.sha256(f"{contract}\n{body}".encode()).hexdigest()[:8]
@@ -60,15 +60,21 @@ def save(directory: Path, finding: Finding, contract: str, seed: int | None) -> 
     directory.mkdir(parents=True, exist_ok=True)
     if not path.exists():
         path.write_text(json.dumps(header) + "\n" + body, encoding="ascii")
+    if finding.script and not script_beside(path).exists():
+        script_beside(path).write_text(finding.script, encoding="utf-8")
     return path
+
+
+def script_beside(trace: Path) -> Path:
+    return trace.with_suffix(".py")
 
 
 def load(path: Path) -> TraceFile:
     """Raises `CannotCheck`, naming the file, the line and the cause."""
-    records = list(_records(path))
-    if not records:
+    lines = list(records(path))
+    if not lines:
         raise CannotCheck(f"{path}: the file is empty")
-    (line, header), *steps = records
+    (line, header), *steps = lines
     version = header.get("sessioncheck") if isinstance(header, dict) else None
     if type(version) is not int or not isinstance(header.get("contract"), str):
         example = f'{{"sessioncheck": {VERSION}, "contract": "segments"}}'
@@ -80,7 +86,7 @@ def load(path: Path) -> TraceFile:
     return TraceFile(path, header, steps)
 
 
-def _records(path: Path) -> Iterator[tuple[int, Json]]:
+def records(path: Path) -> Iterator[tuple[int, Json]]:
     try:
         with path.open("rb") as file:
             content = file.read(_MAX_BYTES + 1)
@@ -102,7 +108,7 @@ def _cause(line: bytes, error: Exception) -> str:
     if isinstance(error, UnicodeDecodeError):
         return "invalid UTF-8; if the file is in a legacy code page, save it as UTF-8"
     if line.strip() in (b"{", b"["):
-        return "the JSON is pretty-printed; a trace has one step per line"
+        return "the JSON is pretty-printed; write one object per line"
     if isinstance(error, json.JSONDecodeError):
         return f"not JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
     return "nested too deeply" if isinstance(error, RecursionError) else str(error)[:80]

@@ -13,21 +13,18 @@ from segmentlog import entries as log
 from segmentlog import trace
 from segmentlog.codec.encode import encode_trace_line
 from segmentlog.dialects import CURRENT
+from sessioncheck.adapters import shapes
 from sessioncheck.adapters.ids import Ids
 from sessioncheck.adapters.segment_files import SegmentFiles, find_root
 from sessioncheck.compare import Json, is_exotic, plain, same
 from sessioncheck.contract import Adapter, Place
-from sessioncheck.errors import CannotCheck
 from sessioncheck.linearizability import Call
 from sessioncheck.steps import REFUSED, Op, Outcome
 from sessioncheck.target import Target, resolve
 
 #: The time of every header and delta that an operation makes.
 TS = 1
-METHODS = (
-    *("append", "read_all", "create_segment", "truncate", "read_entry_count", "exists"),
-    *("list_sessions", "list_segments", "lookup_session_of", "delete_session", "append_trace"),
-)
+METHODS = shapes.METHODS["segments"]
 _ORIGINS = ("forked_from", "compacted_from")
 _ERRORS: dict[type[Exception], str] = {
     segmentlog.NotFound: "not_found",
@@ -48,12 +45,7 @@ def bulk_keys(op: Op) -> list[tuple[str, str]]:
 
 
 def open_store(target: Target, place: Place, cleanup: contextlib.ExitStack) -> Any:
-    store = target.open(cleanup, place.directory)
-    if missing := [name for name in METHODS if not callable(getattr(store, name, None))]:
-        cleanup.close()
-        kind = type(store).__name__
-        raise CannotCheck(f"{target.name} is no segment store: {kind} has no {missing[0]}()")
-    return store
+    return shapes.open_as("segments", target, cleanup, place.directory)
 
 
 class Codec:

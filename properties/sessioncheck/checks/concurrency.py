@@ -13,9 +13,21 @@ from hypothesis.stateful import rule
 
 from sessioncheck import schedules
 from sessioncheck.contract import Contract, Race
+from sessioncheck.execution.result import CANCELLED
+from sessioncheck.execution.tamper import AWAIT
 from sessioncheck.generate.machine import Machine, draw_traces
 from sessioncheck.search import Search
-from sessioncheck.steps import FREE, LOCAL_HANDLES, Op, Trace, concurrently, on
+from sessioncheck.steps import (
+    CANCEL,
+    FREE,
+    LOCAL_HANDLES,
+    Op,
+    Trace,
+    bare,
+    concurrently,
+    handle_of,
+    on,
+)
 from sessioncheck.tally import Tally
 
 #: A race, and the handle of each of its tasks.
@@ -23,6 +35,8 @@ Program: TypeAlias = tuple[Race, Sequence[str]]
 
 MIN_PROGRAMS = 16
 MIN_DRAWN = 10
+MIN_CANCELLED = 4
+_MAX_AWAITS = 12
 _FREE_RUNS = 4
 _MAX_INEXACT = 20
 # Processes share the least, so what is safe between them is mostly safe between threads.
@@ -35,7 +49,14 @@ def obstacle(contract: Contract[Any]) -> str | None:
 
 def search(search: Search) -> None:
     contract, programs = search.contract, _programs(search)
-    scheduled = contract.traits.transparent and _enumerate(search, programs)
+    for steps in search.mine(contract.bursts()):
+        for _ in range(_FREE_RUNS):
+            search.run(steps)
+            search.tally.counts["free_runs"] += 1
+    scenes = (s for s in contract.scenes() if contract.traits.awaits and contract.may_cancel(s[-1]))
+    for scene in search.within(0.15, search.mine(scenes), at_least=MIN_CANCELLED):
+        cancel(search, scene)
+    scheduled = contract.traits.schedulable and _enumerate(search, programs)
     drawn = draw_traces(
         _with_races(contract.machine()),
         contract,
@@ -58,6 +79,8 @@ def search(search: Search) -> None:
 def describe(tally: Tally) -> str:
     free = f"{tally.counts['free_runs']:,} free runs"
     scheduled = tally.cases - tally.counts["free_runs"]
+    if cancellations := tally.counts["cancellations"]:
+        free += f", {cancellations:,} cancellations"
     return f"{scheduled:,} schedules, {free}" if scheduled else f"{free}; no calls to schedule"
 
 
@@ -73,14 +96,31 @@ def explore(
             return
 
 
+def cancel(search: Search, scene: Trace) -> None:
+    """Cancels the scene's last step at each of its awaits in turn, and goes on using the store."""
+    *setup, victim = scene
+    handle = handle_of(victim)
+    writes = [on(handle, op) for op in search.contract.follow_up(bare(victim))]
+    for nth in range(1, _MAX_AWAITS + 1):
+        cancelled = victim | {"fault": {"call": AWAIT, "nth": nth, "error": CANCEL}}
+        result = search.run(
+            _audited(search, [*setup, concurrently([(handle, [cancelled])], []), *writes])
+        )
+        if not result.situations[CANCELLED] or result.violations:
+            return
+        search.tally.counts["cancellations"] += 1
+
+
 def _enumerate(search: Search, programs: list[Program]) -> bool:
     """Returns whether the scheduler sees enough of the store to be of use."""
     inexact = 0
+    # One schedule of an async store can take as long as a hundred of a plain one.
+    least = MIN_PROGRAMS // 4 if search.contract.traits.awaits else MIN_PROGRAMS
     # The first pass is broad: it preempts only outside locks and next to changes.
     # A task of two operations needs two preemptions to show more than its halves do.
     for preemptions, telling_only in ((1, True), (1, False), (2, False), (3, False)):
         for index, program in search.mine(enumerate(programs)):
-            required = telling_only and index < MIN_PROGRAMS
+            required = telling_only and index < least
             bound = max(preemptions, *(min(len(task), 2) for task in program[0].tasks))
             for exact in explore(search, program, bound, telling_only=telling_only):
                 inexact += not exact

@@ -18,6 +18,8 @@ def search(search: Search) -> None:
     machine = search.contract.damage_machine()
     if isinstance(machine, str):
         raise ValueError(machine)
+    for steps in search.mine(search.contract.damage_sweeps()):
+        search.run(steps)
     traces = draw_traces(machine, search.contract, search.seed, lengths=(4, 8, 14))
     for steps in search.within(1.0, traces, at_least=MIN_CASES):
         search.run(search.audited(steps))

@@ -1,9 +1,11 @@
 """Cuts operations off at each file-system call, and reopens the store on what is left."""
 
+import itertools
 from typing import Any
 
 from sessioncheck.checks import faults
 from sessioncheck.contract import Contract
+from sessioncheck.execution.tamper import CHANGE
 from sessioncheck.generate.machine import draw_traces
 from sessioncheck.search import Search
 from sessioncheck.steps import Op, Trace, bare, on
@@ -11,13 +13,14 @@ from sessioncheck.tally import Tally
 
 MIN_SCENES = 10
 MIN_KILLED_SCENES = 1
+_MAX_CHANGES = 4
 _CHANGING_CALLS = ("write", "fsync", "rename", "truncate", "unlink", "link")
 
 
 def obstacle(contract: Contract[Any]) -> str | None:
     if not contract.survives:
         return f"the {contract.name} contract does not promise to survive a crash"
-    if not contract.traits.transparent:
+    if not contract.traits.transparent and not (contract.traits.driver and contract.traits.on_disk):
         return "the recorded file-system calls do not account for where the store keeps its data"
     return None
 
@@ -25,6 +28,8 @@ def obstacle(contract: Contract[Any]) -> str | None:
 def search(search: Search) -> None:
     contract = search.contract
     scenes = list(search.mine(s for s in contract.scenes() if _is_write(contract, s[-1])))
+    if contract.traits.driver:
+        return _kill_the_driver(search, scenes)
     for scene in search.within(0.65, scenes, at_least=MIN_SCENES):
         try_scene(search, scene)
     for scene in search.within(0.8, scenes, at_least=MIN_KILLED_SCENES):
@@ -39,7 +44,10 @@ def search(search: Search) -> None:
 
 
 def describe(tally: Tally) -> str:
-    return f"{tally.counts['crash_states']:,} crash states, {tally.counts['kills']:,} real kills"
+    kills = f"{tally.counts['kills']:,} real kills"
+    if states := tally.counts["crash_states"]:
+        return f"{states:,} crash states, {kills}"
+    return f"{kills}; power cuts skipped: another program's calls cannot be recorded"
 
 
 def try_scene(search: Search, scene: Trace) -> None:
@@ -59,6 +67,19 @@ def really_kill(search: Search, scene: Trace) -> None:
         if fault["call"] in _CHANGING_CALLS and fault["error"] in ("EIO", "short"):
             kill = fault | {"error": "short+SIGKILL" if fault["error"] == "short" else "SIGKILL"}
             _run(search, [*scene[:-1], victim | {"fault": kill}, *reads, *writes, *reads])
+
+
+def _kill_the_driver(search: Search, scenes: list[Trace]) -> None:
+    """Kills it as soon as its files have changed once, twice and so on, or it has answered."""
+    kills = (
+        (scene, {"call": CHANGE, "nth": nth, "error": "SIGKILL"})
+        for nth in itertools.cycle(range(1, _MAX_CHANGES + 1))
+        for scene in scenes
+    )
+    for scene, kill in search.within(1.0, kills, at_least=MIN_SCENES):
+        writes = search.contract.follow_up(bare(scene[-1]))
+        reads = search.audit([*scene, *writes], "B")
+        _run(search, [*scene[:-1], scene[-1] | {"fault": kill}, *reads, *writes, *reads])
 
 
 def _is_write(contract: Contract[Any], op: Op) -> bool:

@@ -18,7 +18,7 @@ _MAX_PER_KIND = 6
 
 
 def obstacle(contract: Contract[Any]) -> str | None:
-    if contract.traits.transparent:
+    if contract.traits.transparent or (contract.traits.driver and contract.traits.on_disk):
         return None
     return "the store does not keep its data through file-system calls that Python code makes"
 
@@ -62,7 +62,11 @@ def try_scene(search: Search, scene: Trace) -> None:
     for fault in faults_of(search, scene):
         faulty: Op = victim | {"fault": fault}
         # A swallowed fsync error shows only when the power goes.
-        if fault["call"] == "fsync" and "power-cut" in contract.survives:
+        if (
+            fault["call"] == "fsync"
+            and contract.traits.transparent
+            and "power-cut" in contract.survives
+        ):
             _run(search, [*setup, faulty | {"crash": "power-cut"}])
         _run(search, [*setup, faulty, *aftermath])
 
@@ -71,10 +75,16 @@ def faults_of(search: Search, steps: Trace) -> Iterator[Json]:
     """Each way in which each file-system call of the last step can fail."""
     calls = search.run([*steps[:-1], steps[-1] | {"fault": None}]).calls
     for call, count in Counter(calls).items():
+        errors = [e for e in ERRORS.get(call, ()) if search.contract.recovers or _is_plain(call, e)]
         # Of a long run of one kind of call, its two ends.
         for nth in range(1, count + 1):
             if nth <= _MAX_PER_KIND or nth > count - _MAX_PER_KIND:
-                yield from ({"call": call, "nth": nth, "error": e} for e in ERRORS.get(call, ()))
+                yield from ({"call": call, "nth": nth, "error": e} for e in errors)
+
+
+def _is_plain(call: str, error: str) -> bool:
+    """Whether a store that promises nothing about failing disks still has to notice this."""
+    return call not in ("open", "read", "list", "unlink") and error != "short"
 
 
 def _run(search: Search, steps: Trace) -> None:

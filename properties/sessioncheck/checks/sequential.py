@@ -6,16 +6,16 @@ from sessioncheck.generate.machine import draw_traces
 from sessioncheck.search import Search
 from sessioncheck.steps import Trace
 
-MIN_SWEEPS = 10
+MIN_SCENES = 10
 MIN_CASES = 20
 
 
 def search(search: Search) -> None:
     contract = search.contract
     sweeps = search.mine(contract.sweeps(search.random))
-    for steps in search.within(0.4, sweeps, at_least=MIN_SWEEPS):
+    for steps in search.within(0.4, sweeps, at_least=contract.required_sweeps):
         search.run(steps)
-    for steps in search.within(0.6, search.mine(_watched_scenes(search)), at_least=MIN_SWEEPS):
+    for steps in search.within(0.6, search.mine(_watched_scenes(search)), at_least=MIN_SCENES):
         search.run(steps)
     traces = draw_traces(contract.machine(), contract, search.seed, lengths=(8, 16, 30))
     for steps in search.within(1.0, traces, at_least=MIN_CASES):

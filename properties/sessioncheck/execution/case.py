@@ -6,19 +6,26 @@ from collections.abc import Sequence
 from typing import Any
 
 from sessioncheck import properties
-from sessioncheck.compare import Difference
-from sessioncheck.contract import Place
+from sessioncheck.compare import Difference, Json
+from sessioncheck.contract import History, Place
 from sessioncheck.execution import disk, interpose
 from sessioncheck.execution.bench import Bench
-from sessioncheck.execution.handles import HandleFailed, LocalHandle, Performed, RemoteHandle
-from sessioncheck.execution.judge import Judge, Undecided, is_exception, overlaps
+from sessioncheck.execution.handles import (
+    KILLED,
+    HandleFailed,
+    LocalHandle,
+    Performed,
+    RemoteHandle,
+)
+from sessioncheck.execution.judge import Judge, Objection, Undecided
 from sessioncheck.execution.recorder import Recorder
 from sessioncheck.execution.recovery import crash_during
-from sessioncheck.execution.result import Result
+from sessioncheck.execution.result import CANCELLED, Result
 from sessioncheck.execution.tasks import run_tasks
-from sessioncheck.linearizability import Call
+from sessioncheck.linearizability import Call, overlaps
 from sessioncheck.properties import Property, Violation
 from sessioncheck.steps import (
+    CANCEL,
     FREE,
     LOCAL_HANDLES,
     PROCESS_HANDLES,
@@ -26,9 +33,10 @@ from sessioncheck.steps import (
     Op,
     Outcome,
     Trace,
-    bare,
     handle_of,
     in_sequence,
+    is_exception,
+    is_repeatable,
 )
 
 
@@ -52,7 +60,9 @@ class _Case:
         #: Once a fault has struck: the property that anything wrong from then on breaks.
         self._aftermath: Property | None = None
         #: From the first concurrent step on, calls are collected here and judged at the end.
-        self._history: list[Call[Op, Outcome]] | None = None
+        self._history: History | None = None
+        self._by_task: list[tuple[int, Call[Op, Outcome]]] = []
+        self._timeline: list[tuple[int, str]] = []
         self._notes: list[str] = []
 
     def run(self) -> Result:
@@ -116,6 +126,7 @@ class _Case:
             if not self._contract.traits.volatile:
                 self._handles.pop(handle_of(step)).close()
                 self._handle(handle_of(step))
+                self._judge.reopen(handle_of(step))
         elif step["op"] == "concurrently":
             self._run_tasks(step)
         elif self._history is not None:
@@ -128,19 +139,28 @@ class _Case:
         contract, state = self._contract, self._judge.states[0]
         self._result.situations.update(contract.situations(state, op))
         in_flight = self._judge.if_interrupted(op) if "crash" in op else ()
+        if self._recorder and "crash" in op and (path := self._recorder.unaccounted()):
+            raise Undecided(_unaccounted(path, f"before {op['op']}"))
         start = len(self._recorder.changes) if self._recorder else 0
         performed = self._handle(handle_of(op)).perform(op)
         self._note_fault(op, performed)
-        found = self._judge.accept(op, performed.outcome, faulted=performed.faulted)
-        if found is not None:
-            self._violate(self._blame(state, found), found)
+        if performed.faulted and "ok" not in performed.outcome and not self._must_recover(op):
+            return False
+        if objection := self._judge.accept(op, performed.outcome, faulted=performed.faulted):
+            self._violate(self._blame(state, objection), objection.difference, objection.allowed)
             # A wrong read leaves the model sure of the state, so one bug need not hide the next.
-            return contract.is_read(op)
+            return contract.is_read(op) or objection.flaw is not None
+        if performed.outcome == KILLED:
+            self._judge.reopen(handle_of(op))
         if self._recorder and (contract.is_external(op) or handle_of(op) in PROCESS_HANDLES):
             self._recorder.start_again()
         elif self._recorder and "crash" in op:
             return self._crash(op, self._recorder, start, in_flight)
         return True
+
+    def _must_recover(self, op: Op) -> bool:
+        killed = "SIGKILL" in op["fault"]["error"]
+        return "kill" in self._contract.survives if killed else self._contract.recovers
 
     def _note_fault(self, op: Op, performed: Performed) -> None:
         if "fault" in op:
@@ -159,7 +179,10 @@ class _Case:
         ending = performed.outcome["exception"] if failed else "no error"
         self._notes = [f"step {self._index + 1} ended with {ending}"]
 
-    def _blame(self, state: Any, found: Difference) -> Property:
+    def _blame(self, state: Any, objection: Objection) -> Property:
+        found = objection.difference
+        if objection.flaw:
+            return objection.flaw
         if self._aftermath is None and not is_exception(found.actual):
             return self._contract.blame(self._steps[: self._index + 1], state, found)
         if self._aftermath is properties.FAILURE_IS_ATOMIC and is_exception(found.actual):
@@ -196,38 +219,67 @@ class _Case:
     def _run_tasks(self, step: Op) -> None:
         handles = [self._handle(task["handle"]) for task in step["tasks"]]
         ran = run_tasks(step, handles, self._bench.pulse.note)
-        self._history = [*(self._history or []), *ran.calls]
+        calls = [call for made in ran.calls for call in made]
+        self._history = [*(self._history or []), *calls]
+        self._by_task = [(task, call) for task, made in enumerate(ran.calls) for call in made]
+        self._timeline = ran.timeline
         self._notes += ran.notes
-        self._result.steps += len(ran.calls) - 1
+        self._result.steps += len(calls) - 1
         self._result.decisions = ran.decisions
         self._result.exact &= ran.exact
-        if any(overlaps(call, ran.calls) for call in ran.calls):
-            who = "processes" if any(isinstance(h, RemoteHandle) for h in handles) else "threads"
+        if any(call.op.get("fault", {}).get("error") == CANCEL for call in calls):
+            self._result.situations[CANCELLED] += 1
+        if any(overlaps(call, calls) for call in calls):
+            traits = self._contract.traits
+            apart = traits.driver or any(isinstance(h, RemoteHandle) for h in handles)
+            who = "processes" if apart else "tasks" if traits.awaits else "threads"
             how = "a real" if step["schedule"] == FREE else "a scheduled"
             self._result.situations[f"{how} overlap of {who}"] += 1
 
     def _judge_history(self) -> None:
-        if self._history and (failure := self._judge.accept_history(self._history)):
-            op, found = failure
-            self._notes.append(f"no order of the calls explains the answer of {bare(op)['op']}")
-            if self._aftermath or is_exception(found.actual):
-                self._violate(self._blame(None, found), found)
+        if self._history and (objection := self._judge.accept_history(self._history)):
+            op, found = objection.op, objection.difference
+            self._notes.append(f"no order of the calls explains the answer of {op['op']}")
+            if self._aftermath or objection.flaw or is_exception(found.actual):
+                self._violate(self._blame(None, objection), found)
             else:
                 self._violate(properties.LINEARIZABLE, found)
 
-    def _violate(self, broken: Property, found: Difference) -> None:
+    def _violate(
+        self, broken: Property, found: Difference, allowed: Sequence[Outcome] = ()
+    ) -> None:
         if is_exception(found.actual):
             found = found._replace(
                 actual=found.actual | {"exception": self._scrub(found.actual["exception"])}
             )
         notes = tuple(map(self._scrub, self._notes))
-        violation = Violation(broken, self._steps[: self._index + 1], found, notes)
-        if all(v.signature() != violation.signature() for v in self._result.violations):
+        violation = Violation(
+            broken,
+            self._steps[: self._index + 1],
+            found,
+            notes,
+            allowed,
+            self._ranked_calls(),
+            self._timeline,
+            self._result.exact and is_repeatable(self._steps[: self._index + 1]),
+        )
+        is_new = all(v.signature() != violation.signature() for v in self._result.violations)
+        # The shrinker looks at the last step alone.
+        if is_new or self._index == len(self._steps) - 1:
             self._result.violations.append(violation)
 
+    def _ranked_calls(self) -> list[Json]:
+        moments = sorted(moment for _, call in self._by_task for moment in (call.start, call.end))
+        return [
+            {"task": task, "op": call.op, "outcome": call.outcome}
+            | {"start": moments.index(call.start), "end": moments.index(call.end)}
+            for task, call in self._by_task
+        ]
+
     def _scrub(self, text: str) -> str:
-        """Takes out the scratch path, which means nothing once the case is over."""
-        return re.sub(re.escape(self._bench.scratch) + r"(/case\w+)?", "<store>", text)
+        """Takes out the scratch path and the ids, which mean nothing once the case is over."""
+        text = re.sub(re.escape(self._bench.scratch) + r"(/case\w+)?", "<store>", text)
+        return self._contract.symbolic(text, self._place)
 
 
 def _unaccounted(path: str, when: str) -> str:

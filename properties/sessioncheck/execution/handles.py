@@ -17,7 +17,7 @@ from sessioncheck.errors import describe
 from sessioncheck.execution import disk, interpose, locks
 from sessioncheck.execution.processes import Child
 from sessioncheck.execution.recorder import Recorder, first_mismatch, read_tree
-from sessioncheck.execution.tamper import Tampering
+from sessioncheck.execution.tamper import Tampering, applied
 from sessioncheck.linearizability import Call
 from sessioncheck.steps import RAISED, Op, Outcome, Trace
 
@@ -46,8 +46,12 @@ class LocalHandle:
     def perform(self, op: Op, die: Callable[[], None] | None = None) -> Performed:
         if "fault" not in op:
             return Performed(self._adapter.perform(op), [], False)
-        with _tampering(Tampering(op["fault"], die), thread=None) as tampering:
+        with applied(Tampering(op["fault"], die), thread=None) as tampering:
             return Performed(self._adapter.perform(op), tampering.calls, tampering.fired)
+
+    def prepare(self, ops: Trace) -> None:
+        for op in ops:
+            self._adapter.prepare(op)
 
     def run_task(self, ops: Trace, start_at: int = 0) -> list[Call[Op, Outcome]]:
         """The calls that the operations made. One that met its fault still has its `fault`."""
@@ -58,7 +62,7 @@ class LocalHandle:
             if index:
                 locks.pause(locks.POINT, "next call")
             self._place.beat()
-            with _tampering(Tampering(op.get("fault")), threading.get_ident()) as tampering:
+            with applied(Tampering(op.get("fault")), threading.get_ident()) as tampering:
                 made = self._adapter.record({k: v for k, v in op.items() if k != "fault"})
             if tampering.fired and made:
                 made[-1] = made[-1]._replace(op=made[-1].op | {"fault": op["fault"]})
@@ -167,15 +171,6 @@ def _serve(contract: Contract[Any], beat: Callable[[], None], pipe: Connection) 
             pipe.send(("failed", str(failure)))
         else:
             pipe.send(("done", answer))
-
-
-@contextlib.contextmanager
-def _tampering(tampering: Tampering, thread: int | None) -> Iterator[Tampering]:
-    interpose.watch.tampers[thread] = tampering
-    try:
-        yield tampering
-    finally:
-        del interpose.watch.tampers[thread]
 
 
 @contextlib.contextmanager

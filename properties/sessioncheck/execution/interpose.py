@@ -11,20 +11,14 @@ import io
 import os
 import posix
 import stat
-import threading
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
-from sessioncheck.execution import locks
+from sessioncheck.execution import locks, sql, tamper
 from sessioncheck.execution.rebind import rebind
 from sessioncheck.execution.recorder import Recorder
 
 _real_open = io.open
-
-
-class Tamper(Protocol):
-    def before(self, call: str, size: int) -> int:
-        """May raise. Returns how many of `size` bytes a write is to accept."""
 
 
 class Watch:
@@ -33,8 +27,6 @@ class Watch:
     def __init__(self) -> None:
         self.root: str | None = None
         self.recorder: Recorder | None = None
-        #: By thread, or under None for every thread.
-        self.tampers: dict[int | None, Tamper] = {}
         self.paths: dict[int, str] = {}
 
 
@@ -49,7 +41,8 @@ def install(root: str) -> None:
             for name, replacement in _REPLACEMENTS.items()
             if hasattr(posix, name)
         }
-        rebind(replacements | {_real_open: _open_file} | locks.REPLACEMENTS, locks.adopt)
+        replacements |= {_real_open: _open_file} | locks.REPLACEMENTS | sql.REPLACEMENTS
+        rebind(replacements, locks.adopt)
         builtins.open = _open_file
         locks.install()
     watch.root = root
@@ -71,10 +64,8 @@ def _watched(where: Any, dir_fd: int | None = None) -> str | None:
 
 def _before(call: str, size: int = 0) -> int:
     locks.pause(locks.POINT, call)
-    if not watch.tampers:
-        return size
-    tamper = watch.tampers.get(threading.get_ident()) or watch.tampers.get(None)
-    return tamper.before(call, size) if tamper else size
+    tampering = tamper.current()
+    return tampering.before(call, size) if tampering else size
 
 
 def _open(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:

@@ -1,19 +1,30 @@
 """Holds the outcomes of a case against the model."""
 
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sessioncheck import linearizability
 from sessioncheck.compare import Difference, outcome_difference, same
-from sessioncheck.contract import Contract
-from sessioncheck.linearizability import Call
-from sessioncheck.steps import BUSY, RAISED, REFUSED, Op, Outcome
+from sessioncheck.contract import Contract, History
+from sessioncheck.linearizability import Call, overlaps
+from sessioncheck.properties import Property
+from sessioncheck.steps import BUSY, CANCEL, REFUSED, Op, Outcome, is_exception
 
 _LINEARIZABILITY_SECONDS = 1.0
 
 
 class Undecided(Exception):
     """The case has no verdict. The message says why."""
+
+
+class Objection(NamedTuple):
+    op: Op
+    difference: Difference
+    #: What the store could have answered instead.
+    allowed: Sequence[Outcome]
+    #: Set if the answer breaks only this weaker property.
+    flaw: Property | None = None
 
 
 class Judge:
@@ -23,64 +34,86 @@ class Judge:
         self._contract = contract
         self.states = states
 
-    def accept(self, op: Op, outcome: Outcome, *, faulted: bool) -> Difference | None:
-        """Move on by one outcome, or say what is wrong with it and stay."""
-        if faulted and is_exception(outcome):
+    def accept(self, op: Op, outcome: Outcome, *, faulted: bool) -> Objection | None:
+        """Move on by one outcome. One that cannot be explained, even by a flaw, moves nothing."""
+        contract, before = self._contract, self.states
+        if faulted and (is_exception(outcome) or outcome == REFUSED):
             self.states = self.if_interrupted(op)
             return None
-        if outcome == REFUSED:
-            self.states = _distinct(s for at in self.states for s in self._contract.refused(at, op))
-            return None
-        allowed = [pair for state in self.states for pair in self._contract.step(state, op)]
-        matching = [state for expected, state in allowed if same(expected, outcome)]
+        matching = _distinct(after for state in before for after in self._after(state, op, outcome))
+        self.states = matching or before
+        sound = [state for state in before if not contract.flaw(state)]
         if not matching:
-            return outcome_difference([expected for expected, _ in allowed], outcome)
-        self.states = _distinct(matching)
+            return self._object(sound or before, op, outcome)
+        if sound and outcome != REFUSED and all(map(contract.flaw, matching)):
+            return self._object(sound, op, outcome)._replace(flaw=contract.flaw(matching[0]))
         return None
+
+    def reopen(self, *handles: str) -> None:
+        for handle in handles:
+            self.states = _distinct(self._contract.reopened(s, handle) for s in self.states)
 
     def if_interrupted(self, op: Op) -> Sequence[Any]:
         return _distinct(s for state in self.states for s in self._contract.interrupted(state, op))
 
-    def accept_history(self, history: list[Call[Op, Outcome]]) -> tuple[Op, Difference] | None:
+    def accept_history(self, history: History) -> Objection | None:
         """The call that no order of the history explains, if there is one."""
         judged = [
             call
-            for call in history
+            for call in self._contract.judged(history)
             if self._contract.key(call.op) is not None
             and not (call.outcome.get("error") == BUSY and overlaps(call, history))
         ]
-        for call in judged:
+        objection = self._unexplained(judged)
+        for flaw, relax in self._contract.leniencies() if objection else ():
+            judged = relax(judged)
+            if not (remaining := self._unexplained(judged)):
+                return objection and objection._replace(flaw=flaw)
+            objection = remaining
+        return objection
+
+    def _unexplained(self, history: History) -> Objection | None:
+        for call in history:
             if is_exception(call.outcome) and "fault" not in call.op:
-                return call.op, self._explain(self.states[0], call)
+                return self._object(self.states[:1], call.op, call.outcome)
         verdict = linearizability.check(
-            judged, self.states, self._step, self._contract.key, seconds=_LINEARIZABILITY_SECONDS
+            map(_open_ended_if_cancelled, history),
+            self.states,
+            self._step,
+            self._contract.key,
+            seconds=_LINEARIZABILITY_SECONDS,
         )
         if verdict.status == "undecided":
             raise Undecided("a history was too tangled to decide in time")
         if verdict.stuck is None:
             return None
         call, state = verdict.stuck
-        return call.op, self._explain(state, call)
+        return self._object([state], call.op, call.outcome)
 
     def _step(self, state: Any, call: Call[Op, Outcome]) -> Sequence[Any]:
         if is_exception(call.outcome):
             return self._contract.interrupted(state, call.op)
-        if call.outcome == REFUSED:
-            return self._contract.refused(state, call.op)
-        allowed = self._contract.step(state, call.op)
-        return [after for expected, after in allowed if same(expected, call.outcome)]
+        return self._after(state, call.op, call.outcome)
 
-    def _explain(self, state: Any, call: Call[Op, Outcome]) -> Difference:
-        allowed = [expected for expected, _ in self._contract.step(state, call.op)]
-        return outcome_difference(allowed, call.outcome)
+    def _after(self, state: Any, op: Op, outcome: Outcome) -> Sequence[Any]:
+        if outcome == REFUSED:
+            return self._contract.refused(state, op)
+        actual = self._contract.comparable(state, op, outcome)
+        return [after for allowed, after in self._contract.step(state, op) if same(allowed, actual)]
+
+    def _object(self, states: Sequence[Any], op: Op, outcome: Outcome) -> Objection:
+        contract = self._contract
+        pairs = [pair for state in states for pair in contract.step(state, op)]
+        sound = [expected for expected, after in pairs if not contract.flaw(after)]
+        allowed = sound or [expected for expected, _ in pairs]
+        actual = contract.comparable(states[0], op, outcome)
+        return Objection(op, outcome_difference(allowed, actual, contract.target.waivers), allowed)
 
 
-def overlaps(call: Call[Op, Outcome], history: Iterable[Call[Op, Outcome]]) -> bool:
-    return any(o is not call and o.start <= call.end and call.start <= o.end for o in history)
-
-
-def is_exception(outcome: object) -> bool:
-    return isinstance(outcome, dict) and outcome.get("error") in (RAISED, BUSY)
+def _open_ended_if_cancelled(call: Call[Op, Outcome]) -> Call[Op, Outcome]:
+    """A cancelled write may still land, at any later time."""
+    cancelled = is_exception(call.outcome) and call.op["fault"]["error"] == CANCEL
+    return call._replace(end=sys.maxsize) if cancelled else call
 
 
 def _distinct(states: Iterable[Any]) -> Sequence[Any]:

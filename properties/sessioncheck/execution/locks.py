@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 POINT, BLOCKED, RELEASED, SLEEP = "point", "blocked", "released", "sleep"
+#: Blocked on something outside the scheduler's view, which may end at any moment.
+UNSEEN = "unseen"
 
 #: Takes an event and the name of the call, and returns when it is this thread's turn again.
 #: The answer says whether any other task ran meanwhile.

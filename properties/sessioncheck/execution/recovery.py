@@ -1,7 +1,6 @@
 """Reopens the store on each disk that a crash could leave: reads, writes, and reads again."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,10 +10,9 @@ from sessioncheck.execution.bench import Bench
 from sessioncheck.execution.disk import Tree, materialise
 from sessioncheck.execution.handles import HandleFailed, LocalHandle
 from sessioncheck.execution.judge import Judge
-from sessioncheck.steps import RAISED, Op, Trace, bare, operations
+from sessioncheck.steps import LOCAL_HANDLES, PROCESS_HANDLES, RAISED, Op, Trace, bare, operations
 
 _MAX_FILES_SHOWN = 4
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Failure(NamedTuple):
@@ -59,14 +57,17 @@ def crash_during(
 
 def _recover(bench: Bench, place: Place, script: list[Op], states: Sequence[Any]) -> Failure | None:
     judge = Judge(bench.contract, states)
+    judge.reopen(*LOCAL_HANDLES, *PROCESS_HANDLES)
     try:
         handle = LocalHandle(bench.contract, place)
         try:
             for index, op in enumerate(script):
                 bench.pulse.beat()
-                if found := judge.accept(op, handle.perform(op).outcome, faulted=False):
+                objection = judge.accept(op, handle.perform(op).outcome, faulted=False)
+                if objection and not objection.flaw:
                     writes = [o["op"] for o in script[:index] if not bench.contract.is_read(o)]
-                    return Failure(found, [f"then: {', '.join(['reopen', *writes, op['op']])}"])
+                    then = ", ".join(["reopen", *writes, op["op"]])
+                    return Failure(objection.difference, [f"then: {then}"])
         finally:
             handle.close()
     except HandleFailed as failure:
@@ -77,7 +78,7 @@ def _recover(bench: Bench, place: Place, script: list[Op], states: Sequence[Any]
 
 def _damage(tree: Tree, whole: Tree) -> list[str]:
     lines = list(_differences(dict(tree), dict(whole))) or ["every change made"]
-    return [f"  {_UUID.sub(_short, line)}" for line in lines[:_MAX_FILES_SHOWN]]
+    return [f"  {line}" for line in lines[:_MAX_FILES_SHOWN]]
 
 
 def _differences(left: dict[str, bytes | None], whole: dict[str, bytes | None]) -> Iterator[str]:
@@ -92,7 +93,3 @@ def _differences(left: dict[str, bytes | None], whole: dict[str, bytes | None]) 
             nuls = len(content) - len(content.rstrip(b"\0"))
             ending = f", the last {nuls} of them NULs" if nuls else ""
             yield f"{path} with {len(content)} bytes{ending}, where the step leaves {len(complete)}"
-
-
-def _short(match: re.Match[str]) -> str:
-    return f"<{match[0][9:13]}..{match[0][-1]}>"

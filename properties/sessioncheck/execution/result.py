@@ -7,6 +7,8 @@ import attrs
 from sessioncheck.execution.scheduler import Decision
 from sessioncheck.properties import Violation
 
+CANCELLED = "a cancelled call"
+
 
 @attrs.define
 class Result:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from time import sleep as real_sleep
 from typing import NamedTuple
 
-from sessioncheck.execution.locks import BLOCKED, POINT, RELEASED, SLEEP
+from sessioncheck.execution.locks import BLOCKED, POINT, RELEASED, SLEEP, UNSEEN
 
 DONE = "done"
-_READY, _UNSEEN = "ready", "unseen"
+_READY = "ready"
 # A task that polls without sleeping would otherwise starve the one that it waits for.
 _MAX_STREAK = 200
 _MAX_TIMELINE = 2000
@@ -75,6 +75,8 @@ class Scheduler:
         """See `locks.Gate`."""
         with self._mutex:
             self._events += 1
+            if event == UNSEEN:
+                event, self.exact = BLOCKED, False
             self._status[task] = event if event in (BLOCKED, DONE) else _READY
             if event in (RELEASED, DONE):
                 self._status = [_READY if s == BLOCKED else s for s in self._status]
@@ -106,7 +108,8 @@ class Scheduler:
         else:
             quiet = call in _QUIET_CALLS and last in (*_QUIET_CALLS, *_LOCKING_CALLS)
             self._telling = not (quiet and self._locks_held[task] > 0)
-        self._locks_held[task] += (event == POINT and call in _LOCKING_CALLS) - (event == RELEASED)
+        change = (event == POINT and call in _LOCKING_CALLS) - (event == RELEASED)
+        self._locks_held[task] = max(self._locks_held[task] + change, 0)
 
     def _choose(self, task: int, event: str) -> int | None:
         count = len(self._status)
@@ -136,9 +139,10 @@ class Scheduler:
         if _READY in (status for other, status in enumerate(self._status) if other != task):
             self.exact = False
             Scheduler.patience = 0.02
-            self._status[task] = _UNSEEN
+            self._status[task] = UNSEEN
             self._hand_over(task, self._choose(task, BLOCKED))
 
     def _note(self, task: int, call: str) -> None:
-        if len(self.timeline) < _MAX_TIMELINE:
+        polling = call.endswith("(waited)") and self.timeline[-1:] == [(task, call)]
+        if len(self.timeline) < _MAX_TIMELINE and not polling:
             self.timeline.append((task, call))

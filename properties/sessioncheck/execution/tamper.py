@@ -1,11 +1,18 @@
-"""Counts the file-system calls of one operation, and makes one of them fail."""
+"""Counts the calls of one operation, and makes one of them fail."""
 
+import contextlib
 import errno
 import os
+import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sessioncheck.compare import Json
+
+AWAIT = "await"
+#: Another program's calls cannot be seen. It gets a limit on the size of its files, or is killed
+#: once they have changed.
+SIZE_LIMIT, CHANGE = "size-limit", "change"
 
 #: What each kind of call can be made to do. `stat` is left alone: the standard library itself
 #: takes its failure to mean that the file is missing.
@@ -21,7 +28,12 @@ ERRORS = {
     "link": ("ENOSPC",),
     "mkdir": ("ENOSPC",),
     "unlink": ("EIO",),
+    SIZE_LIMIT: ("EFBIG",),
 }
+
+
+class Cancelled(Exception):
+    """Stands for `asyncio.CancelledError`, which is no `Exception`."""
 
 
 class Tampering:
@@ -34,18 +46,28 @@ class Tampering:
         self._die = die
         self._counts: Counter[str] = Counter()
 
-    def before(self, call: str, size: int) -> int:
+    def aims_at(self, call: str) -> bool:
+        return bool(self._fault.get("call") == call)
+
+    def strikes(self, call: str) -> bool:
+        """Counts the call, and says whether the fault is due now."""
         self.calls.append(call)
         self._counts[call] += 1
-        error = self._fault.get("error", "")
-        if self.fired:
-            if error.endswith("SIGKILL") or (error.endswith("ENOSPC") and call == "write"):
-                self._fail(error.removeprefix("short+"))
-        elif (call, self._counts[call]) == (self._fault.get("call"), self._fault.get("nth")):
-            self.fired = True
+        due = not self.fired and self.aims_at(call) and self._counts[call] == self._fault["nth"]
+        self.fired |= due
+        return due
+
+    def before(self, call: str, size: int) -> int:
+        """May raise. Returns how many of `size` bytes a write is to accept."""
+        error, fired = self._fault.get("error", ""), self.fired
+        if self.strikes(call):
             if error.startswith("short"):
                 return (size + 1) // 2
             self._fail(error)
+        elif fired and (
+            error.endswith("SIGKILL") or (error.endswith("ENOSPC") and call == "write")
+        ):
+            self._fail(error.removeprefix("short+"))
         return size
 
     def _fail(self, error: str) -> None:
@@ -54,3 +76,20 @@ class Tampering:
             raise OSError(code, os.strerror(code))
         if self._die:
             self._die()
+
+
+#: By thread, or under None for every thread.
+_active: dict[int | None, Tampering] = {}
+
+
+@contextlib.contextmanager
+def applied(tampering: Tampering, thread: int | None) -> Iterator[Tampering]:
+    _active[thread] = tampering
+    try:
+        yield tampering
+    finally:
+        del _active[thread]
+
+
+def current() -> Tampering | None:
+    return (_active.get(threading.get_ident()) or _active.get(None)) if _active else None

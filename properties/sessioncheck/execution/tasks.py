@@ -9,35 +9,40 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from sessioncheck.contract import History
 from sessioncheck.execution import locks
 from sessioncheck.execution.handles import LocalHandle, RemoteHandle
 from sessioncheck.execution.scheduler import DONE, Decision, Scheduler
-from sessioncheck.linearizability import Call
-from sessioncheck.steps import FREE, Op, Outcome
+from sessioncheck.steps import FREE, Op
 
 _HEAD_START_NS = 700_000  # for every thread and process to reach the starting line
 _MAX_TIMELINE_LINES = 8
 
 
 class Ran(NamedTuple):
-    calls: list[Call[Op, Outcome]]
+    #: By task.
+    calls: list[History]
     #: Which task did what, for a reader.
     notes: list[str]
     decisions: list[Decision]
     exact: bool
+    timeline: list[tuple[int, str]]
 
 
 def run_tasks(
     step: Op, handles: Sequence[LocalHandle | RemoteHandle], on_stall: Callable[[list[str]], None]
 ) -> Ran:
+    for handle, task in zip(handles, step["tasks"], strict=True):
+        if isinstance(handle, LocalHandle):
+            handle.prepare(task["ops"])
     tasks = [
         functools.partial(h.run_task, t["ops"]) for h, t in zip(handles, step["tasks"], strict=True)
     ]
     if step["schedule"] == FREE:
-        return Ran(_run_freely(tasks), [], [], exact=False)
+        return Ran(_run_freely(tasks), [], [], exact=False, timeline=[])
     scheduler = Scheduler(len(tasks), step["schedule"], lambda: on_stall(_timeline(scheduler)))
 
-    def scheduled(index: int) -> list[Call[Op, Outcome]]:
+    def scheduled(index: int) -> History:
         scheduler.wait_for_turn(index)
         try:
             with locks.gated(functools.partial(scheduler.gate, index)):
@@ -50,12 +55,12 @@ def run_tasks(
         calls = _in_threads(scheduled, len(tasks), scheduler.supervise)
     finally:
         gc.enable()
-    return Ran(calls, _timeline(scheduler), scheduler.decisions, scheduler.exact)
+    return Ran(
+        calls, _timeline(scheduler), scheduler.decisions, scheduler.exact, scheduler.timeline
+    )
 
 
-def _run_freely(
-    tasks: Sequence[Callable[[int], list[Call[Op, Outcome]]]],
-) -> list[Call[Op, Outcome]]:
+def _run_freely(tasks: Sequence[Callable[[int], History]]) -> list[History]:
     start_at = time.monotonic_ns() + _HEAD_START_NS
     usual = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
@@ -66,15 +71,15 @@ def _run_freely(
 
 
 def _in_threads(
-    work: Callable[[int], list[Call[Op, Outcome]]], count: int, meanwhile: Callable[[], None]
-) -> list[Call[Op, Outcome]]:
-    calls: list[Call[Op, Outcome]] = []
+    work: Callable[[int], History], count: int, meanwhile: Callable[[], None]
+) -> list[History]:
+    calls: list[History] = [[] for _ in range(count)]
     errors: list[BaseException] = []
     running = [_thread.allocate_lock() for _ in range(count)]
 
     def run(index: int) -> None:
         try:
-            calls.extend(work(index))
+            calls[index] = work(index)
         except BaseException as error:
             errors.append(error)
         finally:

@@ -1,9 +1,12 @@
 """The parent's side of the worker process, and its watchdog."""
 
+import contextlib
 import functools
 import gc
+import logging
 import os
 import shutil
+import signal
 import tempfile
 import traceback
 import warnings
@@ -21,7 +24,7 @@ from sessioncheck.execution.case import run_case
 from sessioncheck.execution.processes import Child
 from sessioncheck.execution.result import Result
 from sessioncheck.properties import Violation
-from sessioncheck.steps import RAISED, Trace
+from sessioncheck.steps import RAISED, Trace, is_repeatable
 
 T = TypeVar("T")
 
@@ -52,9 +55,13 @@ class Worker:
         try:
             return self.ask(run_case, steps, timeout=timeout)
         except WorkerLost as lost:
-            _, index, notes = self._pulse.read()
-            violation = _violation(steps[: index + 1], notes, lost.status)
-            return Result([violation], steps=index + 1, lost_worker=True)
+            violation = self.violation(steps, lost)
+            return Result([violation], steps=len(violation.steps), lost_worker=True)
+
+    def violation(self, steps: Trace, lost: WorkerLost) -> Violation:
+        """What it means that the worker was lost while it ran `steps`."""
+        _, index, notes = self._pulse.read()
+        return _violation(steps[: index + 1], notes, lost.status)
 
     def ask(self, job: Callable[..., T], *arguments: Any, timeout: float | None = None) -> T:
         """`job(bench, *arguments)`, in the worker. Raises `WorkerLost`."""
@@ -72,9 +79,13 @@ class Worker:
         except (EOFError, ConnectionError):
             raise WorkerLost(self.stop()) from None
         if failure:
-            raise CannotCheck(f"internal error, please report it: {failure}")
+            raise CannotCheck(failure)
         result: T = answer
         return result
+
+    def notes(self) -> tuple[str, ...]:
+        """What the worker last said about the step that it was at."""
+        return self._pulse.read()[2]
 
     def stop(self) -> int | None:
         """End the process, and all that it started or stored. The next trace gets a new one."""
@@ -105,6 +116,7 @@ class Worker:
 def _serve(contract: Contract[Any], scratch: str, pulse: Pulse, pipe: Connection) -> None:
     gc.freeze()  # or collections would copy every page that is shared with the parent
     warnings.simplefilter("ignore")
+    logging.disable()  # what a store logs about thousands of cases would bury the report
     bench = Bench(contract, scratch, pulse)
     try:
         while True:
@@ -112,24 +124,30 @@ def _serve(contract: Contract[Any], scratch: str, pulse: Pulse, pipe: Connection
             answer: tuple[str | None, Any]
             try:
                 answer = None, job(bench, *arguments)
+            except CannotCheck as error:
+                answer = str(error), None
             except Exception:
-                answer = traceback.format_exc(), None
+                answer = f"internal error, please report it: {traceback.format_exc()}", None
             pipe.send(answer)
-    except EOFError:
-        shutil.rmtree(scratch, ignore_errors=True)  # the parent is gone, and cannot do it
+    except (EOFError, ConnectionError):  # the parent is gone, and cannot clean up
+        shutil.rmtree(scratch, ignore_errors=True)
+        with contextlib.suppress(CannotCheck):
+            contract.target.discard(Path(scratch))
+        os.killpg(os.getpid(), signal.SIGKILL)
 
 
 def _violation(steps: Trace, notes: tuple[str, ...], status: int | None) -> Violation:
+    exact = is_repeatable(steps)
     if status is not None:
         actual = {"error": RAISED, "exception": f"the process ended with status {status}"}
         found = Difference("", "an answer", actual, "exit")
-        return Violation(properties.NO_UNEXPECTED_ERROR, steps, found, notes)
+        return Violation(properties.NO_UNEXPECTED_ERROR, steps, found, notes, exact=exact)
     broken = properties.NO_HANG
     if any(step.get("fault") for step in steps[:-1]):
         broken = properties.RECOVERS_FROM_FAULT
     elif steps[-1]["op"] == "concurrently":
         broken = properties.NO_DEADLOCK
-    return Violation(broken, steps, Difference("", "an answer", "none", HUNG), notes)
+    return Violation(broken, steps, Difference("", "an answer", "none", HUNG), notes, exact=exact)
 
 
 def _make_scratch() -> str:

@@ -35,6 +35,9 @@ _FLOATS = [
 # Just past the usual sizes of fields, pages, buffers and pipes.
 _LENGTHS = [260, 1030, 4100, 4100, 8200, 8200, 17_000, 33_000, 66_000, 66_000, 140_000]
 _HUGE_LENGTH = 1_100_000
+HUGE_TEXT = "x" * _HUGE_LENGTH
+#: Half an emoji, as JavaScript leaves it when it cuts a string. JSON can spell it; UTF-8 cannot.
+LONE_SURROGATE = "a\ud83d"
 _FILLERS = ["x", "word ", "\xe9", "\u20ac", "a\U0001f600"]
 
 

@@ -1,11 +1,15 @@
-"""The report as JSON."""
+"""The report as data, and as a file."""
 
 import json
 from pathlib import Path
 
+import attrs
+
 from sessioncheck.compare import Json
 from sessioncheck.errors import CannotCheck
 from sessioncheck.findings import Finding
+from sessioncheck.report.html import page
+from sessioncheck.report.text import replay_command
 from sessioncheck.run import Report
 from sessioncheck.tally import Tally
 
@@ -14,15 +18,16 @@ VERSION = 1
 
 def check_destination(path: Path) -> None:
     """Called before the run, so that a slip in the name costs no search."""
-    if path.suffix != ".json":
-        raise CannotCheck(f"{path}: the name of a report must end in .json")
+    if path.suffix not in (".json", ".html"):
+        raise CannotCheck(f"{path}: the name of a report must end in .json or .html")
     if path.is_dir() or not path.parent.is_dir():
         raise CannotCheck(f"{path}: cannot write a file there")
 
 
-def write(report: Report, path: Path) -> None:
+def write(data: Json, path: Path) -> None:
+    content = page(data) if path.suffix == ".html" else json.dumps(data, indent=2) + "\n"
     try:
-        path.write_text(json.dumps(as_json(report), indent=2) + "\n", encoding="ascii")
+        path.write_text(content, encoding="utf-8", errors="backslashreplace")
     except OSError as error:
         raise CannotCheck(f"{path}: {error.strerror}") from None
 
@@ -36,6 +41,9 @@ def as_json(report: Report) -> Json:
         "level": report.level,
         "checks": [_check(tally) for tally in report.checks],
         "violations": [_violation(finding) for finding in report.findings],
+        "warnings": report.warnings,
+        "skipped": [{"name": name, "reason": reason} for name, reason in report.skipped.items()],
+        "unused_waivers": [attrs.asdict(waiver) for waiver in report.unused_waivers()],
     }
 
 
@@ -66,4 +74,12 @@ def _violation(finding: Finding) -> Json:
         "actual": violation.difference.actual,
         "notes": list(violation.notes),
         "file": None if finding.file is None else str(finding.file),
+        "command": replay_command(finding),
+        "sentence": violation.property.sentence,
+        "repeatable": finding.repeats,
+        "waived": finding.waiver and finding.waiver.reason,
+        "script": finding.script,
+        "timeline": [{"task": task, "call": call} for task, call in violation.timeline],
+        "history": list(violation.history),
+        "lineage": list(finding.lineage),
     }

@@ -9,8 +9,9 @@ from sessioncheck.compare import ABSENT, Json
 from sessioncheck.errors import harmless
 from sessioncheck.findings import Finding
 from sessioncheck.run import Report
-from sessioncheck.steps import FREE, Op, Trace, bare, handle_of, in_sequence, is_repeatable
+from sessioncheck.steps import FREE, Op, Trace, bare, handle_of, in_sequence
 from sessioncheck.tally import Tally
+from sessioncheck.traces import script_beside
 
 _MAX_IN_FULL = 3
 _MAX_STEPS = 30
@@ -27,19 +28,26 @@ def tally_line(tally: Tally, width: int = 11) -> str:
 
 def findings_lines(report: Report) -> Iterator[str]:
     """The shortest few in full. One bug often breaks many properties, so the rest get a line."""
-    for finding in report.findings[:_MAX_IN_FULL]:
+    unwaived = [finding for finding in report.findings if not finding.waiver]
+    for finding in unwaived[:_MAX_IN_FULL]:
         yield ""
         yield from finding_lines(finding, report)
-    if rest := report.findings[_MAX_IN_FULL:]:
+    if rest := unwaived[_MAX_IN_FULL:]:
         yield ""
         yield "Also:"
         for finding in rest:
             violation = finding.violation
-            steps = _counted(len(violation.steps), "step")
+            steps = counted(len(violation.steps), "step")
             where = f"  {finding.file}" if finding.file else ""
             yield harmless(
                 f"  {_verdict(finding, report)} {violation.property.name} ({steps}){where}"
             )
+    remarks = [
+        *(f"Skipped {name}: {reason}" for name, reason in report.skipped.items()),
+        *(f"Allowed {f.waiver}: {f.waiver.reason}" for f in report.findings if f.waiver),
+        *(f"The waiver for {waiver} matched nothing." for waiver in report.unused_waivers()),
+    ]
+    yield from map(harmless, dict.fromkeys([""] * bool(remarks) + remarks))
 
 
 def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
@@ -54,14 +62,22 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
         *(f"  {note}" for note in violation.notes),
         *[f"  at        {found.path}"] * bool(found.path),
     ]
-    expected, actual = _side_by_side(found.expected, found.actual)
+    expected, actual = side_by_side(found.expected, found.actual)
     lines += [f"  expected  {expected}", f"  actual    {actual}"]
-    if not finding.repeats or not is_repeatable(violation.steps):
+    if not finding.repeats:
         lines.append("  This does not fail every time, so a replay tries it many times.")
     if finding.file:
-        command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
-        lines += ["", f"  {shlex.join([*command, *['--volatile'] * finding.volatile])}"]
+        lines += ["", f"  {replay_command(finding)}"]
+        if finding.script and (script := script_beside(finding.file)).exists():
+            lines.append(f"  {shlex.join(['python', str(script)])}")
     return map(harmless, lines)
+
+
+def replay_command(finding: Finding) -> str | None:
+    command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
+    command += ["--volatile"] * finding.volatile
+    level = finding.violation.property.level
+    return finding.file and shlex.join(command + ["--level", level] * (level != "must"))
 
 
 def step_lines(steps: Trace) -> Iterator[str]:
@@ -90,15 +106,17 @@ def call_text(op: Op) -> str:
 def value_text(value: Json) -> str:
     if value == ABSENT:
         return "(nothing)"
-    text = json.dumps(_abridged(value), ensure_ascii=False)
+    text = _spelled(value)
     return text if len(text) <= _MAX_VALUE else f"{text[:_MAX_VALUE]}..."
 
 
 def summary(report: Report) -> str:
     failing = sum(map(report.fails_on, report.findings))
-    parts = [_counted(failing, "violation") if failing else "No violation"]
-    if warned := len(report.findings) - failing:
-        parts.append(f"{_counted(warned, 'warning')} below level {report.level}")
+    parts = [counted(failing, "violation") if failing else "No violation"]
+    allowed = sum(finding.waiver is not None for finding in report.findings)
+    if warned := len(report.findings) - failing - allowed:
+        parts.append(f"{counted(warned, 'warning')} below level {report.level}")
+    parts += [f"{allowed} allowed"] * bool(allowed)
     for status in ("skipped", "undecided"):
         if count := sum(tally.status == status for tally in report.checks):
             parts.append(f"{count} {status}")
@@ -107,7 +125,7 @@ def summary(report: Report) -> str:
     return ", ".join(parts) + ("." if report.seed is None else f". Seed {report.seed}.")
 
 
-def _side_by_side(expected: Json, actual: Json) -> tuple[str, str]:
+def side_by_side(expected: Json, actual: Json) -> tuple[str, str]:
     if not (isinstance(expected, str) and isinstance(actual, str)):
         return value_text(expected), value_text(actual)
     # Show where two texts part, and in escapes, since they may look alike.
@@ -124,17 +142,23 @@ def _side_by_side(expected: Json, actual: Json) -> tuple[str, str]:
     return excerpt(expected), excerpt(actual)
 
 
-def _abridged(value: Json) -> Json:
+def _spelled(value: Json) -> str:
+    """As JSON, but with long text cut short, and a value that has a `kind` as a call."""
     if isinstance(value, str) and len(value) > 3 * _MAX_TEXT:
-        return f"{value[:20]}... ({len(value):,} characters)"
-    if isinstance(value, dict):
-        return {_abridged(key): _abridged(field) for key, field in value.items()}
-    return [_abridged(element) for element in value[:50]] if isinstance(value, list) else value
+        return _spelled(f"{value[:20]}... ({len(value):,} characters)")
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelled, value[:50]))}]"
+    if not isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    kind = value.get("kind")
+    if isinstance(kind, str) and all(word.isidentifier() for word in (kind, *value)):
+        return f"{kind}({', '.join(f'{k}={_spelled(v)}' for k, v in value.items() if k != 'kind')})"
+    return "{" + ", ".join(f"{_spelled(k)}: {_spelled(v)}" for k, v in value.items()) + "}"
 
 
 def _verdict(finding: Finding, report: Report) -> str:
     return "FAILED" if report.fails_on(finding) else "WARNING"
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,125 @@
+"""What the adapters of the agent SDKs share: values on the way in and out, and refusals."""
+
+import contextlib
+import copy
+import inspect
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sessioncheck.compare import Json, is_exotic, plain, same
+from sessioncheck.contract import Adapter, Place
+from sessioncheck.errors import DriverError, describe
+from sessioncheck.execution.tamper import Cancelled
+from sessioncheck.steps import BUSY, REFUSED, Op, Outcome
+from sessioncheck.target import Target, resolve
+
+#: A value with this field cannot be serialised: in the store's hands, the field is an `object()`.
+POISON = {"unserialisable": {"$unserialisable": True}}
+CHANGED_ARGUMENTS = "the store changed the objects that it was given"
+
+_USUAL_ID = re.compile(r"[\w-]{1,100}", re.ASCII)
+_USUAL_SUBPATH = re.compile(r"subagents/[\w-]{1,60}(/[\w-]{1,60})*", re.ASCII)
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_MAX_USUAL_BYTES = 400_000
+_BUSY = re.compile(r"locked|busy|deadlock|serializ\w+ (access|failure)|FileExistsError", re.I)
+_STALE = re.compile(r"Stale|Conflict|Concurren")
+
+
+def is_poisoned(value: Json) -> bool:
+    return isinstance(value, dict) and "unserialisable" in value
+
+
+def is_refusable(op: Op) -> bool:
+    """Whether the operation has an id or a value that a store is free to turn down."""
+    ids = (op[name] for name in ("project", "session") if name in op)
+    text = json.dumps(op, ensure_ascii=False)
+    return (
+        not all(map(_USUAL_ID.fullmatch, ids))
+        or ("subpath" in op and not _USUAL_SUBPATH.fullmatch(op["subpath"]))
+        or is_exotic(op)
+        or len(text) > _MAX_USUAL_BYTES
+        or _LONE_SURROGATE.search(text) is not None
+        or any(field in text for field in ('"$unserialisable"', '"provider_data"'))
+    )
+
+
+def batches(op: Op, field: str, numbered: Callable[[int], Json]) -> Iterator[list[Json]]:
+    """The values in `field`, or else `count` numbered ones, `each` at a time."""
+    if field in op:
+        yield op[field]
+        return
+    end, each = op.get("first", 0) + op["count"], op.get("each") or op["count"]
+    for start in range(op.get("first", 0), end, each):
+        yield [numbered(n) for n in range(start, min(start + each, end))]
+
+
+class ListAdapter(Adapter):
+    def __init__(self, target: Target, place: Place) -> None:
+        self._target = target
+        self._place = place
+        self._cleanup = contextlib.ExitStack()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def error(self, error: Exception, op: Op) -> Outcome | None:
+        if isinstance(error, DriverError | Cancelled):
+            return None
+        if _BUSY.search(describe(error)):
+            return {"error": BUSY, "exception": describe(error)}
+        is_write = any(field in op for field in ("items", "entries", "count"))
+        stale = is_write and _STALE.search(type(error).__name__)
+        return REFUSED if stale or is_refusable(op) else None
+
+    def _ask(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Calls it on the event loop, as the SDK would. A driver's methods only block."""
+
+        async def call() -> Any:
+            answer = method(*arguments, **options)
+            return await answer if inspect.isawaitable(answer) else answer
+
+        self._place.beat()
+        return method(*arguments, **options) if self._target.handshake else resolve(call())
+
+    def _write(self, op: Op, values: list[Json], send: Callable[[list[Any]], Any]) -> Json:
+        given = list(map(native, values))
+        send(given)
+        if not op.get("scribble"):
+            return None
+        intact = same(as_data(given), values)
+        scribble(given)
+        return None if intact else CHANGED_ARGUMENTS
+
+    def _read(self, op: Op, answer: Any) -> Json:
+        data = as_data(answer)
+        if op.get("scribble"):
+            scribble(answer)
+        return data
+
+
+def native(value: Json) -> Any:
+    return copy.deepcopy(value) | ({"unserialisable": object()} if is_poisoned(value) else {})
+
+
+def as_data(answer: Any) -> Json:
+    """What a store makes of an object that is not JSON is its own affair."""
+    if isinstance(answer, list):
+        return [as_data(value) if is_poisoned(value) else plain(value) for value in answer]
+    return plain(answer | POISON if is_poisoned(answer) else answer)
+
+
+def scribble(held: Any) -> None:
+    """Changes every dictionary in it and empties the outer list, as a careless caller would."""
+
+    def mark(value: Any) -> None:
+        if isinstance(value, dict | list):
+            for inner in list(value.values() if isinstance(value, dict) else value):
+                mark(inner)
+        if isinstance(value, dict):
+            value["scribbled"] = True
+
+    mark(held)
+    if isinstance(held, list):
+        held.clear()
