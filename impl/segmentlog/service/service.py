@@ -1,0 +1,210 @@
+"""`SessionService`.
+
+A store changes one log at a time, so every write has one append that decides it. That is in the
+session's log, unless the write creates or deletes a session or changes shared state: then it is
+in the app's log, and what went into the session's log beforehand counts only once it is there.
+"""
+
+import itertools
+import random
+import time
+from uuid import UUID
+
+from msgspec.structs import asdict
+
+from segmentlog.errors import Corrupt
+from segmentlog.fields import Json
+from segmentlog.ids import new_id
+from segmentlog.service import recall, records
+from segmentlog.service.app import App, fold_app
+from segmentlog.service.errors import EventIdTaken, SessionExists, SessionNotFound, StaleSummary
+from segmentlog.service.journal import Journal, Read, log_named
+from segmentlog.service.records import Record
+from segmentlog.service.transcript import Snapshot, Transcript, fold_transcript, next_summary
+from segmentlog.service.values import Event, Memory, Session, SessionKey, Summary
+from segmentlog.store import Store
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.25
+_jitter = random.SystemRandom()  # forked writers must not all pause alike
+
+
+class SessionService:
+    """Any number of threads, services and processes may share one store.
+
+    Each write is whole or absent, even if it fails or its process is killed. A value that is not
+    JSON raises `InvalidEntry`.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.__apps = Journal(store, App(), fold_app)
+        self.__transcripts: Journal[Transcript] = Journal(store, (), fold_transcript)
+        self.__memories: Journal[recall.Memories] = Journal(store, {}, recall.fold_memories)
+
+    def create_session(
+        self, app: str, user: str, id: str | None = None, *, state: dict[str, Json] | None = None
+    ) -> Session:
+        """Without `id`, one is generated. Raises `SessionExists`."""
+        key = _checked(SessionKey(app, user, str(new_id()) if id is None else id))
+        initial = records.lasting({} if state is None else state)
+        start = {"type": "start", "key": list(key), "state": records.own_part(initial)}
+        transcript = None
+        while key.id not in (known := self.__app(app)).value.user(user).sessions:
+            if transcript is None:
+                transcript = self.__transcripts.append(self.__transcripts.blank(new_id()), start)
+                continue
+            record = {"type": "create", "user": user, "session": key.id, "log": str(transcript.log)}
+            if after := self.__apps.append(known, record | {"state": records.shared_part(initial)}):
+                return Snapshot(key, after.value, transcript).session()
+        if transcript:
+            self.__transcripts.erase(transcript.log)
+        raise SessionExists(f"{_named(key)} exists already")
+
+    def get_session(self, key: SessionKey) -> Session | None:
+        try:
+            return self.__snapshot(_checked(key)).session()
+        except SessionNotFound:
+            return None
+
+    def list_sessions(self, app: str, user: str | None = None) -> list[SessionKey]:
+        """Those of one user or of all, sorted."""
+        known = self.__app(app).value
+        users = known.users if user is None else [records.name(user, "a user")]
+        return sorted(SessionKey(app, u, id) for u in users for id in known.user(u).sessions)
+
+    def delete_session(self, key: SessionKey) -> bool:
+        """Erase the session, and say whether it existed. Shared state and memories stay."""
+        key = _checked(key)
+        record = {"type": "delete", "user": key.user, "session": key.id}
+        while True:
+            known = self.__app(key.app)
+            user = known.value.user(key.user)
+            if key.id in user.deleted:  # the deletion before may have been cut off half way
+                self.__transcripts.erase(user.deleted[key.id])
+            if key.id not in user.sessions:
+                return False
+            if self.__apps.append(known, record):
+                self.__transcripts.erase(user.sessions[key.id])
+                return True
+
+    def append_event(self, key: SessionKey, event: Event) -> bool:
+        """Store the event and apply its state. False for a retry or a partial event.
+
+        Raises `SessionNotFound` or `EventIdTaken`.
+        """
+        key, new = _checked(key), records.from_event(event)
+        shared = records.shared_part(new["state"])
+        pause = _FIRST_PAUSE
+        while True:
+            now = self.__snapshot(key)
+            if event.partial or _is_retry(now, new):
+                return False
+            write = {"write": str(new_id())} if shared else {}
+            if not self.__extend(now, {"type": "event", "event": new, **write}):
+                continue
+            if not shared or self.__decide(now, {"type": "commit", "state": shared, **write}):
+                return True
+            # Another writer took this one for dead. Let it finish, or we could undo each other.
+            time.sleep(_jitter.uniform(0, pause))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def user_state(self, app: str, user: str) -> dict[str, Json]:
+        """What the user's sessions share, without the `user:` prefix."""
+        state = self.__app(app).value.user(records.name(user, "a user")).state
+        return {key.removeprefix(records.USER): records.copied(v) for key, v in state.items()}
+
+    def summarise(
+        self, key: SessionKey, text: str, *, keep: int = 0, seen: Session | None = None
+    ) -> Summary:
+        """Put a summary in place of the previous one, and of all but the last `keep` events.
+
+        `seen` is the session that the text was written from: events that came after it stay.
+        Raises `SessionNotFound`, or `StaleSummary` if another summary came after it.
+        """
+        key, keep = _checked(key), _count(keep, "keep")
+        record: Record = {"type": "summary", "text": records.text(text, "a summary")}
+        while True:
+            now = self.__snapshot(key)
+            current = now.session()
+            basis = seen or current
+            if (basis.incarnation, basis.summary) != (current.incarnation, current.summary):
+                raise StaleSummary(f"{_named(key)} is no longer the one that was summarised")
+            replaces = max(sum(isinstance(item, Event) for item in basis.window) - keep, 0)
+            made = record | {"id": str(new_id()), "timestamp": time.time(), "replaces": replaces}
+            if self.__extend(now, made):
+                return next_summary(key, current.summary, made)
+
+    def store_memory(self, key: SessionKey) -> int:
+        """Remember the text of the session's events, history included. Returns how many are new."""
+        key = _checked(key)
+        spoken = list(recall.memories_of(key.id, self.__snapshot(key).events()))
+        while True:
+            known = self.__memories.read(log_named("memory", key.app, key.user))
+            new = [asdict(memory) for memory in spoken if memory not in known.value]
+            if not new or self.__memories.append(known, {"type": "memory", "items": new}):
+                return len(new)
+
+    def search_memory(self, app: str, user: str, query: str, *, limit: int = 10) -> list[Memory]:
+        """The user's memories that hold every word of the query, in any case, newest first."""
+        log = log_named("memory", records.name(app, "an app"), records.name(user, "a user"))
+        found = recall.matching(self.__memories.read(log).value, records.text(query, "a query"))
+        return list(itertools.islice(found, _count(limit, "limit")))
+
+    def __app(self, app: str) -> Read[App]:
+        return self.__apps.read(log_named("app", records.name(app, "an app")))
+
+    def __snapshot(self, key: SessionKey) -> Snapshot:
+        app = self.__app(key.app).value
+        while log := _log_of(app, key):
+            transcript = self.__transcripts.read(log)
+            before, app = app, self.__app(key.app).value
+            if app.revision(key.user) == before.revision(key.user):
+                if not transcript.length:
+                    raise Corrupt(str(log), 1, f"the log of {_named(key)} is gone")
+                return Snapshot(key, app, transcript)
+        raise SessionNotFound(f"{_named(key)} does not exist")
+
+    def __extend(self, now: Snapshot, record: Record) -> bool:
+        """Append to the session's log, if the snapshot still holds."""
+        if write := now.undecided():
+            # Its writer may be dead. If not, it will find the verdict and write again.
+            self.__decide(now, {"type": "abort", "write": write})
+            return False
+        return self.__transcripts.append(now.transcript, record) is not None
+
+    def __decide(self, now: Snapshot, verdict: Record) -> bool:
+        """Record the verdict on a write, unless it has one or its session is gone."""
+        while True:
+            known = self.__app(now.key.app)
+            decided = verdict["write"] in known.value.user(now.key.user).verdicts
+            if decided or _log_of(known.value, now.key) != now.transcript.log:
+                return False
+            if self.__apps.append(known, verdict | {"user": now.key.user}):
+                return True
+
+
+def _log_of(app: App, key: SessionKey) -> UUID | None:
+    return app.user(key.user).sessions.get(key.id)
+
+
+def _is_retry(now: Snapshot, event: Record) -> bool:
+    earlier = next((e for e in now.events() if e["id"] == event["id"]), None)
+    if earlier and not records.is_same_event(earlier, event):
+        raise EventIdTaken(f"{_named(now.key)} has another event with the id {event['id']!r}")
+    return earlier is not None
+
+
+def _checked(key: SessionKey) -> SessionKey:
+    if not isinstance(key, tuple) or len(key) != len(SessionKey._fields):
+        raise TypeError(f"a key must be a SessionKey, not {type(key).__name__}")
+    return SessionKey(*map(records.name, key, ("an app", "a user", "a session's id")))
+
+
+def _count(value: int, what: str) -> int:
+    if type(value) is not int or value < 0:
+        raise ValueError(f"{what} must be a whole number from 0 up, not {value!r}")
+    return value
+
+
+def _named(key: SessionKey) -> str:
+    return f"session {key.id!r} of user {key.user!r} in app {key.app!r}"

@@ -1,0 +1,71 @@
+"""A session's log, read together with its app's."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from segmentlog.service import records
+from segmentlog.service.app import App
+from segmentlog.service.journal import Read
+from segmentlog.service.records import Record
+from segmentlog.service.values import Event, Session, SessionKey, Summary
+
+Transcript: TypeAlias = tuple[Record, ...]
+
+_FIELDS = {
+    "start": {"state"},
+    "event": {"event"},
+    "summary": {"id", "text", "timestamp", "replaces"},
+}
+
+
+def fold_transcript(before: Transcript, new: Sequence[Record]) -> Transcript:
+    for record in new:
+        if missing := _FIELDS[record["type"]] - record.keys():
+            raise KeyError(min(missing))
+    return (*before, *new)
+
+
+class Snapshot(NamedTuple):
+    """Both logs at one moment."""
+
+    key: SessionKey
+    app: App
+    transcript: Read[Transcript]
+
+    def undecided(self) -> str | None:
+        """The write that waits for its verdict. Nothing is appended behind one, so it is last."""
+        write: str | None = self.transcript.value[-1].get("write")
+        return None if write in self.app.user(self.key.user).verdicts else write
+
+    def effective(self) -> Iterator[Record]:
+        verdicts = self.app.user(self.key.user).verdicts
+        return (r for r in self.transcript.value if "write" not in r or verdicts.get(r["write"]))
+
+    def events(self) -> list[Record]:
+        return [record["event"] for record in self.effective() if record["type"] == "event"]
+
+    def session(self) -> Session:
+        state: Record = {}
+        summary: Summary | None = None
+        active: list[Event] = []
+        history: list[Event | Summary] = []
+        for record in self.effective():
+            if record["type"] == "summary":
+                history += [summary] if summary else []
+                history += active[: record["replaces"]]
+                del active[: record["replaces"]]
+                summary = next_summary(self.key, summary, record)
+            elif record["type"] == "event":
+                active.append(records.to_event(record["event"]))
+                state |= records.own_part(record["event"]["state"])
+            else:
+                state |= record["state"]
+        state |= self.app.state | self.app.user(self.key.user).state
+        window: tuple[Event | Summary, ...] = (summary, *active) if summary else tuple(active)
+        incarnation = str(self.transcript.log)
+        return Session(self.key, records.copied(state), window, tuple(history), incarnation)
+
+
+def next_summary(owner: SessionKey, previous: Summary | None, record: Record) -> Summary:
+    version, supersedes = (previous.version + 1, previous.id) if previous else (1, None)
+    return Summary(record["id"], owner, version, supersedes, record["text"], record["timestamp"])

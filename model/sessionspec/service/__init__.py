@@ -1,0 +1,4 @@
+"""The specification of a session service: events, scoped state, summaries and memory.
+
+Read `values`, `sessions`, `summaries` and `memory`. `latitude` adds what frameworks leave free.
+"""

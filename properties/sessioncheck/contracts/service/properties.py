@@ -1,0 +1,84 @@
+"""The named properties. They are narrow, since a run reports each way to break one only once."""
+
+from sessioncheck.properties import Level, Property
+
+_EVERYWHERE = {
+    "events-kept": "Every acknowledged event reads back, once, on any handle.",
+    "append-order": "Events read back in the order in which they were appended.",
+    "order-same-tick": "Events with equal timestamps keep the order of their appends.",
+    "order-clock-skew": "An event stays behind earlier ones, even if its timestamp is older.",
+    "event-content": "An event's author, role, text, tool calls and results read back exactly.",
+    "event-fields": "An event's other fields read back exactly, and so does its state change.",
+    "empty-text-kept": "A part with empty text reads back like any other.",
+    "retry-stored-once": "An event that is sent again is stored once, and changes state once.",
+    "partial-not-stored": "A partial event is not stored, and changes no state.",
+    "failed-write-is-absent": "A write that raises leaves nothing behind, shared state included.",
+    "session-state": "A session's own state is what was last set, and is nobody else's.",
+    "shared-state": "`app:` state is shared by an app's sessions, and `user:` state by a user's.",
+    "state-types": "A value in the state keeps its JSON type.",
+    "temp-not-stored": "`temp:` state is never stored, in the session or in an event.",
+    "session-exists": "A session can be read and written from its creation to its deletion.",
+    "create-keeps-existing": "Creating a session with a taken id destroys nothing.",
+    "deleted-stays-gone": "Nothing of a deleted session is left, also once its id is used again.",
+    "listing": "A listing holds each session of the user, or of the app, and nothing else.",
+    "generated-ids": "A session that is created with no id gets a new one.",
+    "caller-sees-its-write": "The session object that a write returns or updates shows that write.",
+    "ids-with-separators": "Ids that differ only in where a separator falls are kept apart.",
+    "ids-with-wildcards": "An id is never taken for a pattern.",
+    "ids-that-look-alike": "Ids that differ in case, accents or a long tail are kept apart.",
+    "no-aliasing": "Changing what was passed in or given back does not change what is stored.",
+}
+_SUMMARIES = {
+    "summary-first": "A summary comes first in the active window, before the events that it kept.",
+    "summary-keeps-history": "A summary moves the events that it replaces to the history, and "
+    "leaves the others.",
+    "summary-is-latest": "A session's summary is its latest, with its owner, version and "
+    "predecessor.",
+    "stale-rewrite-loses-nothing": "Summarising or saving a session that was read earlier loses "
+    "nothing that was written since.",
+    "stale-session-revives-nothing": "A session object from before a delete brings nothing back "
+    "into a new session with its id.",
+    "held-session-stays-true": "Writes through one session object are each stored once.",
+}
+_MEMORY = {
+    "memory-recall": "A search finds the stored memories that hold its words.",
+    "memory-is-private": "A search finds only what was stored for that user of that app.",
+    "memory-stored-once": "Storing a session again doubles no memory.",
+    "memory-limit": "A search gives no more results than its limit.",
+    "memory-ids-with-separators": "Users whose ids differ only in where a separator falls share "
+    "no memory.",
+    "memory-ids-with-wildcards": "A memory search never takes an id for a pattern.",
+}
+_OBJECTS = {
+    "stale-append-loses-nothing": "An append through a session object that was read earlier is "
+    "refused, or loses nothing that was written since.",
+    "event-parts": "Files, bytes, code and thoughts among an event's parts read back exactly.",
+}
+_TRPC = {
+    "summary-is-served": "`get_session_summary` gives the latest summary, on any handle.",
+}
+_ADK = {
+    "recent-events": "`num_recent_events` keeps the newest, and `after_timestamp` is inclusive.",
+    "listing-order": "A listing has the session that was updated longest ago first.",
+    **{
+        name: _SUMMARIES[name]
+        for name in ("stale-session-revives-nothing", "held-session-stays-true")
+    },
+}
+_IMPLIED = ("no-aliasing",)
+# A framework may match memories as it likes, keep summaries in a cache, and tidy events.
+_IMPLIED_IN_FRAMEWORKS = (*_IMPLIED, "memory-recall", "summary-is-served", "empty-text-kept")
+
+
+def _listed(sentences: dict[str, str], source: str, implied: tuple[str, ...]) -> list[Property]:
+    levels: dict[str, Level] = dict.fromkeys(implied, "implied")
+    return [Property(n, text, source, levels.get(n, "must")) for n, text in sentences.items()]
+
+
+SERVICE = _listed(_EVERYWHERE | _SUMMARIES | _MEMORY, "docs/service.md", _IMPLIED)
+TRPC = _listed(
+    _EVERYWHERE | _OBJECTS | _SUMMARIES | _MEMORY | _TRPC,
+    "docs/frameworks.md",
+    _IMPLIED_IN_FRAMEWORKS,
+)
+ADK = _listed(_EVERYWHERE | _OBJECTS | _ADK, "docs/frameworks.md", _IMPLIED_IN_FRAMEWORKS)

@@ -1,0 +1,69 @@
+"""What is notable about an operation. A wrong answer is blamed on what went before it."""
+
+import math
+from collections.abc import Iterator
+
+from sessioncheck.adapters.service_ops import is_plain, key_of
+from sessioncheck.contracts.service.meaning import event_of
+from sessioncheck.steps import Op
+from sessionspec.service import sessions
+from sessionspec.service.values import Session, World
+
+FAILED_WRITE = "a write that cannot be stored"
+TAKEN_ID = "a create with a taken id"
+OUTLIVED = "a write through a session that was deleted"
+STALE_REWRITE = "a rewrite from a stale session"
+STALE_APPEND = "an append through a stale session"
+RETRY = "a retried event"
+PARTIAL = "a partial event"
+HELD = "a write through a held session"
+SUMMARY = "a summary"
+NEXT_SUMMARY = "a summary of a summary"
+SAME_TICK = "equal timestamps"
+CLOCK_SKEW = "a timestamp that goes back"
+DELETE = "a delete"
+SHARED_STATE = "shared state"
+AWKWARD_ID = "an awkward id"
+MEMORY_AGAIN = "a session remembered again"
+
+
+def situations(world: World, op: Op) -> Iterator[str]:
+    key = key_of(op)
+    session, name = world.sessions.get(key), op["op"]
+    if not is_plain(key) and name == "create":
+        yield AWKWARD_ID
+    if any(n.startswith(("app:", "user:")) for n in op.get("event", op).get("state", ())):
+        yield SHARED_STATE
+    if "via" in op:
+        copy = world.copies.get((key, op["via"]))
+        stale = STALE_APPEND if name == "append" else STALE_REWRITE
+        yield HELD if not (copy and copy.stale) else OUTLIVED if copy.deleted else stale
+    if session is None:
+        return
+    if name == "append":
+        yield from _of_append(session, op)
+    elif name == "append_many" and "at" in op:
+        yield SAME_TICK
+    elif name == "summarise":
+        yield from (SUMMARY, NEXT_SUMMARY) if session.summary else (SUMMARY,)
+    elif name == "store_memory":
+        if any(m.session == key.session for m in world.memories.get((key.app, key.user), ())):
+            yield MEMORY_AGAIN
+    elif name in ("create", "delete"):
+        yield TAKEN_ID if name == "create" else DELETE
+
+
+def _of_append(session: Session, op: Op) -> Iterator[str]:
+    event = event_of(op["event"])
+    if op.get("poison"):
+        yield FAILED_WRITE
+    elif op["event"].get("partial"):
+        yield PARTIAL
+    elif sessions.namesake(session, event):
+        yield RETRY
+    elif event.at is not None:
+        earlier = [math.inf if e.at is None else e.at for e in session.all_events]
+        if any(at > event.at for at in earlier):
+            yield CLOCK_SKEW
+        elif event.at in earlier:
+            yield SAME_TICK
