@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from importlib import resources
 
 from sessioncheck.compare import Json
+from sessioncheck.report.differences import grouped
+from sessioncheck.report.html.differences import cases
 from sessioncheck.report.html.markup import Content, Markup, badge, section, table, tag
 from sessioncheck.report.html.violations import verdict_of, violation
+from sessioncheck.waivers import Waiver
 
 __all__ = ["page"]
 
@@ -33,29 +36,31 @@ def page(data: Json) -> str:
             tag("h1", headline),
             tag("p", " · ".join(facts)),
         ),
-        (tag("p.note", warning) for warning in data.get("warnings", ())),
         section("Checks", _checks(data["checks"])),
-        section("Findings", (violation(found, level) for found in data["violations"])),
+        # A replay's violations are among its differences.
+        section("Differences", cases(data))
+        if "differences" in data
+        else section("Findings", (violation(found, level) for found in data["violations"])),
+        section("Remarks", (tag("p", remark) for remark in _remarks(data))),
         section("Situations reached", _situations(data["checks"])),
     )
     return f"<!doctype html>\n{tag('html', tag('head', head), tag('body', body), lang='en')}\n"
 
 
 def _headline(data: Json) -> tuple[str, str]:
-    failing = {
-        noun: sum(
-            verdict_of(found, data["level"]) == "failed" for found in data.get(f"{noun}s", ())
-        )
-        for noun in ("violation", "difference")
-    }
-    if parts := [f"{n} {noun}{'s' * (n != 1)}" for noun, n in failing.items() if n]:
-        return "failed", " and ".join(parts)
+    noun = "difference" if "differences" in data else "violation"
+    if noun == "difference":
+        verdicts = [group.first["status"] for group in grouped(data["differences"])]
+    else:
+        verdicts = [verdict_of(found, data["level"]) for found in data["violations"]]
+    if failing := verdicts.count("failed"):
+        return "failed", f"{failing} {noun}{'s' * (failing != 1)}"
     statuses = {check["status"] for check in data["checks"]}
     if "undecided" in statuses:
         return "undecided", "No verdict"
     if "passed" not in statuses:
         return "undecided", "Nothing was checked"
-    return "passed", "No difference" if "differences" in data else "No violation"
+    return "passed", f"No {noun}"
 
 
 def _checks(checks: Sequence[Json]) -> Markup:
@@ -71,6 +76,15 @@ def _checks(checks: Sequence[Json]) -> Markup:
     return table(
         "checks", ("Check", "Verdict", "Cases", "Steps", "Time", "Detail"), map(row, checks)
     )
+
+
+def _remarks(data: Json) -> list[str]:
+    idle = (Waiver(**waiver) for waiver in data.get("unused_waivers", ()))
+    return [
+        *(f"Warning: {warning}" for warning in data.get("warnings", ())),
+        *(f"Skipped {part['name']}: {part['reason']}" for part in data.get("skipped", ())),
+        *dict.fromkeys(f"The waiver for {waiver} matched nothing." for waiver in idle),
+    ]
 
 
 def _situations(checks: Sequence[Json]) -> Content:

@@ -12,7 +12,7 @@ _ONE_LINE = 60
 
 
 def side_by_side(
-    labels: tuple[str, str], left: Json, right: Json, tones: str = "good bad"
+    labels: tuple[str, str], left: Json, right: Json, *, tones: str = "good bad"
 ) -> Markup:
     texts = _spelled(left), _spelled(right)
     if _appearance(texts[0]) == _appearance(texts[1]):

@@ -12,7 +12,7 @@ from sessioncheck.steps import FREE, Op, handle_of, in_sequence
 
 
 def verdict_of(found: Json, level: str) -> str:
-    """Of a violation or a difference, in a run that fails at `level`."""
+    """In a run that fails at `level`."""
     if found.get("waived"):
         return "allowed"
     return "failed" if LEVELS.index(found["level"]) <= LEVELS.index(level) else "warning"
@@ -31,7 +31,7 @@ def violation(found: Json, level: str) -> Markup:
         tag("p", found["sentence"]) if found.get("sentence") else None,
         tag("p.quiet", f"{found['level']} · found by {found['check']} on {found['target']}"),
         allowance(found),
-        section("Steps", _steps(found["steps"]), 4),
+        section("Steps", step_list(found["steps"]), 4),
         section(
             "Difference",
             [
@@ -48,7 +48,7 @@ def violation(found: Json, level: str) -> Markup:
     )
 
 
-def _steps(steps: Sequence[Op]) -> Markup:
+def step_list(steps: Sequence[Op]) -> Markup:
     named = any(handle_of(step) != "A" for step in in_sequence(steps))
 
     def shown(step: Op) -> Content:
