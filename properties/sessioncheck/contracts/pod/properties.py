@@ -1,0 +1,108 @@
+"""The contract's named properties, and which of them a wrong answer breaks."""
+
+import re
+
+from sessioncheck.compare import Difference, Json
+from sessioncheck.properties import Property
+from sessioncheck.steps import Op
+from sessionspec.pod.operations import Performed
+from sessionspec.pod.values import World
+
+_SENTENCES = {
+    "live-equals-log": "After every operation, live state is the replay of the entries that the "
+    "pod has counted in its segment.",
+    "run-is-logged": "A run logs its start, input, items, turn count, usage and end, in that "
+    "order, and they stay as they were written.",
+    "input-logged-first": "Input is in the log before the model is asked.",
+    "own-typed-parts": "Every user message has its own typed parts, or none if it was seeded "
+    "without any.",
+    "alerts-are-live": "An alert about input fires when it is submitted, and never on replay.",
+    "failed-write": "A failed write is raised. Live state then holds it if the log does, and "
+    "otherwise no trace of it.",
+    "conflict-forks": "A pod whose log another writer has changed moves to a fork that holds its "
+    "own conversation.",
+    "run-stays-marked": "A run that is under way or interrupted is still so in a new segment.",
+    "compaction-order": "A compaction stores the summary first, then the retained items in order.",
+    "compaction-keeps-pairs": "A compaction cuts where its budget says, but never between a call "
+    "and its result.",
+    "compaction-loses-nothing": "A compaction that fails changes nothing, and input that arrives "
+    "meanwhile is kept.",
+    "calls-answered": "Every tool call has a logged result before the next request.",
+    "empty-turn-rollback": "A run that is cancelled before the model does anything is rolled "
+    "back, and no other is.",
+    "rewind": "A rewind leaves exactly what preceded the input, and is refused if the log has "
+    "changed.",
+    "hooks-read-only": "Nothing that a hook is given can be changed, at any depth.",
+    "hook-order": "Hooks run in order, and stop at the first answer that is not the default.",
+    "hook-summaries": "A hook's summary describes the event that it is asked about.",
+    "hook-counters": "The turn index counts submissions, and the tool counter the calls that "
+    "every hook let through since the last.",
+    "threshold-yields": "Over the threshold, reminders included, the pod compacts before it asks "
+    "a hook or the model, and under it never.",
+    "preview": "The preview is the longest prefix of the last reply that is at most 512 bytes "
+    "of whole characters.",
+}
+PROPERTIES = {name: Property(name, text, "docs/pod.md") for name, text in _SENTENCES.items()}
+
+_BY_FIELD = {
+    "changed": "hooks-read-only",
+    "input_logged": "input-logged-first",
+    "turn_index": "hook-counters",
+    "tool_calls_this_turn": "hook-counters",
+    "tool_calls_count": "hook-counters",
+    "final_text_preview": "preview",
+    "estimated_tokens": "threshold-yields",
+    "typed_parts": "own-typed-parts",
+    "user_segments": "own-typed-parts",
+}
+
+
+def blame(op: Op, before: World, done: Performed, found: Difference) -> str:
+    """`done` is what should have happened. An outcome lists causes before their effects."""
+    path = [name for name in re.findall(r"[a-z_]+", found.path) if name != "result"] or ["result"]
+    sides = [side for side in (found.expected, found.actual) if isinstance(side, dict)]
+    about = {*path, *(key for side in sides for key in side)}
+    kinds = {side.get("kind") for side in sides}
+    failed = any("fails" in m and m["write"] <= done.writes for m in op.get("mishaps", ()))
+    if failed and path[0] != "events":
+        return "compaction-loses-nothing" if op["op"] == "compact" else "failed-write"
+    if named := next((_BY_FIELD[name] for name in path if name in _BY_FIELD), None):
+        return named
+    if path[0] == "live":
+        return "live-equals-log"
+    if "alert" in about:
+        return "alerts-are-live"
+    if "summarise" in path:
+        return "compaction-keeps-pairs"
+    if op["op"] == "rewind":
+        return "rewind"
+    if "tool_result" in kinds or "call_id" in {key for side in sides for key in side}:
+        return "calls-answered"
+    if path[0] == "events":
+        return _of_events(op, path, about, failed)
+    new = [log[0].data for log in done.world.logs[len(before.logs) :]]
+    return _of_log(op, done.seen["result"], new, path, kinds)
+
+
+def _of_events(op: Op, path: list[str], about: set[str], failed: bool) -> str:
+    if "summarise" in about:
+        return "compaction-keeps-pairs" if op["op"] == "compact" else "threshold-yields"
+    if "info" in path:
+        return "hook-summaries"
+    if failed:
+        return "failed-write"
+    return "live-equals-log" if "request" in path else "hook-order"
+
+
+def _of_log(op: Op, result: Json, new: list[Json], path: list[str], kinds: set[Json]) -> str:
+    """`new` holds the headers of the segments that the operation should have started."""
+    if op["op"] == "compact" and (op.get("meanwhile") or op.get("summariser_fails")):
+        return "compaction-loses-nothing"
+    if result in ("rolled_back", "cancelled"):
+        return "empty-turn-rollback"
+    origins = {name for header in new for name in header}
+    if not origins & {"forked_from", "compacted_from"}:
+        return "run-is-logged"
+    if path == ["log"] and kinds & {"invoke", "run_completed"}:
+        return "run-stays-marked"
+    return "compaction-order" if "compacted_from" in origins else "conflict-forks"
