@@ -1,0 +1,58 @@
+"""Bugs below the interface, to be mixed into the stores of either SDK."""
+
+import asyncio
+import contextlib
+import functools
+
+
+class FailsOnOverlap:
+    in_transaction = False
+
+    async def run(self, action, *args):
+        if self.in_transaction:
+            raise RuntimeError("cannot start a transaction within a transaction")
+        self.in_transaction = True
+        try:
+            return await super().run(action, *args)
+        finally:
+            self.in_transaction = False
+
+
+class KeepsTheLockWhenCancelled:
+    @functools.cached_property
+    def lock(self):
+        return asyncio.Lock()
+
+    async def run(self, action, *args):
+        await self.lock.acquire()
+        try:
+            result = await super().run(action, *args)
+        except Exception:
+            self.lock.release()
+            raise
+        self.lock.release()
+        return result
+
+
+class SwallowsWriteErrors:
+    def extend(self, name, rows):
+        with contextlib.suppress(OSError):
+            super().extend(name, rows)
+
+
+class RewritesInPlace:
+    def publish(self, path, record):
+        self.write(path, "wb", record)
+
+
+class LatchesAnError:
+    error = None
+
+    def extend(self, name, rows):
+        if self.error:
+            raise self.error
+        try:
+            super().extend(name, rows)
+        except OSError as error:
+            self.error = error
+            raise

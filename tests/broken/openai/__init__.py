@@ -1,0 +1,1 @@
+"""Broken stores for the `openai` contract. They do not need the SDK."""

@@ -1,0 +1,102 @@
+"""Sessions that go wrong when calls overlap or are cancelled, or on locks."""
+
+import asyncio
+import functools
+
+from tests.broken.catalogue import broken
+from tests.broken.flaws import FailsOnOverlap, KeepsTheLockWhenCancelled
+from tests.correct.openai import MemorySession
+
+racy = functools.partial(broken, check="concurrency")
+
+
+@racy("linearizable")
+class SelectsThenDeletes(MemorySession):
+    """Two pops at once return the same item."""
+
+    async def pop_item(self):
+        if not (items := await self.get_items(1)):
+            return None
+        await super().pop_item()
+        return items[0]
+
+
+@racy("linearizable")
+class RewritesUnderItsOwnLock(MemorySession):
+    """Reads, adds and writes back under a lock that a second handle does not share."""
+
+    @functools.cached_property
+    def lock(self):
+        return asyncio.Lock()
+
+    def queue(self):
+        return self.lock
+
+    async def add_items(self, items):
+        items = [self.accept(item) for item in items]
+        async with self.lock:
+            await self.perform(self.keep, self.items() + items)
+
+
+@racy("linearizable")
+class CountsThenReads(MemorySession):
+    """Works out a limit's offset in one transaction and reads from it in the next."""
+
+    async def get_items(self, limit=None):
+        offset = 0 if limit is None else max(len(await super().get_items()) - limit, 0)
+        return (await super().get_items())[offset:]
+
+
+@racy("linearizable")
+class PopsByClearingAndAdding(MemorySession):
+    """Empties the session and then puts the rest back, so a cancelled pop loses it all."""
+
+    async def pop_item(self):
+        async with self.queue():
+            items = self.items()
+            await self.perform(self.clear)
+            await self.perform(self.add, items[:-1])
+        return items[-1] if items else None
+
+
+@racy("linearizable")
+class RetriesWhenCancelled(MemorySession):
+    """Adds a batch again when cancelled, though it may have been stored already."""
+
+    async def add_items(self, items):
+        try:
+            await super().add_items(items)
+        except asyncio.CancelledError:
+            await super().add_items(items)
+            raise
+
+
+@racy("batch-is-contiguous", level="implied")
+class LocksForEachItem(MemorySession):
+    """Lets go of the lock between the items of a batch."""
+
+    async def add_items(self, items):
+        for item in [self.accept(item) for item in items]:
+            await super().add_items([item])
+
+
+@racy("overlap-is-no-error", level="implied")
+class SharesOneTransaction(FailsOnOverlap, MemorySession):
+    """Begins a transaction on a connection that may already be in one."""
+
+
+@racy("no-deadlock", tags=["hangs"])
+class StaysLockedAfterACancel(KeepsTheLockWhenCancelled, MemorySession):
+    """Releases its lock on an `Exception`, which a cancellation is not."""
+
+
+@broken("no-hang", tags=["hangs"])
+class StaysLockedAfterAnEmptyPop(MemorySession):
+    """Returns early from a pop that finds nothing, with the lock still held."""
+
+    async def pop_item(self):
+        self.held = self.queue()
+        await self.held.acquire()
+        if (item := self.pop()) is not None:
+            self.held.release()
+        return item
