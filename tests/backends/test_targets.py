@@ -16,7 +16,7 @@ def target(request):
     return getattr(backends, request.param)()
 
 
-@pytest.mark.parametrize("contract", ["segments"])
+@pytest.mark.parametrize("contract", ["segments", "pod", "service"])
 def test_the_backend_keeps_the_contract(target, contract):
     report = at_minimums(target, contract)
     assert report.findings == []

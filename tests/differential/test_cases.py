@@ -109,7 +109,7 @@ def test_operations_go_to_the_first_session_unless_they_name_another():
         ({"case_id": 7}, 'needs a "case_id"'),
         ({"operations": []}, 'list of "operations"'),
         ({"case_id": "first"}, "an earlier case is also named 'first'"),
-        ({"version": 2}, "version 2 needs another sessioncheck"),
+        ({"version": 2}, "the version must be the number 1"),
         ({"allowed_dif": []}, "no field 'allowed_dif'"),
         ({"allowed_diff": [{"path": "state"}]}, 'needs a "reason"'),
         ({"allowed_diff": [{"property": "listing", "reason": "r"}]}, 'needs a "path"'),

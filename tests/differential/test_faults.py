@@ -130,7 +130,7 @@ def test_each_of_two_wrong_backends_gets_its_own_blame(shipped):
 )
 def test_a_backend_that_gives_no_answer_is_a_finding_and_the_run_goes_on(shipped, store, broken):
     cases = shipped("summary_create", "duplicate_write")
-    result = replay([cases], [target(store)], timeout=2)
+    result = replay([cases], [target(store)], timeout=2 if store is faulty.HANGS else 60)
     [found] = result.differences
     assert (found["property"], found["operation"]["op"]) == (broken, "summarise")
     assert [tally.status for tally in result.report.checks] == ["failed", "passed"]

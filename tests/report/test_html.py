@@ -2,8 +2,12 @@
 
 import pytest
 
+from sessioncheck.adapters.backends import memory
 from sessioncheck.compare import ABSENT
+from sessioncheck.differential import replay
 from sessioncheck.report.html import page
+from sessioncheck.waivers import Waiver
+from tests.differential import faulty
 
 HOSTILE = '</title></pre></style><script>document.title="x"</script><img src="/leak">&amp;'
 APPEND = {"op": "append", "session": "s01", "segment": "g01", "entry": {"kind": "turn_end"}}
@@ -145,3 +149,15 @@ def test_it_fits_a_phone_and_follows_the_colour_scheme(seen):
 )
 def test_the_headline_is_the_verdict(data, headline):
     assert f"<h1>{headline}</h1>" in page(data)
+
+
+def test_a_replay_shows_each_difference_with_both_backends(browse):
+    stores = [faulty.target(faulty.TrimsText, name) for name in ("trims", HOSTILE)]
+    idle = Waiver("no need", path="state")
+    seen = browse(page(replay([], [memory(), *stores], waivers=[idle]).as_json()))
+    assert texts(seen, "h1") == ["1 difference"]
+    assert texts(seen, "h3") == ["multi_turn"]
+    assert texts(seen, "figcaption") == ["memory", f"trims, {HOSTILE}"]
+    assert "session s1, event 1, at events[1].parts[0].text" in texts(seen, "p.quiet")
+    assert "The waiver for state matched nothing." in texts(seen, "p")
+    assert elements(seen, "script") == elements(seen, "img") == []

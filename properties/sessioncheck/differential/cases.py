@@ -56,7 +56,9 @@ def _case(record: Json, path: Path, where: str, contract: Contract[Any]) -> Case
         case _:
             raise CannotCheck(f'{where}: a case needs a "case_id" and a list of "operations"')
     if record.get("version", VERSION) != VERSION:
-        raise CannotCheck(f"{where}: version {record['version']!r:.20} needs another sessioncheck")
+        raise CannotCheck(
+            f"{where}: the version must be the number {VERSION} for this sessioncheck"
+        )
     if unknown := [field for field in record if field not in _FIELDS]:
         raise CannotCheck(f"{where}: a case has no field {unknown[0]!r:.60}")
     # Only the service is bound to refuse a value that cannot be stored.

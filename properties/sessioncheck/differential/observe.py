@@ -66,7 +66,7 @@ def _perform(bench: Bench, steps: Trace) -> list[Outcome]:
                 outcome = _DONE if step["op"] == "reopen" else handles[name].perform(step).outcome
             except HandleFailed as failure:
                 outcome = {"error": RAISED, "exception": str(failure)}
-            if is_exception(outcome):
+            if "exception" in outcome:
                 text = outcome["exception"].replace(str(place.directory), "<store>")
                 outcome = outcome | {"exception": contract.symbolic(text, place)}
             outcomes.append(outcome)

@@ -1,6 +1,6 @@
 """What a replay found: a report with a check for each case, and every difference."""
 
-from collections import Counter
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from sessioncheck.waivers import Waiver, covering
 class Replay:
     #: Its findings are the first of each property in each case and backend.
     report: Report
+    #: What a command needs, besides a file, to run the same way.
+    options: Sequence[str]
     #: As the JSON report has them.
     differences: list[Json] = attrs.Factory(list)
     unused_waivers: list[Waiver] = attrs.Factory(list)
@@ -60,11 +62,11 @@ class Replay:
         whole = data.as_json(self.report)
         for check, case in zip(whole["checks"], self._cases, strict=True):
             check |= {"description": case.description, "operations": list(case.steps)}
-        return whole | {
-            "differences": self.differences,
-            "unused_waivers": [attrs.asdict(waiver) for waiver in self.unused_waivers],
-            "warnings": self.report.warnings,
-        }
+        for violation in whole["violations"]:
+            files = filter(None, [violation["file"]])
+            violation["command"] = shlex.join(["sessioncheck", "replay", *files, *self.options])
+        idle = [attrs.asdict(waiver) for waiver in self.unused_waivers]
+        return whole | {"differences": self.differences, "unused_waivers": idle}
 
 
 def _as_json(
@@ -100,8 +102,8 @@ def _gist(differences: Sequence[Json]) -> str:
         return f"wrong: {', '.join(wrong)}"
     if failed:
         return "the backends differ"
-    others = Counter(found["status"] for found in differences)
-    return ", ".join(f"{status}: {count}" for status, count in others.items())
+    remarks = {"allowed": "with allowed differences", "warning": "with warnings"}
+    return ", ".join(dict.fromkeys(remarks[found["status"]] for found in differences))
 
 
 def _file(case: Case) -> Path | None:

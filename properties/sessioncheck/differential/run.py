@@ -54,7 +54,8 @@ def replay(
     if kind.name not in CONTRACTS:
         raise CannotCheck(f"cases are for the contracts {', '.join(CONTRACTS)}, not {kind.name}")
     named = dict(zip(_distinct_names(targets), targets, strict=True))
-    result = Replay(Report(kind.name, ", ".join(named), None, level, waivers=waivers))
+    options = [f"--contract={kind.name}", *(f"--target={target.name}" for target in targets)]
+    result = Replay(Report(kind.name, ", ".join(named), None, level, waivers=waivers), options)
     fitted = {name: _fit(kind, target, timeout, result.report) for name, target in named.items()}
     paths = list(dict.fromkeys(files)) or [cases.SHIPPED]
     loaded = {

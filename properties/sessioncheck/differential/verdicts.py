@@ -41,7 +41,10 @@ class Disagreement:
 def disagreements(
     steps: Trace, answers: Mapping[str, Mapping[int, Answer]], contract: Contract[Any]
 ) -> list[Disagreement]:
-    """`answers` are by backend and step. What several reads show alike is listed once."""
+    """`answers` are by backend and step.
+
+    What several reads show alike is listed once, and so is an exception that keeps coming.
+    """
     found: dict[str, Disagreement] = {}
     diverged: set[tuple[str, str]] = set()
     for index, op in enumerate(steps):
@@ -49,7 +52,9 @@ def disagreements(
         is_read = op["op"] != "reopen" and contract.is_read(op)
         rule = BACKENDS_AGREE if is_read else SAME_WRITES
         for one in (*_against_model(index, here), *_among_the_right(index, here, diverged, rule)):
-            look = json.dumps([bare(op), one.spot.difference, one.backends[1]], sort_keys=True)
+            name = one.backends[1]
+            seen = one.is_wrong and here[name].outcome.get("exception")
+            look = json.dumps([name, seen or [bare(op), one.spot.difference]], sort_keys=True)
             # A backend may be right from its cache, and wrong like the others once it reads.
             if look not in found or (one.all_wrong and not found[look].all_wrong):
                 found[look] = one

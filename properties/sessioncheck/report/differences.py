@@ -33,7 +33,7 @@ class Group(NamedTuple):
             "app": op.get("app"),
             "user": op.get("user"),
             "session": found["session_id"],
-            "event": found["event_index"],
+            "event": op["event"]["id"] if "event" in op else found["event_index"],
             "summary": found["summary_id"],
         }
         return ", ".join(f"{name} {value}" for name, value in parts.items() if value is not None)

@@ -9,6 +9,7 @@ from sessioncheck.report.differences import grouped
 from sessioncheck.report.html.differences import cases
 from sessioncheck.report.html.markup import Content, Markup, badge, section, table, tag
 from sessioncheck.report.html.violations import verdict_of, violation
+from sessioncheck.report.text import counted
 from sessioncheck.waivers import Waiver
 
 __all__ = ["page"]
@@ -22,9 +23,8 @@ _META = Markup(
 
 def page(data: Json) -> str:
     """The page for the data of a JSON report."""
-    level = data["level"]
     status, headline = _headline(data)
-    facts = [f"{data['target']} against {data['contract']}", f"level {level}"]
+    facts = [f"{data['target']} against {data['contract']}", f"level {data['level']}"]
     facts += [f"seed {data['seed']}"] * (data["seed"] is not None)
     style = resources.files(__name__).joinpath("style.css").read_text(encoding="utf-8")
     head = [_META, tag("title", f"{headline}: {facts[0]}"), tag("style", Markup(style))]
@@ -36,15 +36,23 @@ def page(data: Json) -> str:
             tag("h1", headline),
             tag("p", " · ".join(facts)),
         ),
-        section("Checks", _checks(data["checks"])),
-        # A replay's violations are among its differences.
-        section("Differences", cases(data))
-        if "differences" in data
-        else section("Findings", (violation(found, level) for found in data["violations"])),
+        _replay(data) if "differences" in data else _search(data),
         section("Remarks", (tag("p", remark) for remark in _remarks(data))),
         section("Situations reached", _situations(data["checks"])),
     )
     return f"<!doctype html>\n{tag('html', tag('head', head), tag('body', body), lang='en')}\n"
+
+
+def _search(data: Json) -> Content:
+    findings = (violation(found, data["level"]) for found in data["violations"])
+    checks = _checks(data["checks"], "Check", "Cases")
+    return [section("Checks", checks), section("Findings", findings)]
+
+
+def _replay(data: Json) -> Content:
+    """Its violations are among its differences."""
+    checks = _checks(data["checks"], "Case", "Targets")
+    return [section("Cases", checks), section("Differences", cases(data))]
 
 
 def _headline(data: Json) -> tuple[str, str]:
@@ -54,7 +62,7 @@ def _headline(data: Json) -> tuple[str, str]:
     else:
         verdicts = [verdict_of(found, data["level"]) for found in data["violations"]]
     if failing := verdicts.count("failed"):
-        return "failed", f"{failing} {noun}{'s' * (failing != 1)}"
+        return "failed", counted(failing, noun)
     statuses = {check["status"] for check in data["checks"]}
     if "undecided" in statuses:
         return "undecided", "No verdict"
@@ -63,7 +71,7 @@ def _headline(data: Json) -> tuple[str, str]:
     return "passed", f"No {noun}"
 
 
-def _checks(checks: Sequence[Json]) -> Markup:
+def _checks(checks: Sequence[Json], kind: str, runs: str) -> Markup:
     def row(check: Json) -> list[Markup]:
         figures = f"{check['cases']:,}", f"{check['steps']:,}", f"{check['seconds']:.1f} s"
         return [
@@ -73,9 +81,7 @@ def _checks(checks: Sequence[Json]) -> Markup:
             tag("td.quiet", check["reason"]),
         ]
 
-    return table(
-        "checks", ("Check", "Verdict", "Cases", "Steps", "Time", "Detail"), map(row, checks)
-    )
+    return table("checks", (kind, "Verdict", runs, "Steps", "Time", "Detail"), map(row, checks))
 
 
 def _remarks(data: Json) -> list[str]:
