@@ -32,7 +32,7 @@ class Stop(Exception):
     def __init__(
         self, status: Status, reason: str | None = None, error: Exception | None = None
     ) -> None:
-        self.outcome = Outcome(status, None if reason is None else _storable(reason), error)
+        self.outcome = Outcome(status, None if reason is None else storable_text(reason), error)
 
 
 @contextlib.contextmanager
@@ -45,8 +45,8 @@ def application_code() -> Iterator[None]:
 
 
 def describe(error: Exception) -> str:
-    return _storable(f"{type(error).__name__}: {error}")
+    return storable_text(f"{type(error).__name__}: {error}")
 
 
-def _storable(text: object) -> str:
+def storable_text(text: object) -> str:
     return str(text).encode(errors="backslashreplace").decode()

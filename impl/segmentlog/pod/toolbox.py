@@ -12,7 +12,7 @@ from segmentlog.entries import ToolResultEntry
 from segmentlog.items import ToolCall, ToolResult
 from segmentlog.pod.interceptor import Interceptor
 from segmentlog.pod.journal import Journal
-from segmentlog.pod.outcomes import describe
+from segmentlog.pod.outcomes import describe, storable_text
 from segmentlog.pod.protocols import Tool, ToolOutput
 
 _MAX_THREADS = 32
@@ -32,7 +32,7 @@ class Toolbox:
             if problem := self._problem(call):
                 results[index] = _error(call, problem)
             elif denial := self.interceptor.before_tool(call, _parse(call.arguments)):
-                results[index] = _error(call, denial.reason)
+                results[index] = _error(call, storable_text(denial.reason))
                 denied.append(index)
             else:
                 approved.append(index)

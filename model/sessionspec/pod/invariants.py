@@ -1,6 +1,6 @@
 """What must hold of the model itself, stated apart from the rules that bring it about.
 
-These assume that seeds hold to them, and that other writers add no calls, results or headers.
+They assume sound seeds, and other writers that cut nothing off and add no input, call or result.
 """
 
 from collections.abc import Iterator

@@ -36,12 +36,13 @@ def perform(world: World, name: str, op: Json, dialect: Dialect) -> Performed:
     writer.note_moment()
     at = writer.pod.view.segment
     seen = {
-        "events": events,
-        "tools_run": sorted(ran),  # they run at the same time
+        "summarised": [event["summarise"] for event in events if "summarise" in event],
         "segment": None if at is None else segment_name(at),
         "log": [] if at is None else [line.data for line in writer.logs[at]],
         "typed_parts": context.typed_parts(writer.live),
         "live": writer.live,
+        "events": events,
+        "tools_run": sorted(ran),  # they run at the same time
         "result": result,
     }
 

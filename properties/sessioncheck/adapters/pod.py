@@ -58,12 +58,13 @@ class PodAdapter(Adapter):
             result = "raised"
         pod = cast.pod
         return {
-            "events": cast.events,
-            "tools_run": sorted(cast.tools_run),
+            "summarised": [event["summarise"] for event in cast.events if "summarise" in event],
             "segment": pod.segment and self._ids.symbol(pod.segment),
             "log": self._read(pod.segment) if pod.segment else [],
             "typed_parts": segmentlog.to_json([shown.parts for shown in pod.get_history()]),
             "live": self._codec.state_data(pod.state),
+            "events": cast.events,
+            "tools_run": sorted(cast.tools_run),
             "result": result,
         }
 

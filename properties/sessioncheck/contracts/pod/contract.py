@@ -24,6 +24,9 @@ class Pods(Contract[World]):
     name = "pod"
     properties = tuple(properties.PROPERTIES.values())
     survives = CRASHES
+    # Up to the mishaps of the first three scenes. Few scenes, since each is a whole run.
+    required_sweeps = 120
+    required_scenes = 4
     sample = (submit(), READ_LOGS)
 
     def __init__(self, target: Target, traits: Traits) -> None:

@@ -110,7 +110,7 @@ class _Validator:
             case "replies":
                 return _each(value, lambda reply: _each(reply, self._is_event))
             case "append":
-                return _each(value, lambda e: e["kind"] != "segment_start" and self._reads_back(e))
+                return _each(value, self._is_foreign_entry)
             case "seed":
                 back = self._codec.state_data(self._codec.state(value))
                 return all(k in _SEED and same(v, back[k]) for k, v in value.items())
@@ -140,6 +140,10 @@ class _Validator:
         from_model = event["kind"] != "tool_result" and event.get("role") in (None, "assistant")
         shallow = sum(map(event.get("arguments", "").count, "[{")) < 100
         return from_model and shallow and self._reads_back(entry("assistant_item", item=event))
+
+    def _is_foreign_entry(self, data: Json) -> bool:
+        has_room_to_count = data.get("turn_count", 0) < 2**32
+        return data["kind"] != "segment_start" and has_room_to_count and self._reads_back(data)
 
     def _reads_back(self, data: Json) -> bool:
         """The model compares as JSON, so a value must be spelled as the store gives it back."""

@@ -61,48 +61,42 @@ def blame(op: Op, before: World, done: Performed, found: Difference) -> str:
     """`done` is what should have happened. An outcome lists causes before their effects."""
     path = [name for name in re.findall(r"[a-z_]+", found.path) if name != "result"] or ["result"]
     sides = [side for side in (found.expected, found.actual) if isinstance(side, dict)]
-    about = {*path, *(key for side in sides for key in side)}
-    kinds = {side.get("kind") for side in sides}
-    failed = any("fails" in m and m["write"] <= done.writes for m in op.get("mishaps", ()))
-    if failed and path[0] != "events":
+    if any("fails" in m and m["write"] <= done.writes for m in op.get("mishaps", ())):
         return "compaction-loses-nothing" if op["op"] == "compact" else "failed-write"
     if named := next((_BY_FIELD[name] for name in path if name in _BY_FIELD), None):
         return named
-    if path[0] == "live":
-        return "live-equals-log"
-    if "alert" in about:
-        return "alerts-are-live"
-    if "summarise" in path:
-        return "compaction-keeps-pairs"
+    has_threshold = any(pod.settings.threshold is not None for pod in before.pods.values())
+    match path[0]:
+        case "summarised":
+            only_whether = found.path.count("[") == 1 and op["op"] != "compact"
+            return "threshold-yields" if only_whether else "compaction-keeps-pairs"
+        case "live":
+            return "live-equals-log"
+        case "events" if any("alert" in names for names in (path, *sides)):
+            return "alerts-are-live"
+        case "events" if "request" in path:
+            return "live-equals-log"
+        case "events" if has_threshold and any(side.get("on") == "pre_request" for side in sides):
+            return "threshold-yields"
+        case "events" | "tools_run":
+            return "hook-summaries" if "info" in path else "hook-order"
+    headers = [log[0].data for log in done.world.logs[len(before.logs) :]]
+    kinds = {side.get("kind") for side in sides} if path == ["log"] else set()
+    return _of_log(op, done.seen["result"], headers[-1] if headers else {}, kinds)
+
+
+def _of_log(op: Op, result: Json, header: Json, kinds: set[Json]) -> str:
+    """`header` is that of the segment which the operation should have moved to, if any."""
     if op["op"] == "rewind":
         return "rewind"
-    if "tool_result" in kinds or "call_id" in {key for side in sides for key in side}:
-        return "calls-answered"
-    if path[0] == "events":
-        return _of_events(op, path, about, failed)
-    new = [log[0].data for log in done.world.logs[len(before.logs) :]]
-    return _of_log(op, done.seen["result"], new, path, kinds)
-
-
-def _of_events(op: Op, path: list[str], about: set[str], failed: bool) -> str:
-    if "summarise" in about:
-        return "compaction-keeps-pairs" if op["op"] == "compact" else "threshold-yields"
-    if "info" in path:
-        return "hook-summaries"
-    if failed:
-        return "failed-write"
-    return "live-equals-log" if "request" in path else "hook-order"
-
-
-def _of_log(op: Op, result: Json, new: list[Json], path: list[str], kinds: set[Json]) -> str:
-    """`new` holds the headers of the segments that the operation should have started."""
     if op["op"] == "compact" and (op.get("meanwhile") or op.get("summariser_fails")):
         return "compaction-loses-nothing"
+    if "tool_result" in kinds:
+        return "calls-answered"
     if result in ("rolled_back", "cancelled"):
         return "empty-turn-rollback"
-    origins = {name for header in new for name in header}
-    if not origins & {"forked_from", "compacted_from"}:
+    if not header.keys() & {"forked_from", "compacted_from"}:
         return "run-is-logged"
-    if path == ["log"] and kinds & {"invoke", "run_completed"}:
+    if kinds & {"invoke", "run_completed"}:
         return "run-stays-marked"
-    return "compaction-order" if "compacted_from" in origins else "conflict-forks"
+    return "compaction-order" if "compacted_from" in header else "conflict-forks"

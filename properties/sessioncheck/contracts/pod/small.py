@@ -1,5 +1,6 @@
 """The fixed, small programs that are run under every fault, crash and order."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 from sessioncheck.compare import Json
@@ -27,10 +28,10 @@ _TIGHT = restart(threshold=30, retain=10)
 def scenes() -> list[Trace]:
     return [
         [TYPED],
-        [TYPED, CALLS],
         [submit(), TYPED, COMPACT],
-        [submit(), INTRUDE, TYPED],
         [submit(), NOTIFY, CANCELLED],
+        [submit(), INTRUDE, TYPED],
+        [TYPED, CALLS],
         [submit(), TYPED, REWIND],
         [PAUSED, submit()],
         [PAUSED, RESUME],
@@ -43,6 +44,10 @@ def scenes() -> list[Trace]:
         [_SEED, TYPED, REWIND],
         [submit(), TYPED, COMPACT, INTRUDE, submit("e")],
         [submit(), {"op": "restart", "fork_at": 1}],
+        [PAUSED, restart(), submit()],
+        [submit(), REWIND | {"meanwhile": [TYPED]}],
+        [submit(), INTRUDE, REWIND],
+        [submit(), TYPED, COMPACT | {"summariser_fails": True}],
     ]
 
 
@@ -65,11 +70,10 @@ def sweeps(writes: Callable[[Trace], int]) -> Iterator[Trace]:
     remind = submit("b", hooks=[hook("pre_request", "remind", text="do not forget")])
     for threshold in range(52, 60):  # around the size of the context at that hook
         yield [restart(threshold=threshold, retain=10), submit(), remind]
-    for mishap in _MISHAPS:
-        for *setup, victim in scenes()[:9]:
-            for write in range(1, writes([*setup, victim]) + 1):
-                struck = victim | {"mishaps": [{"write": write} | mishap]}
-                yield [*setup, struck, submit("z")]
+    yield [submit(mishaps=[{"write": 3, "fails": "before"}]), restart(), RESUME]
+    for *setup, victim in scenes():
+        for write, mishap in itertools.product(range(writes([*setup, victim])), _MISHAPS):
+            yield [*setup, victim | {"mishaps": [{"write": write + 1} | mishap]}, submit("z")]
 
 
 _MISHAPS: list[Json] = [

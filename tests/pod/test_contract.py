@@ -1,0 +1,138 @@
+"""The contract passes the real pod on every backend, and its searches reach far enough."""
+
+import functools
+import itertools
+import re
+from random import Random
+
+import pytest
+
+from segmentlog import FsStore
+from sessioncheck import checks, steps
+from sessioncheck.contracts.pod import ops, small
+from sessioncheck.generate.machine import draw_traces
+from sessioncheck.run import Options, run_checks
+from sessionspec.pod import context
+from tests.hunting import at_minimums, bound, verdicts, violated
+
+EVERY_CHECK = dict.fromkeys(["sequential", "faults", "crash", "exhaustive"], "passed")
+EVERY_CHECK |= dict.fromkeys(["corruption", "concurrency"], "skipped")
+ENDINGS = ["finished", "paused", "yielded", "limit_reached", "cancelled", "rolled_back", "errored"]
+SITUATIONS = {
+    *(f"submit: {ending}" for ending in [*ENDINGS, "raised"]),
+    *(f"resume: {ending}" for ending in ["finished", "refused"]),
+    *(f"compact: {ending}" for ending in ["done", "nothing to do", "raised", "refused"]),
+    *(f"rewind: {ending}" for ending in ["done", "refused", "raised"]),
+    *(f"hook answers {answer} to {on}" for on, some in ops.ANSWERS.items() for answer in some),
+    *(f"{name} meanwhile" for name in ["submit", "notify", "interfere", "rewind", "compact"]),
+    *(
+        how + when
+        for how in ["fork", "compaction"]
+        for when in ["", " during a run", " of an interrupted run"]
+    ),
+    *(f"compaction keeps {kept}" for kept in ["no input", "one input", "several inputs"]),
+    "compaction keeps a call and its result",
+    "fork of a compaction",
+    "rollback into a fork",
+    "input with calls unanswered",
+    "restart with typed parts",
+    "user message without parts",
+    "alert",
+    "reminder crosses the threshold",
+    "exactly at the threshold",
+    "over the threshold with compaction off",
+    "preview ends short of 512 bytes",
+    "write fails before it is stored",
+    "write fails after it is stored",
+    "log unreadable after a failed write",
+    "second writer cuts in",
+}
+
+
+@pytest.fixture(scope="module")
+def fs():
+    return bound("fs", "pod")
+
+
+@pytest.fixture(scope="module")
+def drawn(fs):
+    return list(itertools.islice(draw_traces(fs.machine(), fs, "0", lengths=(16, 30)), 200))
+
+
+def transitions(contract, traces):
+    for trace in traces:
+        state = contract.initial()
+        for step in trace:
+            before, state = state, contract.after(state, [step])
+            if step["op"] != "reopen":
+                yield before, step, state
+
+
+def test_every_check_passes_on_files():
+    assert verdicts(at_minimums("fs", "pod")) == EVERY_CHECK
+
+
+@pytest.mark.parametrize(
+    "target", ["memory", "sqlite", functools.partial(FsStore, dialect="legacy")], ids=str
+)
+def test_it_passes_on_other_stores(target):
+    assert verdicts(at_minimums(target, "pod", only="sequential")) == {"sequential": "passed"}
+
+
+def test_it_passes_on_redis(redis_url):
+    assert verdicts(at_minimums(redis_url, "pod", only="sequential")) == {"sequential": "passed"}
+
+
+def test_the_machine_alone_reaches_every_situation(fs, drawn):
+    reached = {s for state, op, _ in transitions(fs, drawn) for s in fs.situations(state, op)}
+    assert SITUATIONS - reached == set()
+
+
+def test_the_model_keeps_its_invariants_and_asks_with_no_call_open(fs, drawn):
+    undisturbed = [trace for trace in drawn if not re.search("'drop'|'user_input'", str(trace))]
+    requests = 0
+    for before, op, after in transitions(fs, undisturbed):
+        assert list(fs.broken_invariants(before, after)) == []
+        [(outcome, _)] = fs.step(before, op)
+        for event in outcome["ok"]["events"]:
+            if "request" in event:
+                requests += 1
+                assert context.unanswered(event["request"]["history"]) == []
+    assert requests > 100
+
+
+def test_every_generated_step_can_be_saved_and_loaded(fs, drawn):
+    fixed = [*small.scenes(), small.ALPHABET, *itertools.islice(fs.sweeps(Random(0)), 120)]
+    for step in itertools.chain(*drawn[:60], *fixed):
+        steps.validate(step, fs.validate)
+        assert step["op"] == "reopen" or fs.obstacle(step) is None
+
+
+def test_a_reopened_handle_has_a_new_pod(fs):
+    assert violated(fs, [small.NOTIFY, ops.submit(), steps.reopen(), ops.submit()]) == []
+
+
+@pytest.mark.parametrize(
+    ("op", "message"),
+    [
+        ({"op": "fly"}, "unknown operation 'fly'"),
+        ({"op": "submit"}, "submit needs 'parts'"),
+        ({"op": "submit", "parts": [{"kind": "text"}]}, "missing field 'content'"),
+        (ops.submit(hooks=[ops.hook("turn_end", "deny")]), "bad 'answer' in hook"),
+        (ops.submit(hooks=[3]), "bad 'hooks' in submit"),
+        (ops.submit("a", [ops.says("x") | {"role": "user"}]), "bad 'replies' in submit"),
+        (ops.submit(mishaps=[{"write": 1, "fails": "often"}]), "bad 'fails' in mishap"),
+        ({"op": "compact", "retain": -1}, "bad 'retain' in compact"),
+        ({"op": "compact", "meanwhile": [{"op": "restart"}]}, "unknown operation 'restart'"),
+        (ops.restart(colour=1), "settings takes no 'colour'"),
+    ],
+)
+def test_a_bad_step_is_refused_by_name(fs, op, message):
+    with pytest.raises(ValueError, match=message):
+        fs.validate(op)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(20))
+def test_every_check_passes_on_twenty_seeds(fs, seed):
+    assert verdicts(run_checks(fs, checks.select(None), Options(seed=seed))) == EVERY_CHECK
