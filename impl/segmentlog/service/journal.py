@@ -41,9 +41,6 @@ class Journal(Generic[T]):
         # These logs only grow, so a log of the same length is the same log.
         self._remembered: dict[UUID, Read[T]] = {}
 
-    def blank(self, log: UUID) -> Read[T]:
-        return Read(log, 0, self._empty)
-
     def read(self, log: UUID) -> Read[T]:
         """A log that does not exist is empty."""
         known = self._remembered.get(log)
@@ -52,24 +49,34 @@ class Journal(Generic[T]):
                 return known
             entries = self._store.read_all(log, log)
         except NotFound:
-            return self.blank(log)
+            return self._blank(log)
         if known is None or known.length > len(entries):
-            known = self.blank(log)
+            known = self._blank(log)
         new = enumerate(entries[known.length :], known.length + 1)
         return self._extend(known, [_record(entry, log, line) for line, entry in new])
 
+    def start(self, log: UUID, record: Record) -> Read[T]:
+        """For a log that nobody else knows of yet."""
+        return self._append(self._blank(log), record)
+
     def append(self, after: Read[T], record: Record) -> Read[T] | None:
         """None, with nothing written, if the log is no longer as it was read."""
-        entry = Extension(time.time_ns() // 1_000_000, DOMAIN, {"v": VERSION, **record})
         try:
-            self._store.append(after.log, after.log, entry, expected_count=after.length)
+            return self._append(after, record)
         except Conflict:
             return None
-        return self._extend(after, [record])
 
     def erase(self, log: UUID) -> None:
         self._remembered.pop(log, None)
         self._store.delete_session(log)
+
+    def _blank(self, log: UUID) -> Read[T]:
+        return Read(log, 0, self._empty)
+
+    def _append(self, after: Read[T], record: Record) -> Read[T]:
+        entry = Extension(time.time_ns() // 1_000_000, DOMAIN, {"v": VERSION, **record})
+        self._store.append(after.log, after.log, entry, expected_count=after.length)
+        return self._extend(after, [record])
 
     def _extend(self, known: Read[T], records: Sequence[Record]) -> Read[T]:
         try:

@@ -12,7 +12,7 @@ from uuid import UUID
 
 from msgspec.structs import asdict
 
-from segmentlog.errors import Corrupt
+from segmentlog.errors import Corrupt, InvalidEntry
 from segmentlog.fields import Json
 from segmentlog.ids import new_id
 from segmentlog.service import recall, records
@@ -48,17 +48,19 @@ class SessionService:
         key = _checked(SessionKey(app, user, str(new_id()) if id is None else id))
         initial = records.lasting({} if state is None else state)
         start = {"type": "start", "key": list(key), "state": records.own_part(initial)}
-        transcript = None
-        while key.id not in (known := self.__app(app)).value.user(user).sessions:
-            if transcript is None:
-                transcript = self.__transcripts.append(self.__transcripts.blank(new_id()), start)
-                continue
-            record = {"type": "create", "user": user, "session": key.id, "log": str(transcript.log)}
-            if after := self.__apps.append(known, record | {"state": records.shared_part(initial)}):
-                return Snapshot(key, after.value, transcript).session()
-        if transcript:
-            self.__transcripts.erase(transcript.log)
-        raise SessionExists(f"{_named(key)} exists already")
+        log, transcript = new_id(), None
+        record = {"type": "create", "user": user, "session": key.id, "log": str(log)}
+        try:
+            while key.id not in (known := self.__app(app)).value.user(user).sessions:
+                transcript = transcript or self.__transcripts.start(log, start)
+                after = self.__apps.append(known, record | {"state": records.shared_part(initial)})
+                if after:
+                    return Snapshot(key, after.value, transcript).session()
+            raise SessionExists(f"{_named(key)} exists already")
+        except (SessionExists, InvalidEntry):  # after any other error, the session may exist
+            if transcript:
+                self.__transcripts.erase(log)
+            raise
 
     def get_session(self, key: SessionKey) -> Session | None:
         try:

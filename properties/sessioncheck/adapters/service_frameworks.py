@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 from sessioncheck.adapters import service_ops
 from sessioncheck.adapters.service_events import Events, Unserialisable, state_view
-from sessioncheck.adapters.service_ops import POISON, key_of
+from sessioncheck.adapters.service_ops import FAILED, POISON, key_of
 from sessioncheck.adapters.service_shapes import fitting_contract, misfit
 from sessioncheck.compare import Json
 from sessioncheck.contract import Adapter, Place
@@ -21,8 +21,6 @@ from sessioncheck.linearizability import Call
 from sessioncheck.steps import BUSY, REFUSED, Op, Outcome
 from sessioncheck.target import Target, resolve
 
-#: The error of a call that raised for no reason that the contract accepts.
-FAILED = "failed"
 _METHODS = ("create_session", "get_session", "list_sessions", "delete_session", "append_event")
 
 
@@ -67,8 +65,6 @@ class FrameworkAdapter(Adapter):
             return None
         if isinstance(error, Declined):
             return {"error": error.name}
-        if self._is_about_staleness(error) and "via" in op:
-            return {"error": "stale"}
         if op.get("poison"):
             return {"error": "invalid"}
         is_repeat = "event" in op and op["event"]["id"] in self._caller.sent.get(key_of(op), ())
@@ -83,9 +79,6 @@ class FrameworkAdapter(Adapter):
         if outcome.get("error") == FAILED:
             outcome = outcome | {"error": BUSY}
         return [Call(op, outcome, start, time.monotonic_ns())]
-
-    def _is_about_staleness(self, error: Exception) -> bool:
-        return "stale" in f"{type(error).__name__} {error}".lower()
 
     async def _carry_out(self, op: Op) -> Json:
         try:
@@ -218,7 +211,7 @@ class FrameworkAdapter(Adapter):
 
     async def _try_generated_ids(self, op: Op) -> Json:
         ids = [(await self._service.create_session(**self._user(op))).id for _ in range(2)]
-        readable = [bool(id and await self._exists(op | {"session": id})) for id in ids]
+        found = [await self._service.get_session(**self._user(op), session_id=id) for id in ids]
         for id in ids:
             await self._delete(op | {"session": id})
-        return {"distinct": ids[0] != ids[1], "readable": all(readable)}
+        return {"distinct": ids[0] != ids[1], "readable": None not in found}

@@ -18,6 +18,11 @@ DEFAULT_LIMIT = 10
 EPOCH = 1_750_000_000
 #: The name in the state under which a poisoned write holds its unserialisable object.
 POISON = "unserialisable"
+#: The error of a framework's call that raised, for no reason that its adapter knows.
+FAILED = "failed"
+SCRIBBLED = "scribbled"
+#: What trpc's summariser puts before the model's answer.
+SUMMARY_PREAMBLE = "Previous conversation summary: "
 
 _PLAIN_ID = re.compile(r"[a-z0-9-]{1,36}")
 
@@ -71,11 +76,11 @@ def scribble(value: Json) -> None:
     if isinstance(value, dict):
         for field in value.values():
             scribble(field)
-        value["scribbled"] = True
+        value[SCRIBBLED] = True
     elif isinstance(value, list):
         for element in value:
             scribble(element)
-        value.append("scribbled")
+        value.append(SCRIBBLED)
 
 
 @attrs.define

@@ -14,15 +14,13 @@ from trpc_agent_sdk.utils import user_key
 
 from sessioncheck.adapters.service_events import Events
 from sessioncheck.adapters.service_frameworks import FrameworkAdapter
-from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, summary_id
+from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, SUMMARY_PREAMBLE, summary_id
 from sessioncheck.adapters.service_shapes import misfit
 from sessioncheck.compare import Json
 from sessioncheck.contract import Place
 from sessioncheck.steps import Op
 from sessioncheck.target import Target, resolve
 
-#: The summariser puts this before the model's answer.
-_PREAMBLE = "Previous conversation summary: "
 #: Each of these settings changes what a read returns, so they are the same for every target.
 _PINNED = {
     "max_events": 0,
@@ -56,6 +54,7 @@ class TrpcAdapter(FrameworkAdapter):
 
     def __init__(self, target: Target, place: Place) -> None:
         self._memory: Any = None
+        self._is_pair = False
         super().__init__(target, place)
         if config := getattr(self._service, "session_config", None):
             for name, value in _PINNED.items():
@@ -73,11 +72,14 @@ class TrpcAdapter(FrameworkAdapter):
                 cleanup.callback(lambda close=close: resolve(close()))  # type: ignore[misc]
         if len(made) != 2 or not (made[1] is None or hasattr(made[1], "search_memory")):
             raise misfit(target, made, "trpc", "a session service and then a memory service")
-        sessions, self._memory = made
+        (sessions, self._memory), self._is_pair = made, True
         return sessions
 
+    def details(self) -> Mapping[str, Json]:
+        return {"pair": self._is_pair}
+
     def lacks(self) -> Mapping[str, str]:
-        lacking = {}
+        lacking: dict[str, str] = {}
         if self._memory is None:
             lacking |= dict.fromkeys(_MEMORY_OPS, "the factory returns no memory service")
         if self._manager is None:
@@ -136,7 +138,7 @@ class TrpcAdapter(FrameworkAdapter):
         for event in events:
             if event.is_summary_event():
                 version += 1
-                text = event.get_text().removeprefix(_PREAMBLE)
+                text = event.get_text().removeprefix(SUMMARY_PREAMBLE)
                 views.append({"id": summary_id(version), "summary": text})
             else:
                 views.append(self.events.view(event))
@@ -150,7 +152,9 @@ class TrpcAdapter(FrameworkAdapter):
         found = (await self._memory.search_memory(key, op["query"], limit=limit)).memories
         pairs = ((m.author or "", _text_of(m.content)) for m in found)
         # A summary is an event too, and whether it is remembered is left open.
-        return [{"author": a, "text": t} for a, t in sorted(pairs) if not t.startswith(_PREAMBLE)]
+        return [
+            {"author": a, "text": t} for a, t in sorted(pairs) if not t.startswith(SUMMARY_PREAMBLE)
+        ]
 
 
 def _count_summaries(events: list[Any]) -> int:

@@ -6,6 +6,8 @@ from typing import ClassVar
 from sessioncheck.compare import Json
 from sessioncheck.contracts.service import pools, properties
 from sessioncheck.contracts.service.framework import Framework
+from sessioncheck.contracts.service.syntax import AdkSyntax
+from sessioncheck.script import Syntax
 
 _COMPACTION = {
     "start_timestamp": 1.5,
@@ -30,6 +32,9 @@ class Adk(Framework):
         "actions": pools.GENAI_EXTRAS["actions"]
         | {"compaction": _COMPACTION, "agent_state": {"step": 1}, "end_of_agent": True},
     }
+
+    def syntax(self) -> Syntax:
+        return AdkSyntax()
 
 
 CONTRACT = Adk

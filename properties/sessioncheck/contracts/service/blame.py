@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, is_plain, key_of
+from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, SCRIBBLED, is_plain, key_of
 from sessioncheck.compare import ABSENT, Difference
 from sessioncheck.contracts.service import situations as met
 from sessioncheck.steps import Op, Trace, operations
@@ -18,6 +18,7 @@ _HAZARDS = {
     met.STALE_REWRITE: "stale-rewrite-loses-nothing",
     met.STALE_APPEND: "stale-append-loses-nothing",
     met.RETRY: "retry-stored-once",
+    met.RETRY_WITH_TEMP: "redelivery-stored-once",
     met.PARTIAL: "partial-not-stored",
     met.HELD: "held-session-stays-true",
 }
@@ -42,22 +43,23 @@ class _Inquiry:
         for op in ops:
             notable = set(met.situations(then, op))
             self._anywhere |= notable
-            self._here |= notable if key_of(op) == self._key else set()
+            if key_of(op) == self._key:
+                # What a deleted session met is no hazard to the next one with its id.
+                self._here = notable | (set() if met.DELETE in notable else self._here)
             then = after(then, [op])
 
     def verdict(self) -> str:
         name = self._op["op"]
-        if any(op.get("scribble") for op in self._ops[:-1]):
+        if SCRIBBLED in repr(self._found):
             return "no-aliasing"
         if self._op.get("show") and self._found.path:
-            return self._of_value() or "caller-sees-its-write"
+            return self._of_value() or self._of_ids() or "caller-sees-its-write"
+        if not self._found.path and "exception" in self._found.actual:
+            return self._of_exception()
         if name == "try_generated_ids":
             return "generated-ids"
         if name == "search_memory":
             return self._of_search()
-        if self._has_raised() and met.SHARED_STATE in self._anywhere:
-            is_torn = met.FAILED_WRITE in self._anywhere
-            return "failed-write-is-absent" if is_torn else "shared-state"
         if name == "list_sessions":
             if self._found.kind == "reordered":
                 return "listing-order"
@@ -70,13 +72,18 @@ class _Inquiry:
             return self._of_events()
         return self._of_existence()
 
+    def _of_exception(self) -> str:
+        if met.FAILED_WRITE in self._anywhere:
+            return "failed-write-is-absent"
+        if met.SHARED_STATE in self._anywhere:
+            return "shared-state"
+        return "held-session-stays-true" if "via" in self._op else "no-unexpected-error"
+
     def _of_existence(self) -> str:
         if self._key not in self._world.sessions and met.DELETE in self._here:
             return "deleted-stays-gone"
-        if self._has_raised():
-            return self._first(_HAZARDS) or self._of_ids() or "no-unexpected-error"
         summarising = self._op["op"] == "summarise" and "summary-is-latest"
-        return self._first(_HAZARDS) or self._of_ids() or summarising or "session-exists"
+        return self._of_hazards() or self._of_ids() or summarising or "session-exists"
 
     def _of_events(self) -> str:
         found = self._found
@@ -84,11 +91,11 @@ class _Inquiry:
             return self._of_field(field[1], field[2])
         is_summary = any(isinstance(side, dict) and "summary" in side for side in found[1:3])
         if found.kind == "reordered":
-            return "summary-first" if is_summary else self._first(_DISORDER) or "append-order"
+            return "summary-first" if is_summary else self._of_clock() or "append-order"
         if "last" in self._op or "since" in self._op:
-            disorder = self._first(_DISORDER) if found.kind == "changed" else None
+            disorder = self._of_clock() if found.kind == "changed" else None
             return disorder or "recent-events"
-        if cause := self._first(_HAZARDS) or self._of_ids():
+        if cause := self._of_hazards() or self._of_ids():
             return cause
         if found.path.endswith(".summary"):
             return "summary-is-latest"
@@ -116,7 +123,7 @@ class _Inquiry:
         is_shared = path.startswith(('result["app:', 'result["user:')) or not self._key.session
         if is_shared and met.FAILED_WRITE in self._anywhere:
             return self._of_value() or "failed-write-is-absent"
-        cause = self._of_value() or self._first(_HAZARDS) or self._of_ids()
+        cause = self._of_value() or self._of_hazards() or self._of_ids()
         return cause or ("shared-state" if is_shared else self._of_leftovers() or "session-state")
 
     def _of_value(self) -> str | None:
@@ -134,12 +141,12 @@ class _Inquiry:
             return "deleted-stays-gone"
         if self._op["op"] == "ask_summary" and self._found.expected is not None:
             return "summary-is-served"
-        return self._first(_HAZARDS) or self._of_ids() or "summary-is-latest"
+        return self._of_hazards() or self._of_ids() or "summary-is-latest"
 
     def _of_search(self) -> str:
         found, key = self._found, self._key
-        if found.kind == "lost" or not found.path:
-            return "no-unexpected-error" if self._has_raised() else "memory-recall"
+        if found.kind == "lost":
+            return "memory-recall"
         matches = memory.search(self._world, key.app, key.user, self._op["query"])
         if found.kind == "extra" and len(matches) > self._op.get("limit", DEFAULT_LIMIT):
             return "memory-limit"
@@ -162,8 +169,9 @@ class _Inquiry:
         is_surplus = self._found.kind == "extra" or self._found.expected == ABSENT
         return "deleted-stays-gone" if is_surplus and met.DELETE in self._here else None
 
-    def _has_raised(self) -> bool:
-        return not self._found.path and "exception" in self._found.actual
+    def _of_hazards(self) -> str | None:
+        return next((broken for name, broken in _HAZARDS.items() if name in self._here), None)
 
-    def _first(self, causes: dict[str, str]) -> str | None:
-        return next((broken for name, broken in causes.items() if name in self._here), None)
+    def _of_clock(self) -> str | None:
+        session = self._world.sessions.get(self._key)
+        return _DISORDER.get(met.clock_of(session.all_events if session else ()) or "")

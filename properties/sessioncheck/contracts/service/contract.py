@@ -95,7 +95,8 @@ class Service(Contract[World]):
         keys = dict.fromkeys(key_of(op) for op in reversed(ops) if "session" in op)
         places = [At(key.session, key.user, key.app) for key in keys][:_MAX_AUDITED]
         done = {op["op"] for op in ops}
-        names = ["read_events", "read_state"]
+        has_state = any("state" in op.get("event", op) for op in ops)
+        names = ["read_events", *["read_state"] * (has_state or thorough)]
         names += ["read_history", "read_summary", *["ask_summary"] * thorough] * (
             "summarise" in done
         )

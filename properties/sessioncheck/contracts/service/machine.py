@@ -91,7 +91,9 @@ class ServiceMachine(Machine[World]):
     @rule()
     def come_and_go(self) -> None:
         at = self.values.pick(self._places)
-        if self.values.chance(0.5):
+        if self.values.small and self.contract.lenient:
+            self._open_session()  # a bug in deleting is not to fail the races
+        elif self.values.chance(0.5):
             self.do(at.op("delete"))
             self._sent[at].clear()
         elif self._exists(at):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from sessioncheck.adapters import service_ops
-from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, key_of, summary_id
+from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, FAILED, key_of, summary_id
 from sessioncheck.compare import Json
 from sessioncheck.contracts.service.ops import SHAPES
 from sessioncheck.steps import Op, Outcome
@@ -14,6 +14,7 @@ from sessionspec.service import latitude, memory, sessions, summaries
 from sessionspec.service.values import (
     INVALID,
     MISSING,
+    STALE,
     Allowed,
     Copy,
     Event,
@@ -53,7 +54,9 @@ def interrupted(world: World, op: Op, lenient: bool) -> list[World]:
 def comparable(world: World, op: Op, outcome: Outcome) -> Outcome:
     """For a framework: the answer without what it is free to choose."""
     if "ok" not in outcome:
-        return outcome
+        copy = world.copies.get((key_of(op), op.get("via", "")))
+        is_refusal = outcome["error"] == FAILED and copy and copy.stale
+        return _outcome(STALE) if is_refusal else outcome
     if op["op"] == "search_memory":
         return {"ok": _unranked(world, op, outcome["ok"])}
     if op.get("in_order") and _has_own_clock(world, op):

@@ -31,6 +31,7 @@ def probes(extras: Mapping[str, Json], native_parts: Sequence[Json]) -> Iterator
     for part in native_parts:
         yield [CREATE, S.append(said(1) | {"parts": [{"native": part}]}), EVENTS]
     yield [CREATE, S.append(said(1, "")), EVENTS]
+    yield from _values()
 
 
 def extreme_values(random: Random) -> Iterator[Trace]:
@@ -47,8 +48,6 @@ def extreme_values(random: Random) -> Iterator[Trace]:
         yield [CREATE, S.append(said(1) | {"parts": parts, "state": state}), TWO, EVENTS, STATE]
         shared = {f"user:{name}": field for name, field in state.items()}
         yield [S.create(state | shared), S.append(setting(1, {"k": 1, "user:k": 1})), STATE]
-    numbers = everything_json()["all"]
-    yield [CREATE, S.append(setting(1, {f"k{i}": n for i, n in enumerate(numbers)})), STATE]
 
 
 def long_sessions(count: int) -> Iterator[Trace]:
@@ -69,6 +68,8 @@ def _order() -> Iterator[Trace]:
     first = S.append(setting(1, {"k": 1}))
     yield [CREATE, ONE, ONE | {"retry": True}, EVENTS]
     yield [CREATE, first, S.append(setting(2, {"k": 2})), on("B", first | {"retry": True}), STATE]
+    passing = S.append(setting(1, {"temp:k": 1}))
+    yield [CREATE, passing, passing | {"retry": True}, EVENTS]
     yield [CREATE, T.create(), ONE, T.append(ONE["event"]), EVENTS, T.op("read_events")]
     yield [CREATE, S.append(said(1, partial=True, state={"k": 1})), EVENTS, STATE]
 
@@ -92,6 +93,20 @@ def _state() -> Iterator[Trace]:
     yield [CREATE, S.op("set_state", state={"k": 1, "temp:k": 1}), STATE]
     poisoned = S.append(setting(1, {"k": "a", "user:k": "b"}), poison=True)
     yield [CREATE, poisoned, STATE, EVENTS, TWO, EVENTS]
+
+
+def _values() -> Iterator[Trace]:
+    """The second write makes a store merge the values of the first into its state again."""
+    numbers = [*everything_json()["all"], 2**53, -(2**53)]
+    states = (
+        {f"k{index}": number for index, number in enumerate(numbers)},
+        {"k": 2**63, "n": 2**64 - 1},
+        {"k": 10**30},
+        {"k": "a\0b"},
+        {"k": '{"a": 1}', "n": "1", "a.b": "null", 'a"b': "\u2028", "": "\U0001f600"},
+    )
+    for state in states:
+        yield [CREATE, S.append(setting(1, state)), S.append(setting(2, {"z": 1})), STATE, EVENTS]
 
 
 def _lifetime() -> Iterator[Trace]:
@@ -151,8 +166,7 @@ def _memory() -> Iterator[Trace]:
 
 def _ids() -> Iterator[Trace]:
     for first, second in pools.COLLIDING:
-        start = [first.create(), first.append(said(1, "tea"))]
-        yield [*start, second.op("read_events"), second.op("list_sessions")]
+        yield [first.create(), second.op("read_events"), second.op("list_sessions")]
     for first, second in (*pools.SEPARATED[:3], *pools.WILD[:2]):
         start = [first.create(), first.append(said(1, "tea"))]
         yield [*start, first.op("store_memory"), search(second)]
@@ -166,3 +180,4 @@ def _aliasing() -> Iterator[Trace]:
     yield [CREATE, S.append(setting(1, {"k": [1]})) | careless, STATE, EVENTS]
     yield [CREATE, S.append(setting(1, {"k": [1]})), EVENTS | careless, EVENTS]
     yield [S.create({"k": [1]}), STATE | careless, STATE]
+    yield [S.create({"user:k": [1]}), STATE | careless, STATE]

@@ -11,6 +11,8 @@ _EVERYWHERE = {
     "event-fields": "An event's other fields read back exactly, and so does its state change.",
     "empty-text-kept": "A part with empty text reads back like any other.",
     "retry-stored-once": "An event that is sent again is stored once, and changes state once.",
+    "redelivery-stored-once": "An event is stored once even if the second copy still has the "
+    "`temp:` state that the first append took out.",
     "partial-not-stored": "A partial event is not stored, and changes no state.",
     "failed-write-is-absent": "A write that raises leaves nothing behind, shared state included.",
     "session-state": "A session's own state is what was last set, and is nobody else's.",
@@ -66,8 +68,12 @@ _ADK = {
     },
 }
 _IMPLIED = ("no-aliasing",)
-# A framework may match memories as it likes, keep summaries in a cache, and tidy events.
-_IMPLIED_IN_FRAMEWORKS = (*_IMPLIED, "memory-recall", "summary-is-served", "empty-text-kept")
+# A framework may match memories as it likes, keep summaries in a cache, and tidy events. It edits
+# an event in place, so a copy from before is no longer the same event.
+_IMPLIED_IN_FRAMEWORKS = (
+    *_IMPLIED,
+    *("memory-recall", "summary-is-served", "empty-text-kept", "redelivery-stored-once"),
+)
 
 
 def _listed(sentences: dict[str, str], source: str, implied: tuple[str, ...]) -> list[Property]:

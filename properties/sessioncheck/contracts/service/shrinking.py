@@ -24,22 +24,23 @@ def simpler(op: Op) -> Iterator[Op]:
 def realign(original: Trace, edited: Trace) -> Trace:
     """A change to an event goes for its retries too."""
     before = [op["event"] for op in operations(original) if "event" in op]
-    changed = {
-        s["event"]["id"]: s["event"] for s in edited if "event" in s and s["event"] not in before
-    }
-    return [
-        step | {"event": changed.get(step["event"]["id"], step["event"])}
-        if "event" in step
-        else step
-        for step in edited
-    ]
+    return _with_events(edited, [s for s in edited if "event" in s and s["event"] not in before])
 
 
 def tidy(steps: Trace) -> Trace:
-    """With the usual names, if the steps are all about one session."""
+    """Each event spelled as its retry is, and the usual names if there is only one session."""
+    steps = _with_events(steps, [step for step in steps if step.get("retry")])
     if any("tasks" in step for step in steps) or len(set(map(key_of, operations(steps)))) > 1:
         return steps
     return [without(s, *DEFAULTS) | {"session": "s"} if "session" in s else s for s in steps]
+
+
+def _with_events(steps: Trace, models: Trace) -> Trace:
+    by_id = {model["event"]["id"]: model["event"] for model in models}
+    return [
+        step | {"event": by_id.get(step["event"]["id"], step["event"])} if "event" in step else step
+        for step in steps
+    ]
 
 
 def _simpler_state(state: Json) -> Iterator[Json]:

@@ -1,13 +1,14 @@
 """What is notable about an operation. A wrong answer is blamed on what went before it."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sessioncheck.adapters.service_ops import is_plain, key_of
 from sessioncheck.contracts.service.meaning import event_of
 from sessioncheck.steps import Op
 from sessionspec.service import sessions
-from sessionspec.service.values import Session, World
+from sessionspec.service.values import Event, Session, World
 
 FAILED_WRITE = "a write that cannot be stored"
 TAKEN_ID = "a create with a taken id"
@@ -15,6 +16,7 @@ OUTLIVED = "a write through a session that was deleted"
 STALE_REWRITE = "a rewrite from a stale session"
 STALE_APPEND = "an append through a stale session"
 RETRY = "a retried event"
+RETRY_WITH_TEMP = "a retried event with temp: state"
 PARTIAL = "a partial event"
 HELD = "a write through a held session"
 SUMMARY = "a summary"
@@ -53,6 +55,15 @@ def situations(world: World, op: Op) -> Iterator[str]:
         yield TAKEN_ID if name == "create" else DELETE
 
 
+def clock_of(events: Iterable[Event]) -> str | None:
+    """The worst that the events' timestamps do. One without is stamped now, after all others."""
+    times = [math.inf if event.at is None else event.at for event in events]
+    pairs = list(itertools.pairwise(times))
+    if any(later < earlier for earlier, later in pairs):
+        return CLOCK_SKEW
+    return SAME_TICK if any(earlier == later != math.inf for earlier, later in pairs) else None
+
+
 def _of_append(session: Session, op: Op) -> Iterator[str]:
     event = event_of(op["event"])
     if op.get("poison"):
@@ -60,10 +71,6 @@ def _of_append(session: Session, op: Op) -> Iterator[str]:
     elif op["event"].get("partial"):
         yield PARTIAL
     elif sessions.namesake(session, event):
-        yield RETRY
-    elif event.at is not None:
-        earlier = [math.inf if e.at is None else e.at for e in session.all_events]
-        if any(at > event.at for at in earlier):
-            yield CLOCK_SKEW
-        elif event.at in earlier:
-            yield SAME_TICK
+        yield RETRY if sessions.stored(event) == event else RETRY_WITH_TEMP
+    elif clock := clock_of([*session.all_events[-1:], event]):
+        yield clock

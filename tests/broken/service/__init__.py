@@ -1,0 +1,1 @@
+"""Broken session services for the `service` contract, each over a correct store."""

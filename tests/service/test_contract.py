@@ -1,0 +1,87 @@
+"""The `service` contract passes what is correct, and says what it cannot take."""
+
+import sys
+from collections import Counter
+
+import pytest
+
+from segmentlog import FsStore
+from sessioncheck.contracts.service import situations
+from sessioncheck.contracts.service.ops import At, said
+from sessioncheck.errors import CannotCheck
+from tests.hunting import at_minimums, bound, verdicts
+
+APPEND = At().append(said(1))
+
+
+@pytest.fixture(scope="module")
+def contract():
+    return bound("memory", "service")
+
+
+def test_the_file_store_passes_every_check_that_applies():
+    report = at_minimums("fs", "service", only=["sequential", "faults", "crash", "exhaustive"])
+    assert set(verdicts(report).values()) == {"passed"}
+    assert report.findings == []
+    reached = sum((tally.situations for tally in report.checks), Counter())
+    named = {text for name, text in vars(situations).items() if name.isupper()}
+    assert named - set(reached) == {situations.STALE_APPEND}  # appends take no session object
+
+
+@pytest.mark.parametrize("target", ["memory", "sqlite", "redis"])
+def test_each_other_backend_passes(target, request):
+    target = request.getfixturevalue("redis_url") if target == "redis" else target
+    report = at_minimums(target, "service", only=["sequential"])
+    assert (verdicts(report), report.findings) == ({"sequential": "passed"}, [])
+
+
+@pytest.mark.parametrize("target", ["memory", pytest.param("fs", marks=pytest.mark.long)])
+def test_races_are_linearizable(target):
+    report = at_minimums(target, "service", only=["concurrency"])
+    assert verdicts(report) == {"concurrency": "passed"}
+
+
+class AsyncReads(FsStore):
+    async def read_all(self, session, segment):
+        return super().read_all(session, segment)
+
+
+def test_a_store_may_have_coroutines():
+    assert at_minimums(AsyncReads, "service", only=["exhaustive"]).exit_status == 0
+
+
+@pytest.mark.parametrize(
+    ("op", "complaint"),
+    [
+        ({"op": "fly"}, "unknown operation 'fly'"),
+        ({"op": "append", "session": "s"}, 'append needs "event"'),
+        (APPEND | {"colour": 1}, "append takes no 'colour'"),
+        (APPEND | {"session": 1}, '"session" must be of type str'),
+        (APPEND | {"user": ""}, "need a name"),
+        (At().append(said(1, at=-1)), '"at" must be from 0'),
+        (At().append(said(1, state={"k": float("nan")})), "not JSON data"),
+        (At().append(said(1) | {"parts": ["hi"]}), "a part has one of"),
+        (At().append(said(1) | {"parts": [{"call": {"id": "c"}}]}), 'a call needs "name"'),
+        (At().summarise(1, " padded"), "no blanks around it"),
+        (At().summarise(True), '"keep" must be of type int'),
+    ],
+)
+def test_a_malformed_operation_is_named(contract, op, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        contract.validate(op)
+
+
+def test_an_operation_of_a_framework_has_an_obstacle(contract):
+    assert contract.obstacle(APPEND) is None
+    assert contract.obstacle(At().op("save")) == "the service contract has no save"
+    assert contract.obstacle(APPEND | {"via": "x"}) == "the service contract has no append via"
+
+
+@pytest.mark.parametrize(
+    ("name", "module"), [("trpc", "trpc_agent_sdk.events"), ("adk", "google.adk.events")]
+)
+def test_a_missing_framework_names_its_extra(name, module, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, f"sessioncheck.adapters.{name}", raising=False)
+    with pytest.raises(CannotCheck, match=rf"^[^\n]*pip install 'sessioncheck\[{name}\]'[^\n]*$"):
+        bound("fs", name)
