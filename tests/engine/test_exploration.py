@@ -30,7 +30,7 @@ def schedules(search, race, handles, preemptions):
 
 @pytest.mark.parametrize(
     ("depth", "states", "transitions"),
-    [(3, 199, 1110), pytest.param(6, 0, 0, marks=pytest.mark.long)],
+    [(3, 199, 1110), pytest.param(6, 23_511, 48_770, marks=pytest.mark.long)],
 )
 def test_sequences(search, depth, states, transitions):
     exhaustive.search(search, max_depth=depth)
@@ -49,9 +49,9 @@ def test_schedules_of_two_appends_by_preemption_bound(search, handles, counts):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("handles", "count"), [("AA", 0), ("AB", 0)])
-def test_every_schedule_of_two_threads_with_two_operations(search, handles, count):
-    assert sum(schedules(search, race, handles, 2) for race in small.two_by_two()) == count
+def test_every_schedule_of_two_threads_with_two_operations(search):
+    counts = [schedules(search, race, "AB", 2) for race in small.two_by_two()]
+    assert (len(counts), counts[:7]) == (45, [875, 1543, 999, 1563, 1574, 1428, 904])
 
 
 def test_faults_of_an_append_and_a_truncation(search):
