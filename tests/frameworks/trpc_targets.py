@@ -24,3 +24,7 @@ def redis(directory, **options):
 
 def redis_async(directory):
     return redis(directory, is_async=True, decode_responses=True)
+
+
+def sql_async(directory):
+    return sessions.SqlSessionService(f"sqlite+aiosqlite:///{directory}/s.db", is_async=True)

@@ -77,6 +77,8 @@ class _Inquiry:
             return "failed-write-is-absent"
         if met.SHARED_STATE in self._anywhere:
             return "shared-state"
+        if met.DELETE in self._here:
+            return "deleted-stays-gone"
         return "held-session-stays-true" if "via" in self._op else "no-unexpected-error"
 
     def _of_existence(self) -> str:

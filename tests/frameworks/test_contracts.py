@@ -1,0 +1,172 @@
+"""The contracts find the known bugs of the pinned releases, and nothing in a correct service."""
+
+import contextlib
+import functools
+
+import pytest
+from google.adk.sessions import InMemorySessionService
+from redis import DataError
+from trpc_agent_sdk import sessions
+
+from sessioncheck import defaults, script, traces
+from sessioncheck.contract import Place
+from sessioncheck.contracts.service.ops import At, said
+from sessioncheck.errors import CannotCheck
+from tests.broken.catalogue import Subject
+from tests.frameworks import adk_targets, correct_trpc, known, trpc_targets
+from tests.hunting import at_minimums, bound, hunt, verdicts, violated
+from tests.service.regenerate import COUNTEREXAMPLES, saved
+
+fitted = functools.cache(known.fitted)
+each_target = pytest.mark.parametrize(("name", "factory"), known.BROKEN)
+
+
+def run(text):
+    exec(compile(text, "script", "exec"), {"__name__": "__main__"})
+
+
+@each_target
+def test_the_sweeps_that_always_run_find_every_known_bug_and_no_other(name, factory):
+    assert set(known.swept(fitted(name, factory))) == known.BROKEN[name, factory]
+
+
+@each_target
+def test_each_saved_trace_fails_and_so_does_its_script(name, factory):
+    contract, scripted = fitted(name, factory), 0
+    for broken in known.BROKEN[name, factory]:
+        steps = traces.load(saved(name, f"{factory}-{broken}")).steps_for(contract)
+        violation = known.violations(contract, [steps])[-1]
+        assert violation.property.name == broken
+        if text := script.write(violation, contract):
+            scripted += 1
+            with pytest.raises((AssertionError, TypeError, DataError)):
+                run(text)
+    assert scripted >= len(known.BROKEN[name, factory]) * 2 / 3
+
+
+def test_every_saved_trace_is_of_a_known_bug():
+    files = {path for name in ("trpc", "adk") for path in (COUNTEREXAMPLES / name).glob("*.jsonl")}
+    assert files == {
+        saved(name, f"{factory}-{broken}")
+        for (name, factory), names in known.BROKEN.items()
+        for broken in names
+    }
+
+
+@pytest.mark.parametrize("broken", ["summary-first", "order-same-tick", "deleted-stays-gone"])
+def test_a_script_passes_once_the_bug_is_fixed(broken):
+    buggy = fitted("trpc", "sql")
+    [*_, violation] = known.violations(
+        buggy, [traces.load(saved("trpc", f"sql-{broken}")).steps_for(buggy)]
+    )
+    run(script.write(violation, bound("tests.frameworks.correct_trpc:factory", "trpc")))
+
+
+@pytest.mark.parametrize(
+    ("factory", "check", "broken"),
+    [
+        ("sql", "sequential", "summary-first"),
+        ("redis", "sequential", "shared-state"),
+        ("redis", "sequential", "stale-append-loses-nothing"),
+        ("redis_async", "concurrency", "linearizable"),
+    ],
+)
+def test_a_whole_run_finds_and_shrinks_it(factory, check, broken):
+    target = fitted("trpc", factory).target
+    subject = Subject(factory, "", "trpc", check, broken, "must", (), target, defaults.TIMEOUT)
+    assert hunt(subject).violation.steps
+
+
+@pytest.mark.parametrize(
+    ("name", "factory", "volatile", "warnings"),
+    [
+        ("trpc", correct_trpc.factory, False, set()),
+        ("adk", adk_targets.in_memory, True, {"redelivery-stored-once"}),
+    ],
+)
+def test_a_correct_service_passes(name, factory, volatile, warnings):
+    report = at_minimums(factory, name, volatile=volatile)
+    ran = {check for check, status in verdicts(report).items() if status == "passed"}
+    assert (report.exit_status, ran) == (0, {"sequential", "concurrency", "exhaustive"})
+    assert {finding.violation.property.name for finding in report.findings} == warnings
+
+
+class CountsFromTheWrongEnd(InMemorySessionService):
+    async def get_session(self, *, config=None, **ids):
+        session = await super().get_session(**ids)
+        if config and config.num_recent_events is not None:
+            del session.events[config.num_recent_events :]
+        return session
+
+
+class ListsTheNewestFirst(InMemorySessionService):
+    async def list_sessions(self, **ids):
+        listing = await super().list_sessions(**ids)
+        listing.sessions.reverse()
+        return listing
+
+
+class RefusesEveryKeptSession(InMemorySessionService):
+    async def append_event(self, session, event):
+        if session.state.get("temp:used"):
+            raise ValueError("stale")
+        session.state["temp:used"] = True
+        return await super().append_event(session, event)
+
+
+@pytest.mark.parametrize(
+    ("service", "broken"),
+    [
+        (CountsFromTheWrongEnd, "recent-events"),
+        (ListsTheNewestFirst, "listing-order"),
+        (RefusesEveryKeptSession, "held-session-stays-true"),
+    ],
+)
+def test_what_only_adk_promises_is_checked(service, broken):
+    target = bound(lambda directory: service(), "adk", volatile=True).target
+    assert hunt(Subject("", "", "adk", "sequential", broken, "must", (), target, defaults.TIMEOUT))
+
+
+def test_settings_that_change_what_a_read_returns_are_pinned():
+    def forgetful(directory):
+        config = sessions.SessionServiceConfig(max_events=1, event_ttl_seconds=5)
+        return sessions.InMemorySessionService(session_config=config)
+
+    contract, at = bound(forgetful, "trpc", volatile=True), At()
+    steps = [at.create(), *(at.append(said(n, at=n)) for n in (1, 2, 3)), at.summarise(2)]
+    assert violated(contract, [*steps, at.op("read_events"), at.op("read_history")]) == []
+    assert contract.obstacle(at.op("store_memory")) == "the factory returns no memory service"
+
+
+def test_both_services_of_a_pair_are_closed(tmp_path):
+    closed = []
+
+    def pair(directory):
+        services = trpc_targets.in_memory(directory)
+        for service in services:
+            service.close = functools.partial(closed.append, service)
+        return services
+
+    with contextlib.closing(bound(pair, "trpc").open(Place(tmp_path, 1, lambda: None))):
+        assert closed == []
+    assert len(closed) == 2
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "fits"),
+    [
+        (trpc_targets.in_memory, "adk", "trpc"),
+        (trpc_targets.sql_async, "adk", "trpc"),
+        (trpc_targets.in_memory, "service", "trpc"),
+        (adk_targets.in_memory, "trpc", "adk"),
+        ("fs", "adk", "s"),
+    ],
+)
+def test_a_factory_for_another_contract_is_told_so(target, name, fits):
+    with pytest.raises(CannotCheck, match=f"--contract {fits}"):
+        bound(target, name)
+
+
+def test_a_field_that_the_framework_lacks_is_a_bad_trace():
+    with pytest.raises(ValueError, match="not an event of this framework"):
+        fitted("trpc", "in_memory").validate(At().append(said(1, extra={"colour": "red"})))
