@@ -68,8 +68,10 @@ def transitions(contract, traces):
                 yield before, step, state
 
 
-def test_every_check_passes_on_files():
-    assert verdicts(at_minimums("fs", "pod")) == EVERY_CHECK
+def test_every_check_passes_on_files_and_the_shortest_run_reaches_every_situation():
+    report = at_minimums("fs", "pod")
+    assert verdicts(report) == EVERY_CHECK
+    assert SITUATIONS - set(report.checks[0].situations) == set()
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,7 @@ def test_the_model_keeps_its_invariants_and_asks_with_no_call_open(fs, drawn):
 
 
 def test_every_generated_step_can_be_saved_and_loaded(fs, drawn):
-    fixed = [*small.scenes(), small.ALPHABET, *itertools.islice(fs.sweeps(Random(0)), 120)]
+    fixed = [*small.scenes(), small.ALPHABET, *itertools.islice(fs.sweeps(Random(0)), 140)]
     for step in itertools.chain(*drawn[:60], *fixed):
         steps.validate(step, fs.validate)
         assert step["op"] == "reopen" or fs.obstacle(step) is None

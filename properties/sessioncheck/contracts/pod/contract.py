@@ -10,6 +10,7 @@ from sessioncheck.contracts.pod import properties, shrinking, small
 from sessioncheck.contracts.pod.machine import PodMachine
 from sessioncheck.contracts.pod.ops import READ_LOGS, submit, validate
 from sessioncheck.contracts.pod.situations import situations
+from sessioncheck.contracts.pod.sweeps import sweeps
 from sessioncheck.errors import CannotCheck
 from sessioncheck.properties import Property
 from sessioncheck.steps import CRASHES, Op, Outcome, Trace, bare, handle_of
@@ -25,7 +26,7 @@ class Pods(Contract[World]):
     properties = tuple(properties.PROPERTIES.values())
     survives = CRASHES
     # Up to the mishaps of the first three scenes. Few scenes, since each is a whole run.
-    required_sweeps = 120
+    required_sweeps = 140
     required_scenes = 4
     sample = (submit(), READ_LOGS)
 
@@ -104,7 +105,7 @@ class Pods(Contract[World]):
         def writes(steps: Trace) -> int:
             return self._perform(self.after(World(), steps[:-1]), steps[-1]).writes
 
-        return ([*steps, READ_LOGS] for steps in small.sweeps(writes))
+        return ([*steps, READ_LOGS] for steps in sweeps(random, writes))
 
     def scenes(self) -> Sequence[Trace]:
         return small.scenes()
