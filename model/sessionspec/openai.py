@@ -1,6 +1,6 @@
 """The OpenAI Agents SDK's `Session`, with the branches of `AdvancedSQLiteSession`.
 
-A key is (session, branch). A branch is unsettled once its name has been used and given up.
+A key is (session, branch). A branch is unsettled once it is deleted: its name may stay taken.
 """
 
 from sessionspec.lists import Answers, Key, Lists
@@ -27,7 +27,9 @@ def pop_item(store: Lists, key: Key) -> Answers:
 
 
 def clear_session(store: Lists, session: str) -> Answers:
-    return [(None, _given_up(store, [key for key in store.entries if key[0] == session]))]
+    for key in [key for key in store.entries if key[0] == session]:
+        store = store.without([key]) if key[1] == MAIN else store.holding(key, ())
+    return [(None, store)]
 
 
 def create_branch(store: Lists, source: Key, turn: int, name: str, items: list[Json]) -> Answers:
@@ -44,7 +46,7 @@ def create_branch(store: Lists, source: Key, turn: int, name: str, items: list[J
 def delete_branch(store: Lists, key: Key) -> Answers:
     if key[1] == MAIN:
         return [(REJECTED, store)]
-    return on_branch(store, key, [(None, _given_up(store, [key]))])
+    return on_branch(store, key, [(None, store.without([key]).unsettling(key))])
 
 
 def list_branches(store: Lists, session: str) -> Answers:
@@ -58,10 +60,3 @@ def on_branch(store: Lists, key: Key, answers: Answers) -> Answers:
     if key[1] == MAIN or store[key]:
         return answers
     return [*answers * (key in store.entries), (REJECTED, store)]
-
-
-def _given_up(store: Lists, keys: list[Key]) -> Lists:
-    after = store.without(keys)
-    for key in keys:
-        after = after if key[1] == MAIN else after.unsettling(key)
-    return after

@@ -108,9 +108,9 @@ def properties(contract: str) -> int:
 @click.argument("target")
 def serve(target: str) -> int:
     """Offer TARGET on standard input and output, as a driver for exec:COMMAND."""
-    from sessioncheck.stdio import server
+    from sessioncheck.stdio.server import serve
 
-    return server.serve(target)
+    return serve(target)
 
 
 def main() -> None:

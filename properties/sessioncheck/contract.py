@@ -100,7 +100,8 @@ class Adapter(ABC):
             return self.outcome_of(error, op)
 
     def outcome_of(self, error: Exception, op: Op) -> Outcome:
-        kind = BUSY if isinstance(error, BlockingIOError | TimeoutError) else RAISED
+        busy = isinstance(error, BlockingIOError | TimeoutError) or vars(error).get("kind") == BUSY
+        kind = BUSY if busy else RAISED
         return self.error(error, op) or {"error": kind, "exception": describe(error)}
 
     def record(self, op: Op) -> list[Call[Op, Outcome]]:
@@ -121,8 +122,10 @@ class Contract(ABC, Generic[State]):
     recovers = True
     #: Whether a store must cope with a handle in another process.
     spans_processes = True
-    #: How many of the `sweeps` run even when the time is spent.
+    #: How many of the `sweeps`, and of the `scenes` under faults and crashes, run even when the
+    #: time is spent.
     required_sweeps = 10
+    required_scenes = 10
     #: One write, and a read whose answer that write changes.
     sample: ClassVar[tuple[Op, Op]]
 

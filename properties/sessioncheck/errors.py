@@ -12,7 +12,7 @@ class DriverError(Exception):
 def describe(error: BaseException) -> str:
     """An exception as one line."""
     text = " ".join(str(error).split())
-    return f"{type(error).__name__}: {text[:400]}" if text else type(error).__name__
+    return f"{type(error).__name__}: {text[:700]}" if text else type(error).__name__
 
 
 def harmless(text: str) -> str:

@@ -86,7 +86,8 @@ class Observer:
 
 def bind(kind: type[Contract[Any]], target: Target, timeout: float) -> Contract[Any]:
     """The contract, fitted to what the target turns out to be. Raises `CannotCheck`."""
-    target = target.introduce(kind.name, timeout) if target.introduce else target
+    if target.introduce:
+        target = target.introduce(target, kind.name, timeout * _OPENING_TIMEOUTS)
     traits = Traits(volatile=target.volatile, driver=target.handshake)
     with Worker(kind(target, traits), timeout * _OPENING_TIMEOUTS) as worker:
         try:

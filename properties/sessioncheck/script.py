@@ -12,7 +12,7 @@ from sessioncheck.contract import Contract
 from sessioncheck.properties import Violation
 from sessioncheck.steps import PROCESS_HANDLES, Op, Outcome, Trace, bare, handle_of, in_sequence
 
-_ATTEMPTS = 500
+_ATTEMPTS = 200
 _MAX_RACING_OPS = 8
 _MAX_LITERAL = 1500
 _INDENT = "    "

@@ -78,7 +78,11 @@ def is_exception(outcome: object) -> bool:
 
 
 def is_repeatable(steps: Trace) -> bool:
-    return all(step.get("schedule") != FREE for step in steps)
+    """Not if tasks run freely, or if another program is killed at whatever point it has reached."""
+    return not any(
+        step.get("schedule") == FREE or (step.get("fault") or {}).get("call") == "change"
+        for step in steps
+    )
 
 
 def validate(step: object, validate_op: Callable[[Op], None]) -> None:

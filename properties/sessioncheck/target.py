@@ -21,7 +21,18 @@ from sessioncheck.waivers import Waiver
 _BUILT_IN = {"fs": "segmentlog:FsStore"}
 _BACKENDS = ("memory", "sqlite")
 _REDIS = ("redis://", "rediss://")
+_EXTRAS: dict[str | None, str] = {
+    "agents": "openai",
+    "claude_agent_sdk": "claude",
+    "google": "adk",
+    "google.adk": "adk",
+    "trpc_agent_sdk": "trpc",
+}
 _FORMS = "fs, memory, sqlite, redis://..., package.module:factory, file.py:factory or exec:COMMAND"
+
+
+def _nothing_to_discard(directory: Path) -> None:
+    pass
 
 
 class Source(NamedTuple):
@@ -44,10 +55,14 @@ class Target:
     source: Source | None = None
     #: If it is another program: asks it for a contract, within a timeout, and gives the target
     #: with its `handshake`.
-    introduce: Callable[[str, float], "Target"] | None = None
+    introduce: Callable[["Target", str, float], "Target"] | None = None
     handshake: Mapping[str, Any] | None = None
     #: Removes what handles on a directory, or on any below it, have stored outside it.
-    discard: Callable[[Path], None] = lambda directory: None
+    discard: Callable[[Path], None] = _nothing_to_discard
+
+    @property
+    def keeps_data_elsewhere(self) -> bool:
+        return self.discard is not _nothing_to_discard
 
     def open(self, cleanup: contextlib.ExitStack, *arguments: object) -> Any:
         """A new handle, which `cleanup` closes."""
@@ -90,6 +105,10 @@ def _find(target: str | Callable[..., Any]) -> Target:
         name = _name_of(target)
         where, _, attribute = name.rpartition(":")
         return Target(name, target, source=_source(where, attribute, target))
+    if target.startswith("exec:"):
+        from sessioncheck.stdio import client
+
+        return client.target(target)
     if target in _BACKENDS or target.startswith(_REDIS):
         from sessioncheck.adapters import backends
 
@@ -139,7 +158,10 @@ def _import(where: str) -> ModuleType:
     try:
         return _import_file(Path(where)) if is_file else importlib.import_module(where)
     except (Exception, SystemExit) as error:
-        raise CannotCheck(f"cannot import {_locate(error, where)}: {describe(error)}") from None
+        problem = f"cannot import {_locate(error, where)}: {describe(error)}"
+        if isinstance(error, ModuleNotFoundError) and error.name in _EXTRAS:
+            problem += f"; it comes with the extra sessioncheck[{_EXTRAS[error.name]}]"
+        raise CannotCheck(problem) from None
 
 
 def _import_file(path: Path) -> ModuleType:

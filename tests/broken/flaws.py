@@ -38,21 +38,3 @@ class SwallowsWriteErrors:
     def extend(self, name, rows):
         with contextlib.suppress(OSError):
             super().extend(name, rows)
-
-
-class RewritesInPlace:
-    def publish(self, path, record):
-        self.write(path, "wb", record)
-
-
-class LatchesAnError:
-    error = None
-
-    def extend(self, name, rows):
-        if self.error:
-            raise self.error
-        try:
-            super().extend(name, rows)
-        except OSError as error:
-            self.error = error
-            raise

@@ -5,7 +5,7 @@ import functools
 import importlib.util
 import inspect
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sessioncheck.adapters import shapes
@@ -22,7 +22,8 @@ DATED = {"type": "user", "timestamp": "1999-12-31T23:59:59.000Z"}
 # A clock that ticks in seconds is fine too, but only that one has to be waited for.
 _TICKS = (0.02, 1.05)
 _UNUSED_KEY = {"project_key": "unused", "session_id": "unused"}
-_OPTIONAL = {
+#: Each with an argument that changes nothing.
+OPTIONAL = {
     "list_sessions": "unused",
     "list_session_summaries": "unused",
     "list_subkeys": _UNUSED_KEY,
@@ -56,6 +57,21 @@ def fold(entries: list[Json]) -> Json:
     return fold_session_summary(None, _UNUSED_KEY, entries)["data"]
 
 
+def import_sdk() -> None:
+    """Before any worker is forked: it takes seconds, which in a call would look like a hang."""
+    if importlib.util.find_spec("claude_agent_sdk"):
+        importlib.import_module("claude_agent_sdk")
+
+
+def is_absent(store: Any, name: str, ask: Callable[..., Any]) -> bool:
+    """Whether it has no such method, or only the protocol's stub."""
+    try:
+        ask(getattr(store, name), OPTIONAL[name])
+    except Exception as error:
+        return getattr(store, name, None) is None or isinstance(error, NotImplementedError)
+    return False
+
+
 class ClaudeAdapter(ListAdapter):
     def __init__(self, target: Target, place: Place, lacks: Mapping[str, str]) -> None:
         super().__init__(target, place)
@@ -64,7 +80,9 @@ class ClaudeAdapter(ListAdapter):
 
     def lacks(self) -> Mapping[str, str]:
         lacks = {
-            name: "the store does not implement it" for name in _OPTIONAL if self._absent(name)
+            name: "the store does not implement it"
+            for name in OPTIONAL
+            if is_absent(self._store, name, self._ask)
         }
         if not importlib.util.find_spec("claude_agent_sdk"):
             reason = "summaries are defined by the SDK; install sessioncheck[claude]"
@@ -102,14 +120,6 @@ class ClaudeAdapter(ListAdapter):
                 return self._watch_the_clock()
         return None
 
-    def _absent(self, name: str) -> bool:
-        try:
-            self._ask(getattr(self._store, name), _OPTIONAL[name])
-        except Exception as error:
-            missing = getattr(self._store, name, None) is None
-            return missing or isinstance(error, NotImplementedError)
-        return False
-
     def _append_together(self, op: Op) -> Any:
         calls = [self._store.append(native_key(op), [*map(native, b)]) for b in op["batches"]]
         return asyncio.gather(*calls) if any(map(inspect.isawaitable, calls)) else None
@@ -138,6 +148,7 @@ class ClaudeAdapter(ListAdapter):
         for seconds in _TICKS:
             time.sleep(seconds)
             write("busy")
+            self._ask(self._store.load, {"project_key": CLOCK_PROJECT, "session_id": "idle"})
             latest = times("busy")
             if rose := all(then < now for then, now in zip(first, latest, strict=False)):
                 break

@@ -8,6 +8,7 @@ import re
 from uuid import UUID
 
 SYMBOL = re.compile(r"[a-w]\d\d|[xyz]\d\d\d")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Ids:
@@ -26,6 +27,9 @@ class Ids:
             made = UUID(f"{era:08x}-{moment:04x}-{version}abc-8def-{tail}")
             self._uuids[symbol], self._symbols[made] = made, symbol
         return self._uuids[symbol]
+
+    def symbolic(self, text: str) -> str:
+        return _UUID.sub(lambda match: self.symbol(UUID(match[0])), text)
 
     def symbol(self, value: object) -> str:
         """The symbol of an id that the store gave back, or else a description of what it gave."""

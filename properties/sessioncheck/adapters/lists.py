@@ -74,14 +74,10 @@ class ListAdapter(Adapter):
         return REFUSED if stale or is_refusable(op) else None
 
     def _ask(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        """Calls it on the event loop, as the SDK would. A driver's methods only block."""
-
-        async def call() -> Any:
-            answer = method(*arguments, **options)
-            return await answer if inspect.isawaitable(answer) else answer
-
         self._place.beat()
-        return method(*arguments, **options) if self._target.handshake else resolve(call())
+        if self._target.handshake:  # a driver's methods block, which would stop the loop
+            return method(*arguments, **options)
+        return call_on_the_loop(method, *arguments, **options)
 
     def _write(self, op: Op, values: list[Json], send: Callable[[list[Any]], Any]) -> Json:
         given = list(map(native, values))
@@ -97,6 +93,16 @@ class ListAdapter(Adapter):
         if op.get("scribble"):
             scribble(answer)
         return data
+
+
+def call_on_the_loop(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """As the SDK would: even a method that is no coroutine may need the running loop."""
+
+    async def call() -> Any:
+        answer = method(*arguments, **options)
+        return await answer if inspect.isawaitable(answer) else answer
+
+    return resolve(call())
 
 
 def native(value: Json) -> Any:

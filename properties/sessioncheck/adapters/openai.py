@@ -95,7 +95,9 @@ class OpenAIAdapter(ListAdapter):
         return None
 
     def _session(self, name: str) -> Any:
-        if name not in self._sessions:
+        if name not in self._sessions and self._sessions and self._target.handshake:
+            self._sessions[name] = self._sessions[SAMPLE_SESSION].sibling(name)
+        elif name not in self._sessions:
             where = self._place.directory
             self._sessions[name] = shapes.open_as(
                 "openai", self._target, self._cleanup, where, name

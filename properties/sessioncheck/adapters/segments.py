@@ -56,13 +56,13 @@ class Codec:
         self.dialect = dialect
 
     def entry(self, data: Json) -> Any:
-        with_ids = _map_ids(data, lambda symbol: str(self.ids.uuid(symbol)))
+        with_ids = map_ids(data, lambda symbol: str(self.ids.uuid(symbol)))
         return segmentlog.from_json(with_ids, dialect=self.dialect)
 
     def entries_data(self, entries: object) -> Json:
         if not isinstance(entries, list):
             return plain(entries)
-        return [_map_ids(data, self._symbol) for data in segmentlog.to_json(entries)]
+        return [map_ids(data, self._symbol) for data in segmentlog.to_json(entries)]
 
     def state(self, data: Json) -> segmentlog.State:
         fields = {"config": {"stop_sequences": []}, "history": []} | data
@@ -91,6 +91,7 @@ class SegmentsAdapter(Adapter):
         self._cleanup = contextlib.ExitStack()
         self._native = open_store(target, place, self._cleanup)
         self._operations = target.parts.get("operations", segmentlog)
+        self._is_remote = target.handshake is not None
         self._place = place
         self._ids = Ids(place.nonce)
         self._codec = Codec(self._ids, getattr(self._native, "dialect", "current"))
@@ -116,7 +117,7 @@ class SegmentsAdapter(Adapter):
         return next(({"error": e} for kind, e in _ERRORS.items() if isinstance(error, kind)), None)
 
     def call(self, op: Op) -> Json:
-        return self._call(op, _Calls(self._native, self._place.beat))
+        return self._call(op, AwaitedStore(self._native, self._place.beat))
 
     def record(self, op: Op) -> list[Call[Op, Outcome]]:
         if op["op"] in METHODS and not (op["op"] == "append" and "times" in op):
@@ -135,7 +136,7 @@ class SegmentsAdapter(Adapter):
         if self._files and hasattr(self._files, op["op"]):
             return super().record(op)
         with contextlib.suppress(Exception):  # whatever the store raised is in the history
-            self._call(op, _Calls(self._native, self._place.beat, note))
+            self._call(op, AwaitedStore(self._native, self._place.beat, note))
         return history
 
     def _call(self, op: Op, store: Any) -> Json:
@@ -170,7 +171,9 @@ class SegmentsAdapter(Adapter):
         return None
 
     def _operate(self, op: Op, store: Any, key: list[UUID], condition: Json) -> Json:
-        operations, codec = self._operations, self._codec
+        # A driver's own operations hide the store calls that a concurrent history is made of.
+        hidden = store.notes_calls and self._is_remote
+        operations, codec = segmentlog if hidden else self._operations, self._codec
         state = codec.state(op["state"]) if "state" in op else None
         new = {"new_segment": self._ids.uuid(op.get("into") or op["segment"]), "ts": TS}
         match op["op"]:
@@ -212,13 +215,16 @@ class SegmentsAdapter(Adapter):
         return op | {name: value for name, value in options.items() if value is not None}
 
 
-class _Calls:
+class AwaitedStore:
     """The store, with async methods awaited and each call reported."""
 
-    def __init__(self, store: Any, beat: Callable[[], None], note: Any = None) -> None:
+    def __init__(
+        self, store: Any, beat: Callable[[], None] = lambda: None, note: Any = None
+    ) -> None:
         self._store = store
         self._beat = beat
         self._note = note
+        self.notes_calls = note is not None
 
     def __getattr__(self, name: str) -> Any:
         method = getattr(self._store, name)
@@ -286,7 +292,7 @@ def _scribble(op: Op, held: object) -> None:
         held.clear()
 
 
-def _map_ids(entry: Json, convert: Callable[[str], str]) -> Json:
+def map_ids(entry: Json, convert: Callable[[str], str]) -> Json:
     if entry.get("kind") != "segment_start":
         return entry
     origins = {

@@ -16,7 +16,7 @@ METHODS = {
     "claude": ("append", "load"),
     "openai": ("get_items", "add_items", "pop_item", "clear_session"),
     "trpc": ("create_session", "get_session", "append_event", "create_session_summary"),
-    "adk": ("create_session", "get_session", "append_event"),
+    "adk": ("create_session", "get_session", "append_event", "flush"),
 }
 
 
@@ -30,7 +30,7 @@ def open_as(kind: str, target: Target, cleanup: contextlib.ExitStack, *arguments
         wanted = "(directory, session_id)" if len(arguments) > 1 else "(directory)"
         raise CannotCheck(f"{target.name} cannot be called as factory{wanted}{hint}")
     store = target.open(cleanup, *arguments)
-    if missing := _missing(kind, store):
+    if missing := _missing(kind, _first(store) if kind == "trpc" else store):
         cleanup.close()
         has_not = f"{type(store).__name__} has no {missing[0]}()"
         raise CannotCheck(f"{target.name} is no {kind} store: {has_not}{_hint(store)}")
@@ -61,7 +61,11 @@ def _missing(kind: str, store: object) -> list[str]:
     return [name for name in METHODS[kind] if not callable(getattr(store, name, None))]
 
 
+def _first(made: object) -> object:
+    """A trpc factory may return a session service and a memory service."""
+    return made[0] if isinstance(made, tuple) and made else made
+
+
 def _hint(store: object) -> str:
-    store = store[0] if isinstance(store, tuple) and store else store
-    fitting = (kind for kind in METHODS if not _missing(kind, store))
+    fitting = (kind for kind in METHODS if not _missing(kind, _first(store)))
     return next((f"; it fits --contract {kind}" for kind in fitting), "")

@@ -136,6 +136,7 @@ def _programs(search: Search) -> list[Program]:
     """Each race in separate processes, on separate handles, and on one shared handle."""
     traits = search.contract.traits
     sharings = ["AA"] if traits.volatile else ["AB", "AA", *["AP"] * traits.processes]
+    sharings = sharings[:1] if traits.driver else sharings  # it takes one request at a time
     races = [
         race
         for race in search.contract.races()

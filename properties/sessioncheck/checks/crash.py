@@ -11,7 +11,6 @@ from sessioncheck.search import Search
 from sessioncheck.steps import Op, Trace, bare, on
 from sessioncheck.tally import Tally
 
-MIN_SCENES = 10
 MIN_KILLED_SCENES = 1
 _MAX_CHANGES = 4
 _CHANGING_CALLS = ("write", "fsync", "rename", "truncate", "unlink", "link")
@@ -30,7 +29,7 @@ def search(search: Search) -> None:
     scenes = list(search.mine(s for s in contract.scenes() if _is_write(contract, s[-1])))
     if contract.traits.driver:
         return _kill_the_driver(search, scenes)
-    for scene in search.within(0.65, scenes, at_least=MIN_SCENES):
+    for scene in search.within(0.65, scenes, at_least=contract.required_scenes):
         try_scene(search, scene)
     for scene in search.within(0.8, scenes, at_least=MIN_KILLED_SCENES):
         really_kill(search, scene)
@@ -76,7 +75,7 @@ def _kill_the_driver(search: Search, scenes: list[Trace]) -> None:
         for nth in itertools.cycle(range(1, _MAX_CHANGES + 1))
         for scene in scenes
     )
-    for scene, kill in search.within(1.0, kills, at_least=MIN_SCENES):
+    for scene, kill in search.within(1.0, kills, at_least=search.contract.required_scenes):
         writes = search.contract.follow_up(bare(scene[-1]))
         reads = search.audit([*scene, *writes], "B")
         _run(search, [*scene[:-1], scene[-1] | {"fault": kill}, *reads, *writes, *reads])

@@ -11,6 +11,8 @@ from sessioncheck.tally import Tally
 #: A store may hide state that the model lacks, so up to here no two sequences count as the same.
 UNMERGED_DEPTH = 3
 MIN_DEPTH = 2
+#: Every state is kept, so this is what bounds the memory of a long search.
+MAX_STATES = 50_000
 
 
 def search(search: Search, max_depth: int | None = None) -> None:
@@ -23,7 +25,7 @@ def search(search: Search, max_depth: int | None = None) -> None:
         successors: list[tuple[Trace, Any]] = []
         for steps, state in frontier:
             for step in contract.alphabet(state):
-                if depth > MIN_DEPTH and not search.has_time():
+                if depth > MIN_DEPTH and (len(seen) > MAX_STATES or not search.has_time()):
                     return
                 longer, after = [*steps, step], contract.after(state, [step])
                 for invariant in contract.broken_invariants(state, after):

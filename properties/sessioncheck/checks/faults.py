@@ -1,5 +1,6 @@
 """Fails each file-system call of an operation in turn."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -12,20 +13,22 @@ from sessioncheck.search import Search
 from sessioncheck.steps import Op, Trace, bare, concurrently, handle_of, on, reopen
 from sessioncheck.tally import Tally
 
-MIN_SCENES = 10
 _FAULTS_PER_DRAWN_TRACE = 6
 _MAX_PER_KIND = 6
 
 
 def obstacle(contract: Contract[Any]) -> str | None:
-    if contract.traits.transparent or (contract.traits.driver and contract.traits.on_disk):
+    traits = contract.traits
+    if traits.transparent or (traits.driver and traits.on_disk and sys.platform == "linux"):
         return None
     return "the store does not keep its data through file-system calls that Python code makes"
 
 
 def search(search: Search) -> None:
     contract = search.contract
-    for scene in search.within(0.8, search.mine(contract.scenes()), at_least=MIN_SCENES):
+    for scene in search.within(
+        0.8, search.mine(contract.scenes()), at_least=contract.required_scenes
+    ):
         try_scene(search, scene)
     traces = draw_traces(contract.machine(), contract, search.seed, lengths=(3, 6), small=True)
     for steps in search.within(1.0, traces, at_least=3):

@@ -22,6 +22,9 @@ _HEADER = struct.Struct("QQQ")
 class Pulse:
     """Shared memory in which the worker shows that it is alive, and where it is."""
 
+    #: In a worker, its own.
+    current: "Pulse | None" = None
+
     def __init__(self) -> None:
         self._memory = mmap.mmap(-1, _PULSE_BYTES)
         self._numbers = memoryview(self._memory)[: _HEADER.size].cast("Q")
@@ -51,7 +54,7 @@ class Bench:
     def __init__(self, contract: Contract[Any], scratch: str, pulse: Pulse) -> None:
         self.contract = contract
         self.scratch = scratch
-        self.pulse = pulse
+        self.pulse = Pulse.current = pulse
         self.processes = Processes(contract, pulse.beat)
         self._nonces = itertools.count(secrets.randbits(40))
         # A store's temporary files are then watched, and cleared away, with the rest.

@@ -62,7 +62,7 @@ class LocalHandle:
             if index:
                 locks.pause(locks.POINT, "next call")
             self._place.beat()
-            with applied(Tampering(op.get("fault")), threading.get_ident()) as tampering:
+            with applied(Tampering(op.get("fault", {})), threading.get_ident()) as tampering:
                 made = self._adapter.record({k: v for k, v in op.items() if k != "fault"})
             if tampering.fired and made:
                 made[-1] = made[-1]._replace(op=made[-1].op | {"fault": op["fault"]})

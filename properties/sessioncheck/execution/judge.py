@@ -64,7 +64,12 @@ class Judge:
             if self._contract.key(call.op) is not None
             and not (call.outcome.get("error") == BUSY and overlaps(call, history))
         ]
-        objection = self._unexplained(judged)
+        flaws: list[Property] = []
+        objection = self._unexplained(judged, flaws)
+        if objection and flaws:
+            if not (remaining := self._unexplained(judged)):
+                return objection._replace(flaw=flaws[0])
+            objection = remaining
         for flaw, relax in self._contract.leniencies() if objection else ():
             judged = relax(judged)
             if not (remaining := self._unexplained(judged)):
@@ -72,14 +77,27 @@ class Judge:
             objection = remaining
         return objection
 
-    def _unexplained(self, history: History) -> Objection | None:
+    def _unexplained(
+        self, history: History, flaws: list[Property] | None = None
+    ) -> Objection | None:
+        """Given a list for them, it rules out the flaws that a call may bring, and notes them."""
+
+        def step(state: Any, call: Call[Op, Outcome]) -> Sequence[Any]:
+            if is_exception(call.outcome):
+                return self._contract.interrupted(state, call.op)
+            states = self._after(state, call.op, call.outcome)
+            if flaws is None or self._contract.flaw(state):
+                return states
+            flaws.extend(filter(None, map(self._contract.flaw, states)))
+            return [after for after in states if not self._contract.flaw(after)]
+
         for call in history:
             if is_exception(call.outcome) and "fault" not in call.op:
                 return self._object(self.states[:1], call.op, call.outcome)
         verdict = linearizability.check(
             map(_open_ended_if_cancelled, history),
             self.states,
-            self._step,
+            step,
             self._contract.key,
             seconds=_LINEARIZABILITY_SECONDS,
         )
@@ -89,11 +107,6 @@ class Judge:
             return None
         call, state = verdict.stuck
         return self._object([state], call.op, call.outcome)
-
-    def _step(self, state: Any, call: Call[Op, Outcome]) -> Sequence[Any]:
-        if is_exception(call.outcome):
-            return self._contract.interrupted(state, call.op)
-        return self._after(state, call.op, call.outcome)
 
     def _after(self, state: Any, op: Op, outcome: Outcome) -> Sequence[Any]:
         if outcome == REFUSED:

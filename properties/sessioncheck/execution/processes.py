@@ -38,6 +38,14 @@ class Child:
         _parent_ends.remove(self.pipe)
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
+    def processor_ticks(self) -> int:
+        """The hundredths of a second that it has computed for, where the system tells."""
+        try:
+            with open(f"/proc/{self.pid}/stat") as status:
+                return sum(map(int, status.read().rpartition(")")[2].split()[11:13]))
+        except OSError:
+            return 0
+
     def _run(self, serve: Callable[[Connection], None], pipe: Connection) -> None:
         try:
             if self._own_group:

@@ -42,6 +42,7 @@ class Tampering:
     def __init__(self, fault: Json, die: Callable[[], None] | None = None) -> None:
         self.calls: list[str] = []
         self.fired = False
+        self.only_counts = fault is None
         self._fault = fault or {}
         self._die = die
         self._counts: Counter[str] = Counter()

@@ -100,7 +100,8 @@ def _timeline(scheduler: Scheduler) -> list[str]:
     turns = itertools.groupby(list(scheduler.timeline), key=lambda event: event[0])
     lines: list[str] = []
     for task, events in itertools.islice(turns, _MAX_TIMELINE_LINES):
-        calls = [call for _, call in events]
+        runs = ((call, len([*run])) for (_, call), run in itertools.groupby(events))
+        calls = [call if count == 1 else f"{call} x{count}" for call, count in runs]
         shown = calls if len(calls) <= 12 else [*calls[:3], "...", *calls[-8:]]
         lines.append(f"{'then ' if lines else 'first '}task {task}: {', '.join(shown)}")
     return lines

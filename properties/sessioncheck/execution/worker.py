@@ -7,6 +7,7 @@ import logging
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import traceback
 import warnings
@@ -29,6 +30,11 @@ from sessioncheck.steps import RAISED, Trace, is_repeatable
 T = TypeVar("T")
 
 HUNG = "hung"
+# A slow call on a busy machine is no hang, so one that is using the processor gets longer.
+_LONGER_IF_COMPUTING = 3
+_BUSY_TICKS_PER_SECOND = 10
+# So that what a store leaks, such as open files, does not add up over a long search.
+_CASES_PER_PROCESS = 2000
 _MEMORY_DISK = "/dev/shm"
 _MIN_FREE_BYTES = 48 * 2**20
 
@@ -50,8 +56,12 @@ class Worker:
         self._pulse = Pulse()
         self._child: Child | None = None
         self._scratch = ""
+        self._cases = 0
 
     def run(self, steps: Trace, timeout: float | None = None) -> Result:
+        self._cases += 1
+        if self._cases % _CASES_PER_PROCESS == 0:
+            self.stop()
         try:
             return self.ask(run_case, steps, timeout=timeout)
         except WorkerLost as lost:
@@ -72,7 +82,7 @@ class Worker:
         self._pulse.at_step(0)
         try:
             self._child.pipe.send((job, arguments))
-            if not self._wait(self._child.pipe, timeout or self.timeout):
+            if not self._wait(self._child, timeout or self.timeout):
                 self.stop()
                 raise WorkerLost(None)
             failure, answer = self._child.pipe.recv()
@@ -102,13 +112,17 @@ class Worker:
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
-    def _wait(self, pipe: Connection, timeout: float) -> bool:
+    def _wait(self, child: Child, timeout: float) -> bool:
         # Counting silent intervals, not seconds, forgives a machine that was suspended.
-        beats, silent = -1, 0
-        while not pipe.poll(timeout / 10):
-            latest = self._pulse.read()[0]
-            beats, silent = latest, silent + 1 if latest == beats else 0
-            if silent == 10:
+        beats, ticks, silent = -1, -1, 0.0
+        while not child.pipe.poll(timeout / 10):
+            latest, used = self._pulse.read()[0], child.processor_ticks()
+            computing = used - ticks > _BUSY_TICKS_PER_SECOND * timeout / 10
+            silent = (
+                0 if latest != beats else silent + (1 / _LONGER_IF_COMPUTING if computing else 1)
+            )
+            beats, ticks = latest, used
+            if silent >= 10:
                 return False
         return True
 
@@ -116,6 +130,7 @@ class Worker:
 def _serve(contract: Contract[Any], scratch: str, pulse: Pulse, pipe: Connection) -> None:
     gc.freeze()  # or collections would copy every page that is shared with the parent
     warnings.simplefilter("ignore")
+    sys.unraisablehook = lambda unraisable: None
     logging.disable()  # what a store logs about thousands of cases would bury the report
     bench = Bench(contract, scratch, pulse)
     try:

@@ -77,7 +77,7 @@ def replay_command(finding: Finding) -> str | None:
     command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
     command += ["--volatile"] * finding.volatile
     level = finding.violation.property.level
-    return finding.file and shlex.join(command + ["--level", level] * (level != "must"))
+    return shlex.join(command + ["--level", level] * (level != "must")) if finding.file else None
 
 
 def step_lines(steps: Trace) -> Iterator[str]:

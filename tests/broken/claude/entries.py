@@ -122,7 +122,7 @@ class DeduplicatesByContent(MemoryStore):
         return super().identity(entry) or json.dumps(entry, sort_keys=True)
 
 
-@broken("append-load")
+@broken("delete")
 class RemembersDeletedUuids(MemoryStore):
     """Leaves its index of uuids behind on delete, so a session cannot be imported again."""
 

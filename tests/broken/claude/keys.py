@@ -143,15 +143,6 @@ class ListsSubkeysWithoutASuffix(MemoryStore):
 
 
 @broken("summaries")
-class FoldsRepeats(MemoryStore):
-    """Folds a batch before dropping its repeats, so a retry brings back an old title."""
-
-    def add(self, key, entries):
-        batch = self.batch(key, entries) | {"entries": list(self.unseen(key, entries))}
-        self.extend(self.name(key), [batch])
-
-
-@broken("summaries")
 class MergesSummaries(MemoryStore):
     """Merges the new summary into the old, so a cleared tag stays."""
 

@@ -134,7 +134,7 @@ class RepeatsTheEndOfAPage(MemorySession):
         return [x for start in range(0, len(items), 100) for x in items[start : start + 101]]
 
 
-@broken("add-get")
+@broken("pop-newest")
 class ValidatesItsCacheByLength(CachedSession):
     """Misses another handle's pop and add, which leave the length as it was."""
 

@@ -3,10 +3,17 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from random import Random
 
-from sessioncheck.adapters.claude import CLOCK_PROJECT, ClaudeAdapter, fold, numbered, spread
+from sessioncheck.adapters.claude import (
+    CLOCK_PROJECT,
+    ClaudeAdapter,
+    fold,
+    import_sdk,
+    numbered,
+    spread,
+)
 from sessioncheck.adapters.lists import batches, is_poisoned
 from sessioncheck.compare import Difference, Json
-from sessioncheck.contract import Adapter, Place, Race
+from sessioncheck.contract import Adapter, Place, Race, Traits
 from sessioncheck.contracts.claude import properties, small
 from sessioncheck.contracts.claude.machine import ClaudeMachine
 from sessioncheck.contracts.claude.small import at, key_of
@@ -16,6 +23,7 @@ from sessioncheck.contracts.lists.base import ListContract
 from sessioncheck.properties import Property
 from sessioncheck.script import Syntax
 from sessioncheck.steps import Op, Outcome, Trace, without
+from sessioncheck.target import Target
 from sessionspec import claude as model
 from sessionspec.lists import Answers, Lists
 
@@ -40,6 +48,11 @@ class Claude(ListContract):
     writing, field, removing = "append", "entries", "delete"
     shapes = _SHAPES
     reads = ("load", "list_sessions", "list_session_summaries", "list_subkeys", "watch_the_clock")
+
+    def __init__(self, target: Target, traits: Traits) -> None:
+        super().__init__(target, traits)
+        if "list_session_summaries" not in traits.lacks:
+            import_sdk()
 
     def open(self, place: Place) -> Adapter:
         return ClaudeAdapter(self.target, place, self.traits.lacks)

@@ -102,6 +102,8 @@ def blame(steps: Trace, found: Difference) -> str:
     separated = any(mark in part for key in keys for part in key[:2] for mark in "/:|")
     if separated or any(_clash(*pair) for pair in itertools.permutations(keys, 2)):
         return "separator-clash"
+    if found.expected is None and found.actual == [] and "delete" not in names:
+        return "unwritten-is-none"
     if last["op"] in _BY_LISTING:
         return _BY_LISTING[last["op"]]
     if "delete" in names and len({key[:2] for key in keys}) == 1:
@@ -110,8 +112,6 @@ def blame(steps: Trace, found: Difference) -> str:
         return "keys-are-separate"
     if "append_together" in names and found.kind == "reordered":
         return "call-order"
-    if found.expected is None and found.path == "result":
-        return "unwritten-is-none"
     return (
         "entries-unaltered" if found.kind == "changed" and found.path != "result" else "append-load"
     )

@@ -44,6 +44,7 @@ RACES = [
     Race(_TWO, [[append("c", aiTitle="c")], [append("d", lastPrompt="d")]]),
     Race(_TWO, [[append("c", "d")], [append("e", "f")]]),
     Race([], [[append("c", customTitle="c")], [append("d", customTitle="d")]]),
+    Race(_TWO, [[append("c")], [append("c")]]),
     Race(_TWO, [[append("c", "d")], [LOAD]]),
     Race(_TWO, [[append("c", key=OTHER)], [append("d", key=("p1", "s3", ""))]]),
     Race(_TWO, [[append("c")], [DELETE]]),

@@ -1,6 +1,7 @@
 """Traces that leave nothing to luck: every extreme value, alike key and round size."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from random import Random
 
 from sessioncheck.adapters.lists import POISON
@@ -8,6 +9,7 @@ from sessioncheck.compare import Json
 from sessioncheck.contracts.claude.entries import INTERNAL_NAMES, Entries
 from sessioncheck.contracts.claude.small import DELETE, LOAD, MAIN, OTHER, SUBAGENT, append, at
 from sessioncheck.contracts.lists.ids import FAMILIES, SEPARATORS
+from sessioncheck.contracts.lists.turns import taking_turns
 from sessioncheck.generate.values import HUGE_TEXT, LONE_SURROGATE, everything_json, extremes
 from sessioncheck.steps import Op, Trace, on, reopen
 from sessionspec.lists import Key
@@ -16,6 +18,13 @@ _SUMMARIES = {"op": "list_session_summaries", "project": MAIN[0]}
 _LISTINGS = [{"op": "list_sessions", "project": MAIN[0]}, _SUMMARIES, at("list_subkeys", MAIN)]
 _READ_BACK = [LOAD, *_LISTINGS, on("B", LOAD), reopen(), LOAD, _SUMMARIES]
 _SCRIBBLE = {"scribble": True}
+_SUBPATHS = ["subagents/a/b", "subagents/c/b", "subagents/a_b", "subagents/b", "b", "b.meta"]
+_TITLES = {"a": "customTitle", "b": "aiTitle", "c": "lastPrompt", "d": "gitBranch"}
+_CHANGES: list[Callable[[str], Trace]] = [
+    lambda name: [_append({"type": "user", "uuid": name, _TITLES[name]: name})],
+    lambda name: [DELETE],
+    lambda name: [DELETE, append("a", customTitle=name), append(name, key=SUBAGENT)],
+]
 
 
 def sweeps(random: Random) -> Iterator[Trace]:
@@ -38,15 +47,16 @@ def sweeps(random: Random) -> Iterator[Trace]:
     poisoned = _append(*append("b")["entries"], {"type": "user"} | POISON, *append("c")["entries"])
     yield [append("a"), poisoned, LOAD, append("b", "c"), *_READ_BACK]
     yield [{"op": "watch_the_clock"}]
-    names = list(dict.fromkeys(name for family in FAMILIES for name in family))
-    for part in range(3):
-        yield _alike([(*MAIN[:part], name, *MAIN[part + 1 :]) for name in names])
-    yield _alike([key for s in SEPARATORS for key in _clashing(s)])
+    for family, part in itertools.product(FAMILIES, range(3)):
+        yield _alike([(*MAIN[:part], name, *MAIN[part + 1 :]) for name in family])
+    yield _alike([(*MAIN[:2], subpath) for subpath in _SUBPATHS])
+    yield from (_alike(_clashing(separator)) for separator in SEPARATORS)
+    yield from taking_turns(_CHANGES, [LOAD, *_LISTINGS])
     for where in ({}, {"session": MAIN[1]}):
         many = {"op": "append_to_many", "project": MAIN[0], "count": 130} | where
         yield [many, *_LISTINGS, DELETE, *_LISTINGS]
     yield _many(130, each=1)
-    yield _many(10_030, each=1000)
+    yield [at("append", MAIN, count=10_030, each=1000), LOAD]
     yield [{"op": "append_to_many", "project": MAIN[0], "count": 1030}, _LISTINGS[0]]
 
 

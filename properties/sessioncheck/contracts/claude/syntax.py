@@ -26,6 +26,7 @@ async def clock_faults(store):
     assert all(1e12 < time < 1e14 for time in first), ("not epoch milliseconds", first)
     await asyncio.sleep(1.1)
     await append("busy")
+    await store.load({{"project_key": "clock", "session_id": "idle"}})
     latest = await times("busy")
     assert first == sorted(first) and latest == sorted(latest), ("the summary is older", latest)
     assert all(then < now for then, now in zip(first, latest)), ("unchanged", first, latest)

@@ -56,7 +56,7 @@ class ListContract(Contract[Lists]):
     reads: ClassVar[Sequence[str]]
 
     spans_processes = False
-    required_sweeps = 24
+    required_sweeps = 1000  # all of them
 
     def __init__(self, target: Target, traits: Traits) -> None:
         super().__init__(target, traits)

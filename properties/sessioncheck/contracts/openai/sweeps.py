@@ -1,10 +1,11 @@
 """Traces that leave nothing to luck: every extreme value, limit, id and round size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 
 from sessioncheck.adapters.lists import POISON
 from sessioncheck.contracts.lists.ids import FAMILIES
+from sessioncheck.contracts.lists.turns import taking_turns
 from sessioncheck.contracts.openai.items import item, of_every_kind
 from sessioncheck.contracts.openai.small import CLEAR, GET, POP, add, call, message
 from sessioncheck.generate.values import HUGE_TEXT, LONE_SURROGATE, everything_json, extremes
@@ -12,6 +13,12 @@ from sessioncheck.steps import Op, Trace, on, reopen
 
 _READ_BACK = [GET, on("B", GET), reopen(), GET]
 _SCRIBBLE = {"scribble": True}
+_CHANGES: list[Callable[[str], Trace]] = [
+    lambda name: [add(name)],
+    lambda name: [POP],
+    lambda name: [CLEAR],
+    lambda name: [POP, add(name)],
+]
 
 
 def sweeps(random: Random, *, has_branches: bool) -> Iterator[Trace]:
@@ -53,15 +60,15 @@ def sweeps(random: Random, *, has_branches: bool) -> Iterator[Trace]:
     ]
     failing = call("add_items", items=[message("b"), message("c") | POISON, message("d")])
     yield [add("a"), failing, GET, add("e"), *_READ_BACK]
-    for start in range(3):
-        yield _alike([name for family in FAMILIES[start::3] for name in family])
+    yield from map(_alike, FAMILIES)
+    yield from taking_turns(_CHANGES, [GET])
     odd = [
         message("a") | {"provider_data": everything_json()},
         *map(message, (LONE_SURROGATE, HUGE_TEXT)),
     ]
     yield [add("a"), *(call("add_items", items=[one]) for one in odd), *_READ_BACK, POP, POP, POP]
     yield _many(130, each=1)
-    yield _many(10_030, each=1000)
+    yield [call("add_items", count=10_030, each=1000), GET, *_limits([3])]
 
 
 def _limits(limits: Sequence[int]) -> list[Op]:
@@ -73,9 +80,9 @@ def _many(count: int, **how: int) -> list[Op]:
     return [call("add_items", count=count, **how), *reads, POP, add("a"), on("B", GET), CLEAR, GET]
 
 
-def _alike(names: list[str]) -> list[Op]:
+def _alike(names: Sequence[str]) -> list[Op]:
     """Each id is read before and after those like it are cleared, from both ends of the list."""
-    at = [{"session": name} for name in dict.fromkeys(names)]
+    at = [{"session": name} for name in names]
     fill = [add(f"a{n}", f"b{n}") | where for n, where in enumerate(at)]
     empty = [op | where for where in at for op in (GET, POP, CLEAR)]
     return [*fill, *empty, *fill, *(op | where for where in at[::-1] for op in (GET, CLEAR))]
@@ -91,3 +98,5 @@ def _branches() -> Iterator[Trace]:
         yield [*start, *reads, *change, *reads, add("e"), *reads]
     yield [start[0], POP, add("e"), create, *reads]
     yield [*start, create, *reads]
+    nested = create | side | {"turn": 3, "name": "nested"}
+    yield [*start, add("e") | side, nested, GET | {"branch": "nested"}, *reads]

@@ -3,17 +3,21 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from random import Random
 
+from sessioncheck.adapters.ids import Ids
+from sessioncheck.adapters.segment_syntax import SegmentsSyntax
 from sessioncheck.adapters.segments import SegmentsAdapter
-from sessioncheck.compare import Difference
+from sessioncheck.compare import Difference, Json
 from sessioncheck.contract import Adapter, Contract, Place, Race, Traits
 from sessioncheck.contracts.segments import meaning, ops, properties, shrinking, small
 from sessioncheck.contracts.segments.damage import DamageMachine
+from sessioncheck.contracts.segments.lineage import lineage
 from sessioncheck.contracts.segments.machine import SegmentsMachine
 from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of, looks_for, op_on
 from sessioncheck.contracts.segments.situations import situations
 from sessioncheck.contracts.segments.sweeps import damage_sweeps, sweeps
 from sessioncheck.errors import CannotCheck
 from sessioncheck.properties import Property
+from sessioncheck.script import Syntax
 from sessioncheck.steps import CRASHES, Op, Outcome, Trace, bare
 from sessioncheck.target import Target
 from sessionspec import invariants
@@ -143,6 +147,16 @@ class Segments(Contract[Store]):
 
     def tidy(self, steps: Trace) -> Trace:
         return shrinking.tidy(steps)
+
+    def syntax(self) -> Syntax:
+        root = self.traits.details.get("root")
+        return SegmentsSyntax(self._dialect_name, root, awaits=self.traits.awaits)
+
+    def symbolic(self, text: str, place: Place) -> str:
+        return Ids(place.nonce).symbolic(text)
+
+    def lineage(self, steps: Trace) -> list[Json]:
+        return list(lineage(self.after(self.initial(), steps)))
 
     def _audit_files(self, ops: Trace, keys: list[Key], thorough: bool) -> list[Op]:
         traced = dict.fromkeys(key_of(op) for op in ops if op["op"] == "append_trace")

@@ -1,0 +1,1 @@
+"""Stores in any language, over JSON lines on standard input and output: docs/stdio.md."""

@@ -1,0 +1,60 @@
+"""Each broken store is caught unaided, and the finding's own script shows the bug."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import attrs
+import pytest
+
+from sessioncheck import contracts
+from sessioncheck.target import load
+from tests.broken.catalogue import subject, subjects
+from tests.hunting import hunt
+
+ROOT = Path(__file__).resolve().parents[2]
+CORRECT = {
+    "claude": "tests.correct.claude:MemoryStore",
+    "openai": "tests.correct.openai:MemorySession",
+}
+
+
+def names(contract):
+    return [pytest.param(s, id=f"{contract}-{s}") for s in subjects(contract)]
+
+
+@pytest.mark.parametrize("broken", [*names("claude"), *names("openai")])
+def test_it_is_caught(broken):
+    assert len(hunt(broken).violation.steps) <= 8
+
+
+@pytest.mark.parametrize("contract", CORRECT)
+def test_every_property_has_a_subject(contract):
+    listed = {listed.name for listed in contracts.find(contract).properties}
+    assert listed <= {broken.property for broken in subjects(contract)}
+
+
+def run_script(script):
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def one_of_each_property():
+    for contract in CORRECT:
+        for broken in {s.property: s for s in subjects(contract)}.values():
+            if broken.property not in ("no-hang", "errors-surface"):
+                # Each script of the other contract spends seconds on importing its SDK.
+                marks = [pytest.mark.long] * (contract == "claude" and broken.level == "must")
+                yield pytest.param(contract, broken.name, marks=marks)
+
+
+@pytest.mark.parametrize(("contract", "name"), list(one_of_each_property()))
+def test_the_script_fails_on_the_store_and_passes_on_a_correct_one(contract, name):
+    broken = subject(contract, name)
+    script = hunt(attrs.evolve(broken, target=load(broken.target.name))).script
+    assert "sessioncheck" not in script
+    assert "Error: " in run_script(script).stderr
+    module, correct = CORRECT[contract].split(":")
+    original = f"from {broken.target.name.split(':')[0]} import {name}"
+    fixed = run_script(script.replace(original, f"from {module} import {correct} as {name}"))
+    assert fixed.returncode == 0, fixed.stderr

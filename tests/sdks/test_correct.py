@@ -1,0 +1,75 @@
+"""No correct store is flagged, at any level."""
+
+from collections import Counter
+
+import pytest
+
+from sessioncheck import checks
+from sessioncheck.errors import CannotCheck
+from sessioncheck.run import Options, run_checks
+from tests.correct import claude, openai
+from tests.hunting import at_minimums, bound, verdicts
+
+STORES = [
+    pytest.param(contract, factory, id=f"{contract}-{name}")
+    for contract, module in (("claude", claude), ("openai", openai))
+    for name, factory in module.STORES.items()
+]
+SHARED = {"a batch that fails halfway", "a caller changes its objects", "a cancelled call"}
+SITUATIONS = {
+    "claude": {"delete of a subkey", "delete that cascades", "a retried entry"}
+    | {f"load past {n} entries" for n in ("10", "100", "1,000")},
+    "openai": {"pop from an empty session", "branch from main", "branch from a branch"}
+    | {f"limit {near} the length" for near in ("just below", "at", "just above")}
+    | {f"read past {n} items" for n in ("10", "100", "1,000")},
+}
+
+
+@pytest.mark.parametrize(("contract", "factory"), STORES)
+def test_it_passes(contract, factory):
+    report = at_minimums(factory, contract, level="implied")
+    assert report.findings == []
+    assert report.exit_status == 0, verdicts(report)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("contract", "factory"), STORES)
+def test_it_passes_a_search(contract, factory):
+    for seed in range(3):
+        options = Options(seed=seed, seconds=10, level="implied")
+        report = run_checks(bound(factory, contract), checks.select(None), options)
+        assert (report.exit_status, report.findings) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("contract", "factory"),
+    [("claude", claude.STORES["memory"]), ("openai", openai.STORES["branching"])],
+)
+def test_every_situation_is_reached(contract, factory):
+    report = at_minimums(factory, contract, only=["sequential", "concurrency"])
+    reached = sum((tally.situations for tally in report.checks), Counter())
+    assert SITUATIONS[contract] | SHARED | {"a scheduled overlap of tasks"} <= set(reached)
+
+
+def test_absent_methods_are_reported_as_skipped():
+    report = at_minimums(claude.STORES["write-once"], "claude", only=["exhaustive"])
+    assert set(report.skipped) == {
+        "list_sessions",
+        "list_session_summaries",
+        "list_subkeys",
+        "delete",
+    }
+
+
+@pytest.mark.parametrize(
+    ("factory", "asked", "fits"),
+    [
+        (claude.STORES["memory"], "segments", "claude"),
+        (claude.STORES["memory"], "openai", "claude"),
+        (openai.STORES["memory"], "claude", "openai"),
+        ("fs", "claude", "segments"),
+    ],
+)
+def test_a_factory_of_another_contract_is_told_which(factory, asked, fits):
+    with pytest.raises(CannotCheck, match=f"it fits --contract {fits}$"):
+        bound(factory, asked)
