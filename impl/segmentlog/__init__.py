@@ -1,7 +1,8 @@
 """An append-only store for agent conversations, as JSON lines in segments.
 
 The kinds of entry are in `segmentlog.entries`, typed input in `segmentlog.inputs`, system items
-in `segmentlog.system` and trace records in `segmentlog.trace`. Other modules are internal.
+in `segmentlog.system` and trace records in `segmentlog.trace`. The session service is
+`segmentlog.service`. Other modules are internal.
 """
 
 from segmentlog import entries, inputs, system, trace

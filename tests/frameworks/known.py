@@ -30,7 +30,7 @@ BROKEN = {
     ("trpc", "redis"): _TRPC_REDIS,
     ("trpc", "redis_async"): _TRPC_REDIS | {"state-types"},
     ("adk", "in_memory"): {"redelivery-stored-once"},
-    ("adk", "sqlite"): {"order-clock-skew", "session-state"},
+    ("adk", "sqlite"): {"order-clock-skew", "state-values", "signed-zero"},
     ("adk", "database"): {"order-same-tick", "order-clock-skew"},
 }
 

@@ -33,10 +33,11 @@ async def test_an_older_timestamp_jumps_the_queue(factory, tmp_path):
 
 
 @asynchronous
-async def test_the_sqlite_service_cuts_state_at_a_nul(tmp_path):
+async def test_the_sqlite_service_cuts_state_at_a_nul_and_unsigns_zero(tmp_path):
     chat = await started("sqlite", tmp_path)
-    await chat.say("e", state={"k": "a\0b"})
-    assert (await chat.get()).state == {"k": "a"}
+    await chat.say("e", state={"k": "a\0b", "n": -0.0})
+    state = (await chat.get()).state
+    assert (state["k"], repr(state["n"])) == ("a", "0.0")
 
 
 @asynchronous

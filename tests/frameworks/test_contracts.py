@@ -159,7 +159,7 @@ def test_both_services_of_a_pair_are_closed(tmp_path):
         (trpc_targets.sql_async, "adk", "trpc"),
         (trpc_targets.in_memory, "service", "trpc"),
         (adk_targets.in_memory, "trpc", "adk"),
-        ("fs", "adk", "s"),
+        ("fs", "adk", "segments"),
     ],
 )
 def test_a_factory_for_another_contract_is_told_so(target, name, fits):
@@ -170,3 +170,8 @@ def test_a_factory_for_another_contract_is_told_so(target, name, fits):
 def test_a_field_that_the_framework_lacks_is_a_bad_trace():
     with pytest.raises(ValueError, match="not an event of this framework"):
         fitted("trpc", "in_memory").validate(At().append(said(1, extra={"colour": "red"})))
+
+
+def test_a_pair_needs_a_memory_service():
+    with pytest.raises(CannotCheck, match="with one memory service"):
+        bound(lambda directory: (sessions.InMemorySessionService(), "memory"), "trpc")

@@ -7,9 +7,8 @@ from typing import Any
 
 from segmentlog import InvalidEntry, service
 from sessioncheck.adapters import service_ops
-from sessioncheck.adapters.segments import METHODS
 from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, EPOCH, POISON, key_of, summary_id
-from sessioncheck.adapters.service_shapes import misfit
+from sessioncheck.adapters.shapes import METHODS, open_as
 from sessioncheck.compare import Json, plain
 from sessioncheck.contract import Adapter, Place
 from sessioncheck.steps import REFUSED, Op, Outcome
@@ -31,16 +30,13 @@ class _Blocking:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._store, name)
-        return (lambda *a, **k: resolve(found(*a, **k))) if name in METHODS else found
+        return (lambda *a, **k: resolve(found(*a, **k))) if name in METHODS["segments"] else found
 
 
 class ServiceAdapter(Adapter):
     def __init__(self, target: Target, place: Place) -> None:
         self._cleanup = contextlib.ExitStack()
-        store = target.open(self._cleanup, place.directory)
-        if not all(callable(getattr(store, name, None)) for name in METHODS):
-            self._cleanup.close()
-            raise misfit(target, store, "service", "a segmentlog store")
+        store = open_as("segments", target, self._cleanup, place.directory)
         self._service = target.parts.get("service", service.SessionService)(_Blocking(store))
         self._place = place
         self._prefix = service_ops.app_prefix(place)

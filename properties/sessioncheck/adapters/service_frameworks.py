@@ -13,15 +13,13 @@ from typing import Any, ClassVar
 from sessioncheck.adapters import service_ops
 from sessioncheck.adapters.service_events import Events, Unserialisable, state_view
 from sessioncheck.adapters.service_ops import FAILED, POISON, key_of
-from sessioncheck.adapters.service_shapes import fitting_contract, misfit
+from sessioncheck.adapters.shapes import open_as
 from sessioncheck.compare import Json
 from sessioncheck.contract import Adapter, Place
 from sessioncheck.errors import describe
 from sessioncheck.linearizability import Call
 from sessioncheck.steps import BUSY, REFUSED, Op, Outcome
 from sessioncheck.target import Target, resolve
-
-_METHODS = ("create_session", "get_session", "list_sessions", "delete_session", "append_event")
 
 
 class Declined(Exception):
@@ -43,11 +41,8 @@ class FrameworkAdapter(Adapter):
         self._prefix = service_ops.app_prefix(place)
         self._caller = service_ops.caller_in(place.directory)
         with contextlib.ExitStack() as cleanup:
-            made = target.open(cleanup, place.directory)
+            made = open_as(self.contract, target, cleanup, place.directory)
             self._service = self._unpack(made, target, cleanup)
-            has_methods = all(callable(getattr(self._service, name, None)) for name in _METHODS)
-            if not has_methods or fitting_contract(made) in {"trpc", "adk"} - {self.contract}:
-                raise misfit(target, made, self.contract, "a session service of that framework")
             self._cleanup = cleanup.pop_all()
 
     def _unpack(self, made: Any, target: Target, cleanup: contextlib.ExitStack) -> Any:

@@ -15,9 +15,9 @@ from trpc_agent_sdk.utils import user_key
 from sessioncheck.adapters.service_events import Events
 from sessioncheck.adapters.service_frameworks import FrameworkAdapter
 from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, SUMMARY_PREAMBLE, summary_id
-from sessioncheck.adapters.service_shapes import misfit
 from sessioncheck.compare import Json
 from sessioncheck.contract import Place
+from sessioncheck.errors import CannotCheck
 from sessioncheck.steps import Op
 from sessioncheck.target import Target, resolve
 
@@ -65,13 +65,15 @@ class TrpcAdapter(FrameworkAdapter):
             self._service.set_summarizer_manager(self._manager, force=True)
 
     def _unpack(self, made: Any, target: Target, cleanup: contextlib.ExitStack) -> Any:
-        if not isinstance(made, tuple | list):
+        if not isinstance(made, tuple):
             return made
         for service in made:
             if callable(close := getattr(service, "close", None)):
                 cleanup.callback(lambda close=close: resolve(close()))  # type: ignore[misc]
         if len(made) != 2 or not (made[1] is None or hasattr(made[1], "search_memory")):
-            raise misfit(target, made, "trpc", "a session service and then a memory service")
+            raise CannotCheck(
+                f"{target.name} must pair the session service with one memory service"
+            )
         (sessions, self._memory), self._is_pair = made, True
         return sessions
 

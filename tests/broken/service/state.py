@@ -31,6 +31,28 @@ class KeepsSharedStateAsText(Misreading):
         return {"state": session.state | {n: v.strip('"') for n, v in spelled.items()}}
 
 
+class Respelling(Misreading):
+    def changes(self, session):
+        floats = {name: v for name, v in session.state.items() if isinstance(v, float)}
+        return {"state": session.state | {name: self.spelled(v) for name, v in floats.items()}}
+
+
+@broken("state-values")
+class KeepsFifteenDigits(Respelling):
+    """Rounds the floats in the state."""
+
+    def spelled(self, number):
+        return float(f"{number:.15g}") if abs(number) < 1e300 else number
+
+
+@broken("signed-zero")
+class HasOneZero(Respelling):
+    """Keeps numbers as decimals, which have no negative zero."""
+
+    def spelled(self, number):
+        return number + 0.0
+
+
 @broken("temp-not-stored")
 class StoresTempStateGivenAtCreation(Misreading):
     """Trims `temp:` state from events, and not from a new session."""

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, SCRIBBLED, is_plain, key_of
 from sessioncheck.compare import ABSENT, Difference
 from sessioncheck.contracts.service import situations as met
-from sessioncheck.steps import Op, Trace, operations
-from sessionspec.service import memory
+from sessioncheck.contracts.service.meaning import event_of
+from sessioncheck.steps import Op, Trace, operations, without
+from sessionspec.service import memory, sessions
 from sessionspec.service.values import World
 
 #: The first of these that a session has met is taken for the cause.
@@ -40,7 +41,7 @@ class _Inquiry:
         self._here: set[str] = set()
         self._anywhere: set[str] = set()
         then = World()
-        for op in ops:
+        for op in map(self._as_taken, ops):
             notable = set(met.situations(then, op))
             self._anywhere |= notable
             if key_of(op) == self._key:
@@ -48,10 +49,19 @@ class _Inquiry:
                 self._here = notable | (set() if met.DELETE in notable else self._here)
             then = after(then, [op])
 
+    def _as_taken(self, op: Op) -> Op:
+        """A poisoned write that the store has accepted is a write like any other."""
+        session = self._world.sessions.get(key_of(op))
+        if op.get("poison") and session and sessions.namesake(session, event_of(op["event"])):
+            return without(op, "poison")
+        return op
+
     def verdict(self) -> str:
         name = self._op["op"]
         if SCRIBBLED in repr(self._found):
             return "no-aliasing"
+        if {repr(self._found.expected), repr(self._found.actual)} == {"-0.0", "0.0"}:
+            return "signed-zero"
         if self._op.get("show") and self._found.path:
             return self._of_value() or self._of_ids() or "caller-sees-its-write"
         if not self._found.path and "exception" in self._found.actual:
@@ -129,12 +139,15 @@ class _Inquiry:
         return cause or ("shared-state" if is_shared else self._of_leftovers() or "session-state")
 
     def _of_value(self) -> str | None:
-        """For a value that was set, and came back spelled as another type."""
+        """For a value that came back respelled, as against one from another write."""
         expected, actual = self._found.expected, self._found.actual
         if self._found.kind != "changed" or ABSENT in (expected, actual):
             return None
+        if type(expected) is type(actual):
+            was_written = re.search(rf"[ \[]{re.escape(repr(actual))}[,\]}}]", repr(self._ops))
+            return None if was_written else "state-values"
         is_respelled = expected == actual or isinstance(actual, str) != isinstance(expected, str)
-        return "state-types" if is_respelled and type(expected) is not type(actual) else None
+        return "state-types" if is_respelled else None
 
     def _of_summary(self) -> str:
         if not self._found.path:
@@ -143,6 +156,7 @@ class _Inquiry:
             return "deleted-stays-gone"
         if self._op["op"] == "ask_summary" and self._found.expected is not None:
             return "summary-is-served"
+        self._here.discard(met.HELD)  # an object that is up to date explains no wrong summary
         return self._of_hazards() or self._of_ids() or "summary-is-latest"
 
     def _of_search(self) -> str:

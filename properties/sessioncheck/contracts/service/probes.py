@@ -97,11 +97,12 @@ def _state() -> Iterator[Trace]:
 
 def _values() -> Iterator[Trace]:
     """The second write makes a store merge the values of the first into its state again."""
-    numbers = [*everything_json()["all"], 2**53, -(2**53)]
+    numbers = [n for n in (*everything_json()["all"], 2**53, -(2**53)) if repr(n) != "-0.0"]
     states = (
         {f"k{index}": number for index, number in enumerate(numbers)},
         {"k": 2**63, "n": 2**64 - 1},
         {"k": 10**30},
+        {"k": -0.0},
         {"k": "a\0b"},
         {"k": '{"a": 1}', "n": "1", "a.b": "null", 'a"b': "\u2028", "": "\U0001f600"},
     )
@@ -147,7 +148,7 @@ def _summaries() -> Iterator[Trace]:
         yield [CREATE, at.create(), ONE, S.summarise(0), at.op("read_summary")]
     yield [CREATE, ONE, S.summarise(0), ONE | {"retry": True}, EVENTS]
     yield [CREATE, ONE, S.hold(), on("B", TWO), S.summarise(0, **x), EVENTS, HISTORY]
-    yield [CREATE, ONE, TWO, S.hold(), second, first | x, SUMMARY]
+    yield [CREATE, ONE, TWO, S.hold(), S.summarise(0, "second"), first | x, SUMMARY]
     yield [CREATE, ONE, S.hold(), DELETE, CREATE, S.summarise(0, **x), HISTORY]
     yield [CREATE, ONE, S.hold(), S.summarise(0, **x), EVENTS, HISTORY]
     yield [CREATE, ONE, S.hold(), S.summarise(0, **x), TWO | x, EVENTS]

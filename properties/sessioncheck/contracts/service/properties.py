@@ -18,6 +18,8 @@ _EVERYWHERE = {
     "session-state": "A session's own state is what was last set, and is nobody else's.",
     "shared-state": "`app:` state is shared by an app's sessions, and `user:` state by a user's.",
     "state-types": "A value in the state keeps its JSON type.",
+    "state-values": "Text and numbers in the state read back exactly.",
+    "signed-zero": "`-0.0` keeps its sign.",
     "temp-not-stored": "`temp:` state is never stored, in the session or in an event.",
     "session-exists": "A session can be read and written from its creation to its deletion.",
     "create-keeps-existing": "Creating a session with a taken id destroys nothing.",
@@ -73,6 +75,7 @@ _IMPLIED = ("no-aliasing",)
 _IMPLIED_IN_FRAMEWORKS = (
     *_IMPLIED,
     *("memory-recall", "summary-is-served", "empty-text-kept", "redelivery-stored-once"),
+    "signed-zero",
 )
 
 
