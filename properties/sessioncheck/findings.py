@@ -54,8 +54,8 @@ class Finding:
 
 
 class Findings:
-    def __init__(self) -> None:
-        self.distinct: dict[tuple[str, str], Finding] = {}
+    def __init__(self, known: Sequence[Finding] = ()) -> None:
+        self.distinct = {finding.violation.signature(): finding for finding in known}
         self._attempts: Counter[tuple[str, ...]] = Counter()
         self._shrank_into: dict[tuple[str, ...], Finding] = {}
         self._seconds_left = _SECONDS_IN_ALL

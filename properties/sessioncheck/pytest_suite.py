@@ -8,11 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-import attrs
 import pytest
 
 from sessioncheck import checks as all_checks
-from sessioncheck import contracts, defaults, traces, waivers
+from sessioncheck import contracts, defaults, parcels, plugin, traces, waivers
 from sessioncheck.checks import Check
 from sessioncheck.contract import Contract
 from sessioncheck.errors import CannotCheck
@@ -20,6 +19,7 @@ from sessioncheck.properties import LEVELS
 from sessioncheck.replay import replay
 from sessioncheck.report import data, text
 from sessioncheck.run import Options, Report, bind, run_checks
+from sessioncheck.search import Shard
 from sessioncheck.target import load
 
 
@@ -41,8 +41,7 @@ def suite(
     """A test class with a test for each saved trace and each check. Name it `Test...`.
 
     The keywords are the options of `sessioncheck check`. `save` defaults to `counterexamples`
-    beside the calling file. Each check writes its own report: `r.json` becomes `r-crash.json`.
-    `allow` is a file of waivers, or the list that such a file holds.
+    beside the calling file. `allow` is a file of waivers, or the list that such a file holds.
     """
     __tracebackhide__ = True
     try:
@@ -58,49 +57,73 @@ def suite(
             data.check_destination(Path(report))
     except CannotCheck as error:
         raise ValueError(str(error)) from None
-    beside_caller = Path(inspect.stack(0)[1].filename).parent / defaults.SAVE
-    folder = Path(beside_caller if save is None else save).absolute()
+    caller = Path(inspect.stack(0)[1].filename).absolute()
+    folder = Path(save or caller.parent / defaults.SAVE).absolute()
     saved = [path for path in sorted(folder.glob("*.jsonl")) if _may_be_of(contract, path)]
 
     @functools.cache
     def bound() -> Contract[Any]:
         return bind(kind, loaded, timeout)
 
+    def search(check: Check, shard: Shard, request: pytest.FixtureRequest) -> Report:
+        config = request.config
+        applicable = sum(other.weight for other in selected if not other.obstacle(bound()))
+        options = Options(
+            seed=_given(
+                request, "seed", config.stash.get(plugin.SEED, 0) if seed is None else seed
+            ),
+            seconds=_given(request, "time", time) * check.weight / (applicable or 1),
+            jobs=jobs,
+            shard=shard,
+            timeout=timeout,
+            level=level,
+            save=None if _is_worker(request) else Path(os.path.relpath(folder)),
+        )
+        result = run_checks(bound(), [check], options)
+        name = request.node.nodeid.rpartition("::test_check[")[0]
+        given = (None if path is None else os.fspath(path) for path in (save, report))
+        parcel = parcels.Parcel(
+            name, result, os.path.relpath(caller, config.rootpath), *given
+        ).packed()
+        if plugin.COLLECTOR in config.stash:
+            config.stash[plugin.COLLECTOR].parcels.append(parcel)
+        elif _is_worker(request) and not result.interrupted:
+            request.node.stash[plugin.PARCEL] = parcel
+        else:  # nobody is there to take it
+            parcels.deliver([parcel], config.rootpath)
+        return result
+
     class Suite:
+        def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+            """Under pytest-xdist, each check is split into a shard for each worker."""
+            if "check" in metafunc.fixturenames:
+                total = getattr(metafunc.config, "workerinput", {}).get("workercount", 1)
+                # In this order, because xdist gives each worker a run of consecutive tests.
+                parts = [(check, Shard(n, total)) for n in range(total) for check in selected]
+                ids = [c.name + f"-{shard.number}" * (total > 1) for c, shard in parts]
+                metafunc.parametrize(("check", "shard"), parts, ids=ids)
+
         if saved:
 
             @pytest.mark.parametrize("path", saved, ids=[path.stem for path in saved])
             def test_saved(self, path: Path) -> None:
                 def run() -> Report:
                     result = Report(contract, loaded.name, None, level)
-                    replay(traces.load(path), bound(), result, timeout)
+                    replay(traces.load(Path(os.path.relpath(path))), bound(), result, timeout)
                     return result
 
-                _conclude(run)
+                _conclude(run, in_full=True)
 
         @pytest.mark.sessioncheck_search
-        @pytest.mark.parametrize("check", selected, ids=[check.name for check in selected])
-        def test_check(self, check: Check, request: pytest.FixtureRequest) -> None:
-            def run() -> Report:
-                chosen_seed = _given(request, "seed", seed)
-                applicable = sum(other.weight for other in selected if not other.obstacle(bound()))
-                seconds = _given(request, "time", time) * check.weight / (applicable or 1)
-                options = Options(
-                    seconds=seconds, jobs=jobs, timeout=timeout, level=level, save=folder
-                )
-                if chosen_seed is not None:
-                    options = attrs.evolve(options, seed=chosen_seed)
-                result = run_checks(bound(), [check], options)
-                if report is not None:
-                    data.write(
-                        data.as_json(result),
-                        Path(report).with_stem(f"{Path(report).stem}-{check.name}"),
-                    )
-                return result
-
-            _conclude(run)
+        def test_check(self, check: Check, shard: Shard, request: pytest.FixtureRequest) -> None:
+            # The controller shows each finding of its workers once, when all are done.
+            _conclude(lambda: search(check, shard, request), in_full=not _is_worker(request))
 
     return Suite
+
+
+def _is_worker(request: pytest.FixtureRequest) -> bool:
+    return hasattr(request.config, "workerinput") and plugin.SEED in request.config.stash
 
 
 def _given(request: pytest.FixtureRequest, option: str, otherwise: Any) -> Any:
@@ -116,7 +139,7 @@ def _may_be_of(contract: str, path: Path) -> bool:
     return bool(name == contract or name not in contracts.NAMES)
 
 
-def _conclude(run: Callable[[], Report]) -> None:
+def _conclude(run: Callable[[], Report], *, in_full: bool) -> None:
     __tracebackhide__ = True
     try:
         report = run()
@@ -125,8 +148,12 @@ def _conclude(run: Callable[[], Report]) -> None:
     if report.interrupted:
         raise KeyboardInterrupt
     [tally] = report.checks
-    lines = [text.tally_line(tally), *text.findings_lines(report), *report.warnings]
-    message = "\n".join([*lines, "", text.summary(report)])
+    lines = [text.tally_line(tally)]
+    if in_full:
+        lines += [*text.findings_lines(report), *report.warnings, "", text.summary(report)]
+    elif report.findings:
+        lines.append(f"{text.summary(report)} The steps are in the sessioncheck section below.")
+    message = "\n".join(lines)
     if tally.status == "skipped":
         pytest.skip(tally.reason)
     if tally.status != "passed":

@@ -33,6 +33,8 @@ class Options:
     seed: int = attrs.Factory(lambda: secrets.randbelow(1_000_000))
     seconds: float = defaults.SECONDS
     jobs: int = 1
+    #: This run's part of a search that several runs share. Its jobs split that part further.
+    shard: Shard = attrs.Factory(Shard)
     timeout: float = defaults.TIMEOUT
     level: Level = "must"
     save: Path | None = None
@@ -136,11 +138,23 @@ def run_checks(
             weight -= check.weight
         report.checks.append(tally)
         observer.finished(tally)
-    report.findings = sorted(
-        findings.distinct.values(), key=lambda f: (not report.fails_on(f), len(f.violation.steps))
-    )
-    if options.save is not None:
-        _save(report, options.save)
+    _finish(report, findings, options.save)
+    return report
+
+
+def merge_reports(parts: Sequence[Report], checks: Sequence[Check], save: Path) -> Report:
+    """The runs that shared one search as one, with each finding once, at its shortest."""
+    report = attrs.evolve(parts[0], checks=[], warnings=[])
+    report.interrupted = any(part.interrupted for part in parts)
+    findings = Findings()
+    findings.absorb([Findings(part.findings) for part in parts])
+    for check in checks:
+        if shards := [t for part in parts for t in part.checks if t.name == check.name]:
+            tally = merged(shards)
+            tally.seconds = max(shard.seconds for shard in shards)
+            ran = tally.status in ("passed", "failed")
+            report.checks.append(_verdict(tally, check, report) if ran else tally)
+    _finish(report, findings, save)
     return report
 
 
@@ -159,6 +173,8 @@ def _run_shard(
             raise GiveUp
 
     interrupted = False
+    part = options.shard
+    shard = Shard(part.number * shard.total + shard.number, part.total * shard.total)
     with Worker(contract, options.timeout) as worker:
         search = Search(check.name, worker, findings, options.seed, seconds, shard, after_each_case)
         try:
@@ -184,7 +200,12 @@ def _verdict(tally: Tally, check: Check, report: Report) -> Tally:
     return tally
 
 
-def _save(report: Report, directory: Path) -> None:
+def _finish(report: Report, findings: Findings, directory: Path | None) -> None:
+    report.findings = sorted(
+        findings.distinct.values(), key=lambda f: (not report.fails_on(f), len(f.violation.steps))
+    )
+    if directory is None:
+        return
     for finding in report.findings:
         try:
             finding.file = traces.save(directory, finding, report.contract, report.seed)

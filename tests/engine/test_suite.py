@@ -1,4 +1,8 @@
+import contextlib
 import json
+import re
+import subprocess
+import sys
 
 import pytest
 
@@ -59,8 +63,42 @@ def test_suites_run_under_xdist_with_the_seed_and_time_of_the_command_line(pytes
         "TestBad = sessioncheck.suite(my.KeepsOneMore, checks='exhaustive', time=9999)",
         *("-n", "2", "--sessioncheck-seed=7", "--sessioncheck-time=0"),
     )
-    result.assert_outcomes(passed=2, failed=2)
-    assert json.loads((pytester.path / "r-corruption.json").read_text())["seed"] == 7
+    result.assert_outcomes(passed=3, failed=3)  # a saved trace and two shards, for each suite
+    report = json.loads((pytester.path / "r.json").read_text())
+    assert (report["seed"], [check["name"] for check in report["checks"]]) == (7, ["corruption"])
+
+
+@pytest.fixture
+def socket_worker(tmp_path_factory):
+    """Starts a worker on loopback, in an empty folder of its own."""
+    with contextlib.ExitStack() as cleanup:
+
+        def start():
+            folder = tmp_path_factory.mktemp("remote")
+            command = [sys.executable, "-u", "-m", "execnet.script.socketserver", "127.0.0.1:0"]
+            server = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
+            cleanup.enter_context(server)
+            cleanup.callback(server.kill)
+            ports = (re.search(r"127\.0\.0\.1', (\d+)", line) for line in server.stdout)
+            return folder, f"socket=127.0.0.1:{next(filter(None, ports))[1]}//chdir={folder}"
+
+        yield start
+
+
+def test_remote_workers_send_their_findings_home_as_one_report(pytester, socket_worker):
+    suite = "sessioncheck.suite(my.KeepsOneMore, checks='exhaustive', time=0, report='r.json')"
+    pytester.makepyfile(my=MY_STORES, test_store=f"import my, sessioncheck\nTestStore = {suite}")
+    folders, specs = zip(*(socket_worker() for _ in range(2)), strict=True)
+    workers = [f"--tx={spec}" for spec in specs]
+    result = pytester.runpytest_subprocess("-d", *workers, "--rsyncdir=.", "-Wignore")
+    result.assert_outcomes(failed=2)
+
+    report = json.loads((pytester.path / "r.json").read_text())
+    assert report["checks"][0]["cases"] == report["checks"][0]["explored"]["transitions"] == 110
+    files = sorted(pytester.path / violation["file"] for violation in report["violations"])
+    assert files == sorted((pytester.path / "counterexamples").glob("*.jsonl")) != []
+    assert result.stdout.str().count("sessioncheck replay") == len(files)
+    assert not [path for folder in folders for path in folder.rglob("*.jsonl")]
 
 
 @pytest.mark.parametrize(

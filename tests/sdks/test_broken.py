@@ -15,7 +15,7 @@ from tests.hunting import hunt
 ROOT = Path(__file__).resolve().parents[2]
 CORRECT = {
     "claude": "tests.correct.claude:MemoryStore",
-    "openai": "tests.correct.openai:MemorySession",
+    "openai": "tests.correct.openai:BranchingSession",
 }
 
 
@@ -42,9 +42,11 @@ def run_script(script):
 def one_of_each_property():
     for contract in CORRECT:
         for broken in {s.property: s for s in subjects(contract)}.values():
-            if broken.property not in ("no-hang", "errors-surface"):
-                # Each script of the other contract spends seconds on importing its SDK.
-                marks = [pytest.mark.long] * (contract == "claude" and broken.level == "must")
+            if broken.property not in ("no-hang", "no-deadlock", "errors-surface"):
+                # Each script for Claude spends seconds on importing the SDK.
+                marks = [pytest.mark.long] * (
+                    contract == "claude" and broken.property != "call-order"
+                )
                 yield pytest.param(contract, broken.name, marks=marks)
 
 

@@ -42,12 +42,18 @@ def test_it_passes_a_search(contract, factory):
 
 
 @pytest.mark.parametrize(
-    ("contract", "factory"),
-    [("claude", claude.STORES["memory"]), ("openai", openai.STORES["branching"])],
+    ("contract", "factory", "awaiting"),
+    [
+        ("claude", claude.MemoryStore, claude.MemoryStore),
+        ("openai", openai.BranchingSession, openai.MemorySession),
+    ],
 )
-def test_every_situation_is_reached(contract, factory):
-    report = at_minimums(factory, contract, only=["sequential", "concurrency"])
-    reached = sum((tally.situations for tally in report.checks), Counter())
+def test_every_situation_is_reached(contract, factory, awaiting):
+    reports = [
+        at_minimums(factory, contract, only=["sequential"]),
+        at_minimums(awaiting, contract, only=["concurrency"]),
+    ]
+    reached = sum((report.checks[0].situations for report in reports), Counter())
     assert SITUATIONS[contract] | SHARED | {"a scheduled overlap of tasks"} <= set(reached)
 
 

@@ -12,6 +12,7 @@ from sessioncheck.properties import Property
 from sessioncheck.steps import BUSY, CANCEL, REFUSED, Op, Outcome, is_exception
 
 _LINEARIZABILITY_SECONDS = 1.0
+_MAX_STATES = 300
 
 
 class Undecided(Exception):
@@ -42,6 +43,8 @@ class Judge:
             return None
         matching = _distinct(after for state in before for after in self._after(state, op, outcome))
         self.states = matching or before
+        if len(matching) > _MAX_STATES:
+            raise Undecided("the store could be in too many states to follow")
         sound = [state for state in before if not contract.flaw(state)]
         if not matching:
             return self._object(sound or before, op, outcome)

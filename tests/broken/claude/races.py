@@ -54,7 +54,7 @@ class RewritesUnderItsOwnLock(MemoryStore):
         return action(*args)
 
 
-@racy("summaries")
+@racy("linearizable")
 class FoldsOutsideTheLock(MemoryStore):
     """Reads the previous summary in one transaction and appends in the next."""
 
@@ -92,7 +92,7 @@ class SharesOneTransaction(FailsOnOverlap, MemoryStore):
     """Begins a transaction on a connection that may already be in one."""
 
 
-@racy("no-deadlock", tags=["hangs"])
+@racy("no-hang", tags=["hangs"])
 class StaysLockedAfterACancel(KeepsTheLockWhenCancelled, MemoryStore):
     """Releases its lock on an `Exception`, which a cancellation is not."""
 

@@ -85,7 +85,7 @@ class SharesOneTransaction(FailsOnOverlap, MemorySession):
     """Begins a transaction on a connection that may already be in one."""
 
 
-@racy("no-deadlock", tags=["hangs"])
+@racy("no-hang", tags=["hangs"])
 class StaysLockedAfterACancel(KeepsTheLockWhenCancelled, MemorySession):
     """Releases its lock on an `Exception`, which a cancellation is not."""
 

@@ -102,7 +102,7 @@ def _clashing(separator: str) -> list[Key]:
 def _alike(keys: list[Key]) -> list[Op]:
     """Each key is read before and after those like it are deleted, from both ends of the list."""
     keys = list(dict.fromkeys(keys))
-    fill = [append(f"u{n}", key=key) for n, key in enumerate(keys)]
+    fill = [_append({"type": "user", "n": n}, key=key) for n, key in enumerate(keys)]
     sessions = dict.fromkeys((*key[:2], "") for key in keys)
     listings = [
         *({"op": "list_sessions", "project": p} for p in dict.fromkeys(key[0] for key in keys)),
@@ -111,7 +111,7 @@ def _alike(keys: list[Key]) -> list[Op]:
     ]
     # Deleting by prefix or by pattern shows only on a neighbour's subkeys.
     below = [(*key[:2], SUBAGENT[2]) for key in keys if not key[2]]
-    fill += [append(f"v{n}", key=key) for n, key in enumerate(below)]
+    fill += [_append({"type": "user", "n": -n}, key=key) for n, key in enumerate(below)]
 
     def emptying(order: list[Key]) -> list[Op]:
         return [

@@ -100,9 +100,9 @@ class ListContract(Contract[Lists]):
         if op["op"] != self.writing:
             return [state]
         batch = self.batch(op)[: _MAX_PREFIXES + 1]
-        return [state] + [
+        return [
             after.flawed("batch-is-whole") if length else after
-            for length in range(len(batch))
+            for length in range(len(batch) or 1)
             for _, after in self.step(state, self._writing(op, batch[:length]))
         ]
 

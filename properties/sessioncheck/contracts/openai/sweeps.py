@@ -83,7 +83,7 @@ def _many(count: int, **how: int) -> list[Op]:
 def _alike(names: Sequence[str]) -> list[Op]:
     """Each id is read before and after those like it are cleared, from both ends of the list."""
     at = [{"session": name} for name in names]
-    fill = [add(f"a{n}", f"b{n}") | where for n, where in enumerate(at)]
+    fill = [add(f"{text}{n}") | where for n, where in enumerate(at) for text in "ab"]
     empty = [op | where for where in at for op in (GET, POP, CLEAR)]
     return [*fill, *empty, *fill, *(op | where for where in at[::-1] for op in (GET, CLEAR))]
 

@@ -1,0 +1,65 @@
+"""A suite's searches as plain data, on their way from pytest's workers to its controller."""
+
+import json
+import os
+import typing
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import msgspec
+
+from sessioncheck import defaults
+from sessioncheck.checks import CHECKS
+from sessioncheck.errors import CannotCheck, harmless
+from sessioncheck.report import data, text
+from sessioncheck.run import Report, merge_reports
+
+
+@attrs.frozen
+class Parcel:
+    suite: str
+    report: Report
+    #: The file that defines the suite, from the root of the project, which differs by machine.
+    caller: str
+    #: As the suite was given them.
+    save: str | None
+    destination: str | None
+
+    def packed(self) -> str:
+        return json.dumps(msgspec.to_builtins(self, enc_hook=str))
+
+
+def deliver(packed: Sequence[str], root: Path) -> list[str]:
+    """Saves each suite's traces and report. Returns what to show: findings, and lost files."""
+    by_suite = defaultdict(list)
+    for parcel in (msgspec.convert(json.loads(p), Parcel, dec_hook=_revive) for p in packed):
+        by_suite[parcel.suite].append(parcel)
+    lines = []
+    for suite, parcels in by_suite.items():
+        save = parcels[0].save or _here(parcels[0].caller, root).parent / defaults.SAVE
+        reports = [parcel.report for parcel in parcels]
+        report = merge_reports(reports, CHECKS, Path(os.path.relpath(save)))
+        try:
+            if destination := parcels[0].destination:
+                data.write(data.as_json(report), Path(destination))
+        except CannotCheck as error:
+            report.warnings.append(str(error))
+        if report.findings or report.warnings or report.unused_waivers():
+            lines += [harmless(suite), "", *map(text.tally_line, report.checks)]
+            lines += [*text.findings_lines(report), *map(harmless, report.warnings)]
+            lines += ["", text.summary(report)]
+    return lines
+
+
+def _here(file: str, root: Path) -> Path:
+    """A worker that was sent the project has it in a folder below its own root."""
+    parts = Path(file).parts
+    candidates = (root.joinpath(*parts[start:]) for start in range(len(parts)))
+    return next(filter(Path.exists, candidates), root / file)
+
+
+def _revive(kind: Any, value: Any) -> Any:
+    return Counter(value) if typing.get_origin(kind) is Counter else kind(value)
