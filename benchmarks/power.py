@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import hypothesis
 from claude_agent_sdk.testing import run_session_store_conformance
+from hypothesis.errors import HypothesisException
 from hypothesis.stateful import run_state_machine_as_test
 
 from benchmarks.plain_machines import MACHINES
@@ -80,13 +81,14 @@ def plain(contract: str, factory: Any, seed: int) -> Run:
     def search(failed: Callable[[], None]) -> None:
         class Machine(MACHINES[contract]):
             def teardown(self) -> None:
-                if sys.exception():
+                error = sys.exception()
+                if isinstance(error, Exception) and not isinstance(error, HypothesisException):
                     failed()
                 super().teardown()
 
-        settings = hypothesis.settings(hypothesis.settings.get_profile("default"), database=None)
+        settings = hypothesis.settings(Machine.TestCase.settings, database=None)
         machine = hypothesis.seed(seed)(lambda: Machine(factory))
-        run_state_machine_as_test(machine, settings=hypothesis.settings(settings, deadline=None))
+        run_state_machine_as_test(machine, settings=settings)
 
     return _apart(search)
 

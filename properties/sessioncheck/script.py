@@ -16,6 +16,14 @@ _ATTEMPTS = 200
 _MAX_RACING_OPS = 8
 _MAX_LITERAL = 1500
 _INDENT = "    "
+_FAILS = "'it raises'"
+_ATTEMPT = f"""
+
+def attempt(call):
+    try:
+        return call()
+    except Exception:
+        return {_FAILS}"""
 
 
 class Syntax(ABC):
@@ -119,6 +127,7 @@ class _Script:
                 *self._syntax.preamble,
                 *(self._source.imports if self._source else ()),
                 *self._syntax.helpers("\n".join(self._lines)),
+                *[_ATTEMPT] * any("attempt(" in line for line in self._lines),
                 f"\n\n{'async ' * self._is_async}def main(directory):",
                 *_indented(self._lines),
                 "\n",
@@ -150,8 +159,10 @@ class _Script:
         call, allowed = self._call(step), self._violation.allowed
         values = [self._syntax.literal(step, o["ok"]) for o in allowed if "ok" in o]
         if allowed and not values:
+            if self._violation.difference.kind != "accepted":
+                raise _Inexpressible  # it raises, and only the adapter can tell that it is wrong
             self._lines += _must_raise(call, allowed[0])
-        elif not values or self._violation.difference.path.startswith("error"):
+        elif not values:
             self._lines.append(call)
         else:
             self._lines += [f"actual = {call}", *self._comparison(step, [*dict.fromkeys(values)])]
@@ -176,7 +187,12 @@ class _Script:
         ops = [*itertools.chain.from_iterable(tasks), *later]
         if len(ops) > _MAX_RACING_OPS or any(op["op"] in ("reopen", "concurrently") for op in ops):
             raise _Inexpressible
-        calls = [[self._call(op) for op in task] for task in tasks]
+        possible = dict.fromkeys(self._possible(tasks, later, state))
+        may_fail = any(_FAILS in answers for answers in possible)
+        if may_fail and self._is_async:
+            raise _Inexpressible
+        form = "attempt(lambda: {})" if may_fail else "{}"
+        calls = [[form.format(self._call(op)) for op in task] for task in tasks]
         for index, made in enumerate(calls):
             self._lines += ["", f"{'async ' * self._is_async}def task_{index}():"]
             self._lines.append(f"{_INDENT}return [{', '.join(made)}]")
@@ -191,9 +207,8 @@ class _Script:
                 f"{_INDENT}answers = list(pool.map(lambda task: task(), [{', '.join(names)}]))",
             ]
         if later:
-            afterwards = ", ".join([self._call(op) for op in later])
+            afterwards = ", ".join([form.format(self._call(op)) for op in later])
             self._lines.append(f"answers.append([{afterwards}])")
-        possible = dict.fromkeys(self._possible(tasks, later, state))
         self._lines += [
             "possible = [  # what the calls answer one at a time, in each order",
             *(f"{_INDENT}{answers}," for answers in possible),
@@ -211,9 +226,8 @@ class _Script:
             for index in [i for i in pending if i < len(tasks)] or pending:
                 op = groups[index][len(answers[index])]
                 outcome, after = self._contract.step(state, op)[0]
-                if "ok" not in outcome:
-                    raise _Inexpressible
-                given = [*answers[index], self._syntax.literal(op, outcome["ok"])]
+                answer = self._syntax.literal(op, outcome["ok"]) if "ok" in outcome else _FAILS
+                given = [*answers[index], answer]
                 yield from orders(after, [*answers[:index], given, *answers[index + 1 :]])
 
         return orders(start, [[] for _ in groups])
@@ -242,8 +256,8 @@ def _must_raise(call: str, expected: Outcome) -> list[str]:
     return [
         "try:",
         f"{_INDENT}actual = {call}",
-        "except Exception as error:",
-        f"{_INDENT}print('expected', {literal(expected)}, 'and got', repr(error))",
+        "except Exception:",
+        f"{_INDENT}pass  # as it should: {expected['error']}",
         "else:",
         f"{_INDENT}raise AssertionError(f'no error, but {{actual!r}}')",
     ]

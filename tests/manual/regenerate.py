@@ -1,0 +1,38 @@
+"""Writes docs/properties.md from the properties in force: python -m tests.manual.regenerate"""
+
+from pathlib import Path
+
+from sessioncheck import contracts
+from sessioncheck.properties import GENERAL
+
+PAGE = Path(__file__).parents[2] / "docs" / "properties.md"
+INTRODUCTION = """\
+# Properties
+
+`sessioncheck properties --contract NAME` prints these. This page is generated from them by
+`python -m tests.manual.regenerate`.
+
+| Level | Means | By default |
+|---|---|---|
+| `must` | A written promise, or acknowledged data lost, doubled, reordered or altered | fails the run |
+| `should` | A written recommendation | warns |
+| `implied` | What callers commonly assume | warns |
+
+`--level` names the weakest level that fails the run. What a contract leaves free is never asserted.
+"""
+
+
+def table(title, properties):
+    rows = (f"| `{p.name}` | {p.level} | {p.sentence} | {p.source} |\n" for p in properties)
+    return (
+        f"\n## {title}\n\n| Property | Level | Says | Source |\n|---|---|---|---|\n{''.join(rows)}"
+    )
+
+
+def page():
+    tables = (table(f"`{name}`", contracts.find(name).properties) for name in contracts.NAMES)
+    return INTRODUCTION + table("Every contract", GENERAL) + "".join(tables)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
