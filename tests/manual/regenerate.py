@@ -24,9 +24,8 @@ INTRODUCTION = """\
 
 def table(title, properties):
     rows = (f"| `{p.name}` | {p.level} | {p.sentence} | {p.source} |\n" for p in properties)
-    return (
-        f"\n## {title}\n\n| Property | Level | Says | Source |\n|---|---|---|---|\n{''.join(rows)}"
-    )
+    header = "| Property | Level | Says | Source |\n|---|---|---|---|\n"
+    return f"\n## {title}\n\n{header}{''.join(rows)}"
 
 
 def page():

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from sessioncheck import waivers
+from sessioncheck.errors import CannotCheck
+from sessioncheck.target import load
+from tests.correct.openai import MemorySession
+from tests.hunting import at_minimums
+
+STAMP = {"path": "result[*].stamp", "reason": "the server adds it"}
+
+
+class Stamps(MemorySession):
+    async def get_items(self, limit=None):
+        return [{"stamp": 1} | item for item in await super().get_items(limit)]
+
+
+class StampsAndShouts(Stamps):
+    async def get_items(self, limit=None):
+        return [item | {"zone": "UTC"} for item in await super().get_items(limit)]
+
+
+def checked(store, *allowed):
+    target = load(store, waivers=waivers.parse(allowed, "test"))
+    return at_minimums(target, "openai", only=["exhaustive"])
+
+
+def test_an_allowed_path_passes_and_is_still_listed():
+    report = checked(Stamps, STAMP)
+    assert report.exit_status == 0
+    assert {finding.waiver.reason for finding in report.findings} == {STAMP["reason"]}
+    assert checked(Stamps).exit_status == 1
+
+
+def test_an_allowed_path_hides_no_other():
+    report = checked(StampsAndShouts, STAMP)
+    assert report.exit_status == 1
+    assert {finding.violation.difference.path for finding in report.findings} == {"result[0].zone"}
+
+
+def test_the_command_lists_what_it_allowed_and_what_matched_nothing(command):
+    allowed = [{"property": "truncate-*", "reason": "known"}, {"property": "gone", "reason": "old"}]
+    (command.folder / "allow.json").write_text(json.dumps(allowed), encoding="utf-8-sig")
+    ran = command("check my.py:KeepsOneMore --checks exhaustive --time 0 --allow allow.json")
+    assert ran.returncode == 0
+    assert "Allowed truncate-*: known" in ran.stdout
+    assert "The waiver for gone matched nothing." in ran.stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"[", "allow.json:1: not JSON"),
+        (b'{"property": "a"}', "waivers are a list"),
+        (b'[{"property": "a"}]', 'needs a "reason"'),
+        (b'[{"reason": "a"}]', 'a "property" or a "path"'),
+        (b'[{"path": "a", "reason": " "}]', "needs some text"),
+        (b'[{"paht": "a", "reason": "b"}]', "unknown field 'paht'"),
+        (b'[{"path": "a", "reason": "caf\xe9"}]', "legacy code page"),
+    ],
+)
+def test_a_bad_file_is_explained(tmp_path, content, cause):
+    (tmp_path / "allow.json").write_bytes(content)
+    with pytest.raises(CannotCheck, match=cause):
+        waivers.load(tmp_path / "allow.json")

@@ -1,0 +1,69 @@
+"""The manual's examples run, and print what it says."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sessioncheck import traces, waivers
+from tests.correct.openai import MemorySession
+from tests.hunting import bound, violated
+from tests.manual import regenerate
+from tests.manual.pages import ROOT, blocks
+
+# With time enough to shrink, the output does not depend on the speed of the machine.
+UNHURRIED = """
+from sessioncheck import cli, findings
+findings._SECONDS_EACH = findings._SECONDS_IN_ALL = 600
+cli.main()
+"""
+
+
+def without_times(text):
+    return re.sub(r" +\d+\.\d s ", " TIME ", text)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/failures.md"])
+def test_the_terminal_output_is_as_shown(page, tmp_path):
+    [session] = blocks(page, "console")
+    command, _, shown = session.partition("\n")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    arguments = shlex.split(command.removeprefix("$ sessioncheck "))
+    ran = subprocess.run(
+        [sys.executable, "-c", UNHURRIED, *arguments], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (ran.returncode, ran.stderr) == (1, "")
+    for part in re.split(r"(?m)^\.\.\.\n", without_times(shown)):
+        assert part in without_times(ran.stdout)
+    for script in (tmp_path / "counterexamples").glob("append-read-*.py"):
+        ran = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True)
+        assert b"AssertionError" in ran.stderr
+
+
+def test_the_waivers_and_the_trace_are_valid(tmp_path):
+    allowed, trace = blocks("docs/failures.md", "json")
+    assert len(waivers.parse(json.loads(allowed), "the manual")) == 2
+    (tmp_path / "trace.jsonl").write_text(trace)
+    contract = bound(MemorySession, "openai")
+    assert violated(contract, traces.load(tmp_path / "trace.jsonl").steps_for(contract)) == []
+
+
+def test_the_table_of_properties_is_current():
+    assert regenerate.PAGE.read_text(encoding="utf-8") == regenerate.page()
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = Path(page.parent, target) if target else page
+        headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+        ]

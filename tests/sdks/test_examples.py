@@ -1,0 +1,16 @@
+"""The manual's examples for each SDK, under pytest."""
+
+import pytest
+
+from tests.manual.pages import ROOT, blocks
+
+
+@pytest.mark.parametrize(
+    "example", blocks("docs/check-your-store.md", "python"), ids=["openai", "claude"]
+)
+def test_it_checks_a_store_in_five_lines(example, pytester, monkeypatch):
+    assert len(example.splitlines()) <= 5
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    my_store = "from tests.correct.claude import MemoryStore as MyStore"
+    pytester.makepyfile(test_example=example, my_store=my_store)
+    pytester.runpytest_subprocess("--sessioncheck-time=0").assert_outcomes(passed=3, skipped=3)
