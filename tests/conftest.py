@@ -12,5 +12,5 @@ def shared_data():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
         missing = pytest.fail if os.environ.get("SESSIONCHECK_NO_SKIPS") else pytest.skip
-        missing("the public test data is not in ../shared/data")
+        missing("the public test data is not beside the checkout")
     return folder

@@ -26,6 +26,11 @@ def new_id() -> UUID:
     return UUID(int=high << 64 | 0b10 << 62 | secrets.randbits(62))
 
 
+def id_after(earlier: UUID) -> UUID:
+    """A UUIDv7 from the millisecond after `earlier`, for when this clock is behind that id's."""
+    return UUID(int=((earlier.int >> 80) + 1) << 80 | new_id().int % 2**80)
+
+
 def parse_id(text: str) -> UUID | None:
     """The id that `text` spells, if the format accepts that spelling."""
     match = _SPELLINGS.fullmatch(text)

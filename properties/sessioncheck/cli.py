@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from sessioncheck import defaults
-from sessioncheck.errors import CannotCheck, harmless
+from sessioncheck.errors import CannotCheck, harmless, without_passwords
 
 
 class _Seconds(click.FloatRange):
@@ -38,7 +38,7 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
         ),
         _option(
             "--timeout",
-            type=_Seconds(0, min_open=True),
+            type=_Seconds(0, defaults.MAX_TIMEOUT, min_open=True),
             default=defaults.TIMEOUT,
             help="How long one call may take before the store counts as hung.",
         ),
@@ -65,7 +65,10 @@ def group() -> None:
 @_option("--seed", type=int, help="Repeat an earlier search.  [default: random]")
 @_option("--time", type=_Seconds(0), default=defaults.SECONDS, help="For the whole search.")
 @_option(
-    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Search in N processes.  [default: 2]"
+    "--jobs",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="Search in N processes.  [default: 2, if there are two cores]",
 )
 @_option("--save", type=_PATH, default=defaults.SAVE, metavar="DIR", help="Where traces go.")
 @_shared_options
@@ -116,13 +119,15 @@ def serve(target: str) -> int:
 def main() -> None:
     # So that a cancelled CI job, like Ctrl-C, still cleans up and reports.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         sys.exit(group.main(prog_name="sessioncheck", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except (click.ClickException, CannotCheck) as error:
         message = error.format_message() if isinstance(error, click.ClickException) else str(error)
-        click.echo(f"sessioncheck: {harmless(message)}", err=True)
+        click.echo(f"sessioncheck: {harmless(without_passwords(message))}", err=True)
     except click.Abort:
         click.echo("sessioncheck: interrupted", err=True)
     sys.exit(2)

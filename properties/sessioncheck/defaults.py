@@ -4,6 +4,7 @@ import os
 
 SECONDS = 20.0
 TIMEOUT = 5.0
+MAX_TIMEOUT = 3600
 SAVE = "counterexamples"
 
 

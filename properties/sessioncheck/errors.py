@@ -1,5 +1,7 @@
 """The errors that users are meant to see, and text that is safe to show them."""
 
+import re
+
 
 class CannotCheck(Exception):
     """Bad usage, a bad file, or a target that will not open. The message is one line."""
@@ -13,6 +15,10 @@ def describe(error: BaseException) -> str:
     """An exception as one line."""
     text = " ".join(str(error).split())
     return f"{type(error).__name__}: {text[:700]}" if text else type(error).__name__
+
+
+def without_passwords(text: str) -> str:
+    return re.sub(r"(?<=\w):(/+)[^@\s/]*:[^\s]*@", r":\1", text)
 
 
 def harmless(text: str) -> str:

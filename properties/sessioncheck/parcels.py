@@ -32,8 +32,8 @@ class Parcel:
         return json.dumps(msgspec.to_builtins(self, enc_hook=str))
 
 
-def deliver(packed: Sequence[str], root: Path) -> list[str]:
-    """Saves each suite's traces and report. Returns what to show: findings, and lost files."""
+def deliver(packed: Sequence[str], root: Path, *, in_full: bool = False) -> list[str]:
+    """Saves each suite's traces and report. Returns what to show: remarks, and perhaps findings."""
     by_suite = defaultdict(list)
     for parcel in (msgspec.convert(json.loads(p), Parcel, dec_hook=_revive) for p in packed):
         by_suite[parcel.suite].append(parcel)
@@ -47,10 +47,11 @@ def deliver(packed: Sequence[str], root: Path) -> list[str]:
                 data.write(data.as_json(report), Path(destination))
         except CannotCheck as error:
             report.warnings.append(str(error))
-        if report.findings or report.warnings or report.unused_waivers():
-            lines += [harmless(suite), "", *map(text.tally_line, report.checks)]
-            lines += [*text.findings_lines(report), *map(harmless, report.warnings)]
-            lines += ["", text.summary(report)]
+        shown = [*text.remarks(report), *map(harmless, report.warnings)]
+        if in_full and report.findings:
+            shown = [*map(text.tally_line, report.checks), *text.findings_lines(report)]
+            shown += [*map(harmless, report.warnings), "", text.summary(report)]
+        lines += [harmless(suite), *shown] if shown else []
     return lines
 
 

@@ -29,11 +29,12 @@ class Collector:
         if self.parcels:
             from sessioncheck import parcels
 
-            self._lines = parcels.deliver(self.parcels, self._config.rootpath)
+            # Without workers, each test has shown its own findings.
+            in_full = self._config.pluginmanager.has_plugin("dsession")
+            self._lines = parcels.deliver(self.parcels, self._config.rootpath, in_full=in_full)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        # Without workers, each test has shown its own findings.
-        if self._lines and self._config.pluginmanager.has_plugin("dsession"):
+        if self._lines:
             terminalreporter.section("sessioncheck")
             terminalreporter.write_line("\n".join(self._lines))
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import attrs
 import pytest
 
 from sessioncheck import checks as all_checks
@@ -51,8 +52,8 @@ def suite(
         loaded = load(target, volatile=volatile, waivers=allowed)
         if level not in LEVELS:
             raise CannotCheck(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")
-        if jobs < 1 or not time >= 0 or not timeout > 0:
-            raise CannotCheck("jobs and timeout must be above 0, and time at least 0")
+        if jobs < 1 or not time >= 0 or not 0 < timeout <= defaults.MAX_TIMEOUT:
+            raise CannotCheck("jobs must be above 0, time at least 0, and timeout up to an hour")
         if report is not None:
             data.check_destination(Path(report))
     except CannotCheck as error:
@@ -147,6 +148,8 @@ def _conclude(run: Callable[[], Report], *, in_full: bool) -> None:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     if report.interrupted:
         raise KeyboardInterrupt
+    # One check cannot tell that a waiver is unused, so these wait for the plugin's summary.
+    report = attrs.evolve(report, waivers=(), skipped={})
     [tally] = report.checks
     lines = [text.tally_line(tally)]
     if in_full:

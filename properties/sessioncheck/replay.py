@@ -36,19 +36,20 @@ def replay(trace: TraceFile, contract: Contract[Any], report: Report, timeout: f
         return tally
     started = time.monotonic()
     certain = is_repeatable(steps) and trace.header.get("repeatable") is not False
+    check = str(trace.header.get("check", "replay"))
+    found: dict[tuple[str, str], Finding] = {}
     with Worker(contract, timeout) as worker:
         for _ in range(1 if certain else _ATTEMPTS):
             result = worker.run(steps)
             tally.cases += 1
             tally.steps += result.steps
-            if result.violations or result.undecided:
+            for violation in result.violations:
+                finding = attrs.evolve(Finding.of(violation, check, contract), file=trace.path)
+                found.setdefault(violation.signature(), finding)
+            if result.undecided or any(map(report.fails_on, found.values())):
                 break
     tally.seconds = time.monotonic() - started
-    check = str(trace.header.get("check", "replay"))
-    tally.findings = [
-        attrs.evolve(Finding.of(violation, check, contract), file=trace.path)
-        for violation in {v.signature(): v for v in reversed(result.violations)}.values()
-    ]
+    tally.findings = list(found.values())
     report.findings += tally.findings
     if broken := report.broken_in(tally):
         tally.status, tally.reason = "failed", ", ".join(broken)

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from sessioncheck.errors import CannotCheck, describe
+from sessioncheck.errors import CannotCheck, describe, without_passwords
+from sessioncheck.execution.awaits import call_on_the_loop
 from sessioncheck.execution.awaits import resolve as resolve
 from sessioncheck.waivers import Waiver
 
@@ -64,30 +65,25 @@ class Target:
     def keeps_data_elsewhere(self) -> bool:
         return self.discard is not _nothing_to_discard
 
-    def open(self, cleanup: contextlib.ExitStack, *arguments: object) -> Any:
-        """A new handle, which `cleanup` closes."""
-        made = resolve(self._call_factory(arguments))
-        if hasattr(made, "__aenter__"):
-            handle = resolve(made.__aenter__())
-            cleanup.callback(lambda: resolve(made.__aexit__(None, None, None)))
-        elif hasattr(made, "__enter__"):
-            handle = cleanup.enter_context(made)
-        else:
-            handle = made
-            if callable(close := getattr(made, "close", None)):
-                cleanup.callback(lambda: resolve(close()))
-        return made if handle is None else handle
+    def open(self, cleanup: contextlib.ExitStack, *arguments: object, on_loop: bool = False) -> Any:
+        """A new handle, which `cleanup` closes.
 
-    def _call_factory(self, arguments: tuple[object, ...]) -> Any:
-        async def on_the_loop() -> Any:
-            return self.factory(*arguments)
+        An async store is made and closed on the loop, since it may be tied to one thread.
+        """
+        run = call_on_the_loop if on_loop and not self.handshake else _call_here
+        made = run(self.factory, *arguments)
+        for enter, leave in (("__aenter__", "__aexit__"), ("__enter__", "__exit__")):
+            if hasattr(made, enter):
+                handle = run(getattr(made, enter))
+                cleanup.callback(run, getattr(made, leave), None, None, None)
+                return made if handle is None else handle
+        if callable(close := getattr(made, "close", None)):
+            cleanup.callback(run, close)
+        return made
 
-        try:
-            return self.factory(*arguments)
-        except RuntimeError as error:
-            if "event loop" not in str(error):
-                raise
-            return resolve(on_the_loop())
+
+def _call_here(function: Callable[..., Any], *arguments: object) -> Any:
+    return resolve(function(*arguments))
 
 
 def load(
@@ -114,9 +110,8 @@ def _find(target: str | Callable[..., Any]) -> Target:
 
         return getattr(backends, target)() if target in _BACKENDS else backends.redis(target)
     where, _, attribute = _BUILT_IN.get(target, target).rpartition(":")
-    if not where or not attribute or "://" in target:
-        scheme, slashes, _ = target.partition("://")  # the rest may hold a password
-        raise CannotCheck(f"unknown target {scheme + slashes!r}: use {_FORMS}")
+    if not where or not attribute or ":/" in target:
+        raise CannotCheck(f"unknown target {without_passwords(target)!r}: use {_FORMS}")
     found: Any = _import(where)
     try:
         found = functools.reduce(getattr, attribute.split("."), found)

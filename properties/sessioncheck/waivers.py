@@ -58,11 +58,17 @@ def load(path: Path) -> tuple[Waiver, ...]:
         # Given bytes, `json` recognises UTF-16 and UTF-32 too.
         return parse(json.loads(content.removeprefix(codecs.BOM_UTF8)), str(path))
     except json.JSONDecodeError as error:
-        raise CannotCheck(f"{path}:{error.lineno}: not JSON: {error.msg.lower()}") from None
+        raise CannotCheck(f"{path}:{error.lineno}: not JSON: {_cause(error)}") from None
     except UnicodeDecodeError:
         raise CannotCheck(f"{path}: not UTF-8; is it in a legacy code page?") from None
     except (ValueError, RecursionError):
         raise CannotCheck(f"{path}: a number or the nesting is too large") from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return "the file is empty"
+    return f"{error.msg.removesuffix(' at').lower()} at {error.doc[error.pos :][:20]!r}"
 
 
 def _parse_one(entry: object, where: str) -> Waiver:

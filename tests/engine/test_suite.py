@@ -115,3 +115,10 @@ def test_remote_workers_send_their_findings_home_as_one_report(pytester, socket_
 def test_misuse_is_refused_where_the_suite_is_defined(options, cause):
     with pytest.raises(ValueError, match=cause):
         sessioncheck.suite(**options)
+
+
+def test_a_passing_suite_reports_a_waiver_that_matched_nothing(project):
+    allow = "[{'property': 'gone', 'reason': 'old'}]"
+    result = project(f"TestStore = sessioncheck.suite(checks='exhaustive', time=0, allow={allow})")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["The waiver for gone matched nothing."])

@@ -33,6 +33,11 @@ def test_an_allowed_path_passes_and_is_still_listed():
     assert checked(Stamps).exit_status == 1
 
 
+def test_an_allowed_path_is_allowed_in_a_race_too():
+    target = load(Stamps, waivers=waivers.parse([STAMP], "test"))
+    assert at_minimums(target, "openai", only=["concurrency"]).exit_status == 0
+
+
 def test_an_allowed_path_hides_no_other():
     report = checked(StampsAndShouts, STAMP)
     assert report.exit_status == 1

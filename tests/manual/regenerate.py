@@ -14,7 +14,7 @@ INTRODUCTION = """\
 
 | Level | Means | By default |
 |---|---|---|
-| `must` | A written promise, or acknowledged data lost, doubled, reordered or altered | fails the run |
+| `must` | A written promise, or acknowledged data lost, doubled, reordered or altered | fails |
 | `should` | A written recommendation | warns |
 | `implied` | What callers commonly assume | warns |
 

@@ -218,3 +218,15 @@ def test_bad_input_is_refused_before_anything_is_written(store):
     with pytest.raises(ValueError, match="give its session"):
         Pod(store, replying(), segment=sl.new_id())
     assert store.list_sessions() == []
+
+
+def test_a_pod_whose_clock_is_behind_is_still_restored_from_its_newest_segment(store):
+    slow_clock = iter([sl.new_id() for _ in range(3)])
+    first = Pod(store, replying())
+    first.submit("one")
+    options = {"summariser": lambda items: "summary", "new_id": slow_clock.__next__}
+    second = Pod(store, replying(), session=first.session, **options)
+    second.compact(0)
+    second.submit("two")
+    assert second.segment != first.segment
+    assert Pod(store, replying(), session=first.session).state == second.state

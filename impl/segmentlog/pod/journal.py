@@ -8,6 +8,7 @@ from uuid import UUID
 from segmentlog.codec.encode import from_json
 from segmentlog.entries import Entry, Invoke, Origin, RunCompleted
 from segmentlog.errors import Conflict, Corrupt, InvalidEntry, NotFound
+from segmentlog.ids import id_after
 from segmentlog.operations import dialect_of, header
 from segmentlog.state import State, replay
 from segmentlog.store import Store
@@ -147,7 +148,9 @@ class Journal:
         then()
 
     def _start(self, entries: tuple[Entry, ...], then: Then) -> None:
-        segment = self._new_id()
+        segment, current = self._new_id(), self.position.segment
+        if current is not None and segment <= current:
+            segment = id_after(current)  # a restore takes the greatest id for the newest
         self._commit(
             self.at(segment, entries),
             lambda: self.store.create_segment(self.session, segment, list(entries)),

@@ -2,18 +2,20 @@
 
 import contextlib
 import copy
-import inspect
 import json
 import re
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from sessioncheck.compare import Json, is_exotic, plain, same
 from sessioncheck.contract import Adapter, Place
 from sessioncheck.errors import DriverError, describe
+from sessioncheck.execution.awaits import call_on_the_loop
 from sessioncheck.execution.tamper import Cancelled
+from sessioncheck.stdio.protocol import RemoteError
 from sessioncheck.steps import BUSY, REFUSED, Op, Outcome
-from sessioncheck.target import Target, resolve
+from sessioncheck.target import Target
 
 #: A value with this field cannot be serialised: in the store's hands, the field is an `object()`.
 POISON = {"unserialisable": {"$unserialisable": True}}
@@ -23,8 +25,21 @@ _USUAL_ID = re.compile(r"[\w-]{1,100}", re.ASCII)
 _USUAL_SUBPATH = re.compile(r"subagents/[\w-]{1,60}(/[\w-]{1,60})*", re.ASCII)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_USUAL_BYTES = 400_000
-_BUSY = re.compile(r"locked|busy|deadlock|serializ\w+ (access|failure)|FileExistsError", re.I)
+_BUSY = re.compile(r"\b(locked|busy|deadlock|serializ\w+ (access|failure))", re.I)
 _STALE = re.compile(r"Stale|Conflict|Concurren")
+_READS = ("get_", "load", "list_")
+
+_open_handles: "weakref.WeakSet[ListAdapter]" = weakref.WeakSet()
+
+
+def kind_of(error: Exception) -> str:
+    """`busy`, `conflict` or `failed`. Neither SDK has errors of its own for the first two."""
+    if isinstance(error, RemoteError):
+        return error.kind if error.kind in ("busy", "conflict") else "failed"
+    if _STALE.search(type(error).__name__):
+        return "conflict"
+    waited = isinstance(error, BlockingIOError | FileExistsError | TimeoutError)
+    return "busy" if waited or _BUSY.search(describe(error)) else "failed"
 
 
 def is_poisoned(value: Json) -> bool:
@@ -60,18 +75,28 @@ class ListAdapter(Adapter):
         self._target = target
         self._place = place
         self._cleanup = contextlib.ExitStack()
+        #: Whether another handle has written since this one was opened.
+        self._may_be_stale = False
+        _open_handles.add(self)
 
     def close(self) -> None:
+        _open_handles.discard(self)
         self._cleanup.close()
+
+    def perform(self, op: Op) -> Outcome:
+        if not op["op"].startswith(_READS):
+            for other in _open_handles:
+                other._may_be_stale |= other is not self
+        return super().perform(op)
 
     def error(self, error: Exception, op: Op) -> Outcome | None:
         if isinstance(error, DriverError | Cancelled):
             return None
-        if _BUSY.search(describe(error)):
-            return {"error": BUSY, "exception": describe(error)}
-        is_write = any(field in op for field in ("items", "entries", "count"))
-        stale = is_write and _STALE.search(type(error).__name__)
-        return REFUSED if stale or is_refusable(op) else None
+        kind = kind_of(error)
+        is_stale = kind == "conflict" and self._may_be_stale and not op["op"].startswith(_READS)
+        if is_stale or is_refusable(op):
+            return REFUSED
+        return {"error": BUSY, "exception": describe(error)} if kind != "failed" else None
 
     def _ask(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         self._place.beat()
@@ -93,16 +118,6 @@ class ListAdapter(Adapter):
         if op.get("scribble"):
             scribble(answer)
         return data
-
-
-def call_on_the_loop(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """As the SDK would: even a method that is no coroutine may need the running loop."""
-
-    async def call() -> Any:
-        answer = method(*arguments, **options)
-        return await answer if inspect.isawaitable(answer) else answer
-
-    return resolve(call())
 
 
 def native(value: Json) -> Any:

@@ -65,7 +65,9 @@ class OpenAIAdapter(ListAdapter):
             return self._call(op, self._session(op["session"]))
         # The current branch belongs to the object, so this one is used for nothing else.
         with contextlib.ExitStack() as cleanup:
-            session = self._target.open(cleanup, self._place.directory, op["session"])
+            session = shapes.open_as(
+                "openai", self._target, cleanup, self._place.directory, op["session"]
+            )
             if op["branch"] != "main" and op["op"] != "delete_branch":
                 self._ask(session.switch_to_branch, op["branch"])
             return self._call(op, session)

@@ -29,7 +29,8 @@ def open_as(kind: str, target: Target, cleanup: contextlib.ExitStack, *arguments
             hint = _hint(target.open(brief, *others))
         wanted = "(directory, session_id)" if len(arguments) > 1 else "(directory)"
         raise CannotCheck(f"{target.name} cannot be called as factory{wanted}{hint}")
-    store = target.open(cleanup, *arguments)
+    is_async = inspect.iscoroutinefunction(getattr(target.factory, "append", None))
+    store = target.open(cleanup, *arguments, on_loop=kind != "segments" or is_async)
     if missing := _missing(kind, _first(store) if kind == "trpc" else store):
         cleanup.close()
         has_not = f"{type(store).__name__} has no {missing[0]}()"

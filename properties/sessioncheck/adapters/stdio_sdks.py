@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from sessioncheck.adapters import shapes
 from sessioncheck.adapters.claude import OPTIONAL, is_absent
-from sessioncheck.adapters.lists import as_data, call_on_the_loop
+from sessioncheck.adapters.lists import as_data, kind_of
 from sessioncheck.adapters.openai import SAMPLE_SESSION
 from sessioncheck.compare import Json
 from sessioncheck.errors import CannotCheck
+from sessioncheck.execution.awaits import call_on_the_loop
 from sessioncheck.target import Target
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class RemoteSession:
 
 class _Served:
     def error(self, error: Exception) -> Json:
-        return {"kind": "busy" if isinstance(error, BlockingIOError | TimeoutError) else "failed"}
+        return {"kind": kind_of(error)}
 
 
 class ServedSessionStore(_Served):

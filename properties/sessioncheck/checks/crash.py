@@ -72,10 +72,12 @@ def _kill_the_driver(search: Search, scenes: list[Trace]) -> None:
     """Kills it as soon as its files have changed once, twice and so on, or it has answered."""
     kills = (
         (scene, {"call": CHANGE, "nth": nth, "error": "SIGKILL"})
-        for nth in itertools.cycle(range(1, _MAX_CHANGES + 1))
+        for nth in range(1, _MAX_CHANGES + 1)
         for scene in scenes
     )
-    for scene, kill in search.within(1.0, kills, at_least=search.contract.required_scenes):
+    for scene, kill in search.within(
+        1.0, itertools.cycle(kills), at_least=search.contract.required_scenes
+    ):
         writes = search.contract.follow_up(bare(scene[-1]))
         reads = search.audit([*scene, *writes], "B")
         _run(search, [*scene[:-1], scene[-1] | {"fault": kill}, *reads, *writes, *reads])

@@ -39,6 +39,21 @@ def resolve(value: Any) -> Any:
     return _result_of(answers.get())
 
 
+def call_on_the_loop(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """As an async application would: even a plain method may need the running loop."""
+
+    async def call() -> Any:
+        answer = method(*arguments, **options)
+        return await answer if inspect.isawaitable(answer) else answer
+
+    return resolve(call())
+
+
+def start_loop() -> None:
+    """Ahead of time, so that starting it is no part of a schedule."""
+    _loop_of(os.getpid())
+
+
 def calls_awaited() -> int:
     """So far, in this process."""
     return _loop_of(os.getpid()).calls

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sessioncheck import properties
-from sessioncheck.compare import Difference, Json
+from sessioncheck.compare import WAIVED, Difference, Json
 from sessioncheck.contract import History, Place
 from sessioncheck.execution import disk, interpose
 from sessioncheck.execution.bench import Bench
@@ -149,7 +149,8 @@ class _Case:
         if objection := self._judge.accept(op, performed.outcome, faulted=performed.faulted):
             self._violate(self._blame(state, objection), objection.difference, objection.allowed)
             # A wrong read leaves the model sure of the state, so one bug need not hide the next.
-            return contract.is_read(op) or objection.flaw is not None
+            explained = objection.flaw is not None or objection.difference.kind == WAIVED
+            return contract.is_read(op) or explained
         if performed.outcome == KILLED:
             self._judge.reopen(handle_of(op))
         if self._recorder and (contract.is_external(op) or handle_of(op) in PROCESS_HANDLES):

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from sessioncheck.contract import Adapter, Contract, Place
 from sessioncheck.errors import describe
-from sessioncheck.execution import disk, interpose, locks
+from sessioncheck.execution import awaits, disk, interpose, locks
 from sessioncheck.execution.processes import Child
 from sessioncheck.execution.recorder import Recorder, first_mismatch, read_tree
 from sessioncheck.execution.tamper import Tampering, applied
@@ -40,6 +40,8 @@ class HandleFailed(Exception):
 class LocalHandle:
     def __init__(self, contract: Contract[Any], place: Place) -> None:
         self._place = place
+        if contract.traits.awaits:
+            awaits.start_loop()
         with _as_handle_failure("opening"):
             self._adapter: Adapter = contract.open(place)
 

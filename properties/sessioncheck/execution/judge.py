@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sessioncheck import linearizability
-from sessioncheck.compare import Difference, outcome_difference, same
+from sessioncheck.compare import WAIVED, Difference, outcome_difference, same
 from sessioncheck.contract import Contract, History
 from sessioncheck.linearizability import Call, overlaps
 from sessioncheck.properties import Property
@@ -42,6 +42,9 @@ class Judge:
             self.states = self.if_interrupted(op)
             return None
         matching = _distinct(after for state in before for after in self._after(state, op, outcome))
+        if not matching and (waived := [s for at in before for s in self._waived(at, op, outcome)]):
+            self.states = _distinct(waived)
+            return self._object(before, op, outcome)
         self.states = matching or before
         if len(matching) > _MAX_STATES:
             raise Undecided("the store could be in too many states to follow")
@@ -88,7 +91,8 @@ class Judge:
         def step(state: Any, call: Call[Op, Outcome]) -> Sequence[Any]:
             if is_exception(call.outcome):
                 return self._contract.interrupted(state, call.op)
-            states = self._after(state, call.op, call.outcome)
+            arguments = state, call.op, call.outcome
+            states = self._after(*arguments) or self._waived(*arguments)
             if flaws is None or self._contract.flaw(state):
                 return states
             flaws.extend(filter(None, map(self._contract.flaw, states)))
@@ -116,6 +120,18 @@ class Judge:
             return self._contract.refused(state, op)
         actual = self._contract.comparable(state, op, outcome)
         return [after for allowed, after in self._contract.step(state, op) if same(allowed, actual)]
+
+    def _waived(self, state: Any, op: Op, outcome: Outcome) -> Sequence[Any]:
+        """The states that follow if the outcome is wrong only at paths that the user allows."""
+        contract, waivers = self._contract, self._contract.target.waivers
+        if not waivers or outcome == REFUSED:
+            return []
+        actual = contract.comparable(state, op, outcome)
+        return [
+            after
+            for allowed, after in contract.step(state, op)
+            if outcome_difference([allowed], actual, waivers).kind == WAIVED
+        ]
 
     def _object(self, states: Sequence[Any], op: Op, outcome: Outcome) -> Objection:
         contract = self._contract

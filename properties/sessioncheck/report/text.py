@@ -42,12 +42,17 @@ def findings_lines(report: Report) -> Iterator[str]:
             yield harmless(
                 f"  {_verdict(finding, report)} {violation.property.name} ({steps}){where}"
             )
-    remarks = [
+    if lines := remarks(report):
+        yield from ["", *lines]
+
+
+def remarks(report: Report) -> list[str]:
+    lines = [
         *(f"Skipped {name}: {reason}" for name, reason in report.skipped.items()),
         *(f"Allowed {f.waiver}: {f.waiver.reason}" for f in report.findings if f.waiver),
         *(f"The waiver for {waiver} matched nothing." for waiver in report.unused_waivers()),
     ]
-    yield from map(harmless, dict.fromkeys([""] * bool(remarks) + remarks))
+    return list(map(harmless, dict.fromkeys(lines)))
 
 
 def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
@@ -74,6 +79,8 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
 
 
 def replay_command(finding: Finding) -> str | None:
+    if finding.file and "<" in finding.target:  # a lambda or a local function has no name to give
+        return shlex.join(["pytest", "-k", finding.file.stem])
     command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
     command += ["--volatile"] * finding.volatile
     level = finding.violation.property.level

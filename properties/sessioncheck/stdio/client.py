@@ -13,7 +13,7 @@ import attrs
 
 from sessioncheck.adapters import shapes, stdio_sdks, stdio_segments
 from sessioncheck.compare import Json
-from sessioncheck.errors import CannotCheck, DriverError
+from sessioncheck.errors import CannotCheck, DriverError, without_passwords
 from sessioncheck.execution.bench import Pulse
 from sessioncheck.execution.processes import Child
 from sessioncheck.stdio.link import Link, Pool
@@ -23,9 +23,10 @@ from sessioncheck.target import Target
 _CHOICES = {"numbers": ("exact", "double"), "expected_count": (True, False)}
 
 
-def target(name: str) -> Target:
+def target(spelled: str) -> Target:
+    name = without_passwords(spelled)
     try:
-        command = shlex.split(name.removeprefix("exec:"))
+        command = shlex.split(spelled.removeprefix("exec:"))
     except ValueError as error:
         raise CannotCheck(f"{name}: {str(error).lower()}") from None
     if not command:

@@ -80,7 +80,7 @@ class Driver:
     def _exchange(
         self, request: bytes, starts_within: float, meanwhile: Callable[[], None] | None
     ) -> bytes:
-        unsent, deadline = memoryview(request), time.monotonic() + starts_within
+        unsent, started = memoryview(request), time.monotonic()
         sources = [self._output, self._errors]
         while not self._received.endswith(b"\n"):
             wait = 0 if meanwhile else _PATIENCE
@@ -96,8 +96,8 @@ class Driver:
                 self._read_output(request)
             elif meanwhile and not unsent:
                 meanwhile()
-            elif not writable:
-                self._still_waiting(request, deadline)
+            if time.monotonic() > started + _PATIENCE and not self._received.endswith(b"\n"):
+                self._still_waiting(request, started + starts_within)
         line, _, self._received = self._received.partition(b"\n")
         return bytes(line)
 
