@@ -211,6 +211,10 @@ class Contract(ABC, Generic[State]):
     def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
         """Reads that show all that `ops` may have stored, and in every way if `thorough`."""
 
+    def bulk(self, op: Op) -> int:
+        """About how many entries `op` adds, if that is so many that calls may get slow."""
+        return 0
+
     def may_cancel(self, op: Op) -> bool:
         """Whether an async store must cope with a caller that cancels `op`."""
         return False
@@ -234,6 +238,10 @@ class Contract(ABC, Generic[State]):
 
     def sweeps(self, random: Random) -> Iterable[Trace]:
         """Traces, complete with their reads, that go through every extreme of value and size."""
+        return ()
+
+    def heavy_sweeps(self) -> Iterable[Trace]:
+        """Sweeps so large that they are left out for a slow store."""
         return ()
 
     @abstractmethod

@@ -8,6 +8,7 @@ from sessioncheck.steps import Trace
 
 MIN_SCENES = 10
 MIN_CASES = 20
+_SLOW_SECONDS = 6.0
 
 
 def search(search: Search) -> None:
@@ -15,6 +16,9 @@ def search(search: Search) -> None:
     sweeps = search.mine(contract.sweeps(search.random))
     for steps in search.within(0.4, sweeps, at_least=contract.required_sweeps):
         search.run(steps)
+    for steps in search.mine(contract.heavy_sweeps()):
+        if search.has_time() or search.spent() < _SLOW_SECONDS:
+            search.run(steps)
     for steps in search.within(0.6, search.mine(_watched_scenes(search)), at_least=MIN_SCENES):
         search.run(steps)
     traces = draw_traces(contract.machine(), contract, search.seed, lengths=(8, 16, 30))

@@ -25,7 +25,7 @@ from sessioncheck.execution.case import run_case
 from sessioncheck.execution.processes import Child
 from sessioncheck.execution.result import Result
 from sessioncheck.properties import Violation
-from sessioncheck.steps import RAISED, Trace, is_repeatable
+from sessioncheck.steps import RAISED, Trace, is_repeatable, operations
 
 T = TypeVar("T")
 
@@ -33,6 +33,8 @@ HUNG = "hung"
 # A slow call on a busy machine is no hang, so one that is using the processor gets longer.
 _LONGER_IF_COMPUTING = 3
 _BUSY_TICKS_PER_SECOND = 10
+# A store may spend a round trip on each entry.
+_ENTRIES_PER_TIMEOUT, _MAX_BULK = 200, 1000
 # So that what a store leaks, such as open files, does not add up over a long search.
 _CASES_PER_PROCESS = 2000
 _MEMORY_DISK = "/dev/shm"
@@ -62,6 +64,8 @@ class Worker:
         self._cases += 1
         if self._cases % _CASES_PER_PROCESS == 0:
             self.stop()
+        bulk = min(sum(map(self.contract.bulk, operations(steps))), _MAX_BULK)
+        timeout = (timeout or self.timeout) * (1 + bulk // _ENTRIES_PER_TIMEOUT)
         try:
             return self.ask(run_case, steps, timeout=timeout)
         except WorkerLost as lost:

@@ -17,7 +17,7 @@ from sessioncheck.contract import Adapter, Place, Race, Traits
 from sessioncheck.contracts.claude import properties, small
 from sessioncheck.contracts.claude.machine import ClaudeMachine
 from sessioncheck.contracts.claude.small import at, key_of
-from sessioncheck.contracts.claude.sweeps import sweeps
+from sessioncheck.contracts.claude.sweeps import heavy_sweeps, sweeps
 from sessioncheck.contracts.claude.syntax import ClaudeSyntax
 from sessioncheck.contracts.lists.base import ListContract
 from sessioncheck.properties import Property
@@ -150,6 +150,9 @@ class Claude(ListContract):
 
     def sweeps(self, random: Random) -> Iterable[Trace]:
         return sweeps(random)
+
+    def heavy_sweeps(self) -> Iterable[Trace]:
+        return heavy_sweeps()
 
     def scenes(self) -> Sequence[Trace]:
         return small.SCENES

@@ -56,6 +56,9 @@ def sweeps(random: Random) -> Iterator[Trace]:
         many = {"op": "append_to_many", "project": MAIN[0], "count": 130} | where
         yield [many, *_LISTINGS, DELETE, *_LISTINGS]
     yield _many(130, each=1)
+
+
+def heavy_sweeps() -> Iterator[Trace]:
     yield [at("append", MAIN, count=10_030, each=1000), LOAD]
     yield [{"op": "append_to_many", "project": MAIN[0], "count": 1030}, _LISTINGS[0]]
 

@@ -112,6 +112,9 @@ class ListContract(Contract[Lists]):
     def flaw(self, state: Lists) -> Property | None:
         return self.named(state.flaw) if state.flaw else None
 
+    def bulk(self, op: Op) -> int:
+        return int(op.get("count", 0)) + sum(map(len, op.get("batches", ())))
+
     def may_cancel(self, op: Op) -> bool:
         return bool(op["op"] != self.removing)
 

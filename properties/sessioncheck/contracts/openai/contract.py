@@ -10,7 +10,7 @@ from sessioncheck.contract import Adapter, Place, Race
 from sessioncheck.contracts.lists.base import ListContract
 from sessioncheck.contracts.openai import properties, small
 from sessioncheck.contracts.openai.machine import OpenAIMachine
-from sessioncheck.contracts.openai.sweeps import sweeps
+from sessioncheck.contracts.openai.sweeps import heavy_sweeps, sweeps
 from sessioncheck.contracts.openai.syntax import OpenAISyntax
 from sessioncheck.properties import Property
 from sessioncheck.script import Syntax
@@ -134,6 +134,9 @@ class OpenAI(ListContract):
 
     def sweeps(self, random: Random) -> Iterable[Trace]:
         return sweeps(random, has_branches="branch" not in self.traits.lacks)
+
+    def heavy_sweeps(self) -> Iterable[Trace]:
+        return heavy_sweeps()
 
     def scenes(self) -> Sequence[Trace]:
         return small.SCENES

@@ -68,6 +68,9 @@ def sweeps(random: Random, *, has_branches: bool) -> Iterator[Trace]:
     ]
     yield [add("a"), *(call("add_items", items=[one]) for one in odd), *_READ_BACK, POP, POP, POP]
     yield _many(130, each=1)
+
+
+def heavy_sweeps() -> Iterator[Trace]:
     yield [call("add_items", count=10_030, each=1000), GET, *_limits([3])]
 
 
