@@ -25,6 +25,8 @@ class Call(NamedTuple, Generic[In, Out]):
     outcome: Out
     start: int
     end: int
+    #: Calls that share this are the parts of one, and take effect in the order of the history.
+    chain: Hashable = None
 
 
 def overlaps(call: Call[In, Out], others: Iterable[Call[In, Out]]) -> bool:
@@ -101,12 +103,13 @@ def _search(
 
 def _may_go_next(calls: list[Call[In, Out]], done: int) -> list[int]:
     """The calls that no other pending call precedes. The first to end is last, so tried first."""
-    found = []
-    first_end = float("inf")
+    found, first_end = [], float("inf")
+    chains: set[Hashable] = set()
     for index in range((~done & (done + 1)).bit_length() - 1, len(calls)):
         if calls[index].start > first_end:
             break
-        if not done >> index & 1:
+        if not done >> index & 1 and calls[index].chain not in chains:
             found.append(index)
+            chains |= {calls[index].chain} - {None}
             first_end = min(first_end, calls[index].end)
     return sorted(found, key=lambda index: -calls[index].end)

@@ -37,6 +37,7 @@ MIN_PROGRAMS = 16
 MIN_DRAWN = 10
 MIN_CANCELLED = 4
 _MAX_AWAITS = 12
+_QUICK_SECONDS = 1.5
 _FREE_RUNS = 4
 _MAX_INEXACT = 20
 # Processes share the least, so what is safe between them is mostly safe between threads.
@@ -114,13 +115,11 @@ def cancel(search: Search, scene: Trace) -> None:
 def _enumerate(search: Search, programs: list[Program]) -> bool:
     """Returns whether the scheduler sees enough of the store to be of use."""
     inexact = 0
-    # One schedule of an async store can take as long as a hundred of a plain one.
-    least = MIN_PROGRAMS // 4 if search.contract.traits.awaits else MIN_PROGRAMS
     # The first pass is broad: it preempts only outside locks and next to changes.
     # A task of two operations needs two preemptions to show more than its halves do.
     for preemptions, telling_only in ((1, True), (1, False), (2, False), (3, False)):
         for index, program in search.mine(enumerate(programs)):
-            required = telling_only and index < least
+            required = telling_only and _is_required(search, index)
             bound = max(preemptions, *(min(len(task), 2) for task in program[0].tasks))
             for exact in explore(search, program, bound, telling_only=telling_only):
                 inexact += not exact
@@ -130,6 +129,13 @@ def _enumerate(search: Search, programs: list[Program]) -> bool:
         if not telling_only:
             search.tally.completed = {"preemptions": preemptions}
     return True
+
+
+def _is_required(search: Search, program: int) -> bool:
+    if not search.contract.traits.awaits:
+        return program < MIN_PROGRAMS
+    # One schedule can take a millisecond or, with a database behind it, a hundred.
+    return program < MIN_PROGRAMS // 4 or search.spent() < _QUICK_SECONDS
 
 
 def _programs(search: Search) -> list[Program]:

@@ -42,12 +42,15 @@ SCENES: list[Trace] = [
 
 RACES = [
     Race(_TWO, [[append("c", aiTitle="c")], [append("d", lastPrompt="d")]]),
-    Race(_TWO, [[append("c", "d")], [append("e", "f")]]),
+    Race(_TWO, [[append(*"cdefghi")], [append("x", "y")]]),
     Race([], [[append("c", customTitle="c")], [append("d", customTitle="d")]]),
     Race(_TWO, [[append("c")], [append("c")]]),
     Race(_TWO, [[append("c", "d")], [LOAD]]),
     Race(_TWO, [[append("c", key=OTHER)], [append("d", key=("p1", "s3", ""))]]),
     Race(_TWO, [[append("c")], [DELETE]]),
+    Race(_TWO, [[append("c", key=OTHER)], [DELETE]]),
+    Race(_BOTH, [[append("d")], [at("delete", SUBAGENT)]]),
+    Race(_TWO, [[at("append", MAIN, count=130)], [append("x")]]),
     Race(_TWO, [[append("c", key=SUBAGENT)], [append("d", key=(*MAIN[:2], "subagents/agent-2"))]]),
     Race(_TWO, [[append("c")], [append("d", key=SUBAGENT)]]),
     Race(_TWO, [[LOAD], [DELETE]]),

@@ -184,8 +184,8 @@ class ListContract(Contract[Lists]):
             return [self._writing(op, [value]) for value in self.batch(op)] if splits else [op]
 
         return [
-            call._replace(op=part)
-            for call in history
+            call._replace(op=part, chain=index)
+            for index, call in enumerate(history)
             for part in (parts(call.op) if "ok" in call.outcome else [call.op])
         ]
 
