@@ -33,8 +33,8 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
         _option(
             "--level",
             type=click.Choice(["must", "should", "implied"]),
-            default="must",
-            help="The weakest kind of property that fails the run. Weaker ones warn.",
+            help="The weakest kind of property that fails the run. Weaker ones warn.  "
+            "[default: must, or that of a saved trace]",
         ),
         _option(
             "--timeout",

@@ -11,7 +11,7 @@ from sessioncheck import checks as all_checks
 from sessioncheck import contracts, defaults, differential, traces, waivers
 from sessioncheck.contract import Contract
 from sessioncheck.errors import CannotCheck, harmless
-from sessioncheck.properties import GENERAL, Level
+from sessioncheck.properties import GENERAL, LEVELS, Level
 from sessioncheck.replay import replay as replay_trace
 from sessioncheck.report import data
 from sessioncheck.report.terminal import Terminal, echo
@@ -28,7 +28,7 @@ def check(
     time: float,
     jobs: int | None,
     save: Path,
-    level: Level,
+    level: Level | None,
     timeout: float,
     allow: Path | None,
     volatile: bool,
@@ -42,7 +42,11 @@ def check(
     allowed = waivers.load(allow) if allow else ()
     bound = bind(kind, load(target, volatile=volatile, waivers=allowed), timeout)
     options = Options(
-        seconds=time, jobs=jobs or defaults.jobs(), timeout=timeout, level=level, save=save
+        seconds=time,
+        jobs=jobs or defaults.jobs(),
+        timeout=timeout,
+        level=level or "must",
+        save=save,
     )
     options = options if seed is None else attrs.evolve(options, seed=seed)
     name = bound.target.name
@@ -60,7 +64,7 @@ def replay(
     files: Sequence[Path],
     targets: Sequence[str],
     contract: str | None,
-    level: Level,
+    level: Level | None,
     timeout: float,
     allow: Path | None,
     volatile: bool,
@@ -80,7 +84,7 @@ def replay(
             stores,
             contract=contract,
             waivers=allowed,
-            level=level,
+            level=level or "must",
             timeout=timeout,
             observer=differential.Printer(),
         )
@@ -97,11 +101,12 @@ def _replay_traces(
     paths: Sequence[Path],
     stores: Sequence[Target],
     contract: str | None,
-    level: Level,
+    level: Level | None,
     timeout: float,
     report: Path | None,
 ) -> int:
     loaded = [traces.load(path) for path in paths]
+    level = level or max((trace.level for trace in loaded), key=LEVELS.index)
     runs: list[tuple[traces.TraceFile, Contract[Any]]] = []
     for target in stores:
         bound: dict[str, Contract[Any]] = {}

@@ -208,7 +208,9 @@ def _finish(report: Report, findings: Findings, directory: Path | None) -> None:
         return
     for finding in report.findings:
         try:
-            finding.file = traces.save(directory, finding, report.contract, report.seed)
+            finding.file = traces.save(
+                directory, finding, report.contract, report.seed, report.level
+            )
         except OSError as error:
             report.warnings.append(f"cannot save a trace in {directory}: {error.strerror}")
             return

@@ -14,11 +14,13 @@ from sessioncheck import steps as step_rules
 from sessioncheck.compare import Json
 from sessioncheck.contract import Contract
 from sessioncheck.errors import CannotCheck
+from sessioncheck.files import read_at_most
 from sessioncheck.findings import Finding
+from sessioncheck.properties import LEVELS, Level
 from sessioncheck.steps import Op
 
 VERSION = 1
-_MAX_BYTES = 256 * 2**20
+_MAX_MEBIBYTES = 256
 
 
 @attrs.frozen
@@ -27,6 +29,11 @@ class TraceFile:
     header: Json
     #: Each with its line in the file.
     numbered_steps: list[tuple[int, Op]]
+
+    @property
+    def level(self) -> Level:
+        """That of the run which saved it."""
+        return next((level for level in LEVELS if level == self.header.get("level")), "must")
 
     def steps_for(self, contract: Contract[Any]) -> list[Op]:
         """The steps, once the contract has found them well formed."""
@@ -42,7 +49,9 @@ class TraceFile:
         return [step for _, step in self.numbered_steps]
 
 
-def save(directory: Path, finding: Finding, contract: str, seed: int | None) -> Path:
+def save(
+    directory: Path, finding: Finding, contract: str, seed: int | None, level: Level = "must"
+) -> Path:
     """The name follows from the steps, so finding the same thing again adds no file."""
     violation = finding.violation
     header = {
@@ -52,13 +61,14 @@ def save(directory: Path, finding: Finding, contract: str, seed: int | None) -> 
         "check": finding.check,
         "target": finding.target,
         "seed": seed,
+        "level": level,
         "repeatable": finding.repeats,
     }
     body = "".join(json.dumps(step) + "\n" for step in violation.steps)
     digest = hashlib.sha256(f"{contract}\n{body}".encode()).hexdigest()[:8]
     path = directory / f"{violation.property.name}-{digest}.jsonl"
     directory.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
+    if not path.exists() or "must" not in (level, violation.property.level):
         path.write_text(json.dumps(header) + "\n" + body, encoding="ascii")
     if finding.script and not script_beside(path).exists():
         script_beside(path).write_text(finding.script, encoding="utf-8")
@@ -87,13 +97,7 @@ def load(path: Path) -> TraceFile:
 
 
 def records(path: Path) -> Iterator[tuple[int, Json]]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise CannotCheck(f"{path}: {error.strerror}") from None
-    if len(content) > _MAX_BYTES:
-        raise CannotCheck(f"{path}: larger than the limit of 256 MiB")
+    content = read_at_most(_MAX_MEBIBYTES, path)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:
         raise CannotCheck(f"{path}:1: the text is UTF-16 or UTF-32; save the file as UTF-8")
     for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):

@@ -9,8 +9,9 @@ from pathlib import Path
 import attrs
 
 from sessioncheck.errors import CannotCheck
+from sessioncheck.files import read_at_most
 
-_MAX_BYTES = 2**20
+_MAX_MEBIBYTES = 1
 _EXAMPLE = '{"property": "no-aliasing", "reason": "we never change what we pass in"}'
 
 
@@ -47,13 +48,7 @@ def parse(data: object, where: str) -> tuple[Waiver, ...]:
 
 
 def load(path: Path) -> tuple[Waiver, ...]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise CannotCheck(f"{path}: {error.strerror}") from None
-    if len(content) > _MAX_BYTES:
-        raise CannotCheck(f"{path}: larger than the limit of 1 MiB")
+    content = read_at_most(_MAX_MEBIBYTES, path)
     try:
         # Given bytes, `json` recognises UTF-16 and UTF-32 too.
         return parse(json.loads(content.removeprefix(codecs.BOM_UTF8)), str(path))

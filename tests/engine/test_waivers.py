@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from sessioncheck import waivers
 from sessioncheck.errors import CannotCheck
 from sessioncheck.target import load
+from tests.broken.catalogue import subjects
 from tests.correct.openai import MemorySession
 from tests.hunting import at_minimums
 
@@ -69,3 +71,13 @@ def test_a_bad_file_is_explained(tmp_path, content, cause):
     (tmp_path / "allow.json").write_bytes(content)
     with pytest.raises(CannotCheck, match=cause):
         waivers.load(tmp_path / "allow.json")
+
+
+def test_a_replay_fails_at_the_level_of_the_run_that_saved_the_trace(command):
+    store = "import sys; sys.path.append({!r})\nfrom tests.broken.openai.history import {} as Store"
+    [weak, *_] = [s for s in subjects("openai") if s.property == "limit-zero"]
+    (command.folder / "weak.py").write_text(store.format(str(Path(__file__).parents[2]), weak.name))
+    check = "check weak.py:Store --contract openai --checks sequential --time 0 --jobs 1"
+    replay = "replay counterexamples --target weak.py:Store"
+    assert [command(line).returncode for line in (check, replay)] == [0, 0]
+    assert [command(line).returncode for line in (f"{check} --level should", replay)] == [1, 1]
