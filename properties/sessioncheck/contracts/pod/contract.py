@@ -26,7 +26,7 @@ class Pods(Contract[World]):
     properties = tuple(properties.PROPERTIES.values())
     survives = CRASHES
     # Up to the mishaps of the first three scenes. Few scenes, since each is a whole run.
-    required_sweeps = 140
+    required_sweeps = 145
     required_scenes = 4
     sample = (submit(), READ_LOGS)
 

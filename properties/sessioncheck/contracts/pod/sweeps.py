@@ -20,7 +20,9 @@ from sessioncheck.contracts.pod.small import (
 )
 from sessioncheck.generate.values import Values, extremes
 from sessioncheck.steps import Op, Trace, on
-from sessionspec.pod.values import HOOKS
+from sessionspec.pod import context
+from sessionspec.pod.values import HOOKS, Settings
+from sessionspec.replay import message
 
 
 def sweeps(random: Random, writes: Callable[[Trace], int]) -> Iterator[Trace]:
@@ -43,10 +45,22 @@ def sweeps(random: Random, writes: Callable[[Trace], int]) -> Iterator[Trace]:
     for threshold in range(52, 60):  # around the size of the context at that hook
         yield [restart(threshold=threshold, retain=10), submit(), remind]
     yield from _CORNERS
+    yield from _at_the_default_budget()
+    for first in (call(), says("b"), {"kind": "tool_result", "call_id": "c1", "summary": "s"}):
+        seeded = {"op": "restart", "seed": {"history": [first]}}  # no input comes before it
+        yield [seeded, RESUME, seeded, submit(), COMPACT]
     yield from map(_in_every_field, extremes(random))
     for *setup, victim in scenes():
         for write, mishap in itertools.product(range(writes([*setup, victim])), _MISHAPS):
             yield [*setup, victim | {"mishaps": [{"write": write + 1} | mishap]}, submit("z")]
+
+
+def _at_the_default_budget() -> Iterator[Trace]:
+    """Estimates at which one token more or less of `retain` moves the cut."""
+    asked, reply = context.size([message("user", "a")]), context.size([says("b")])
+    tokens = Settings().retain * (asked + reply) // reply - reply // 4
+    for measured in (tokens, tokens + 1):
+        yield [submit("a", [says("b"), {"kind": "tokens", "input": measured}]), {"op": "compact"}]
 
 
 def _in_every_field(values: Values) -> Trace:

@@ -42,6 +42,7 @@ class Segments(Contract[Store]):
             raise CannotCheck(f"{target.name} has the unknown dialect {self._dialect_name!r}")
         self._dialect = DIALECTS[self._dialect_name]
         self._has_files = traits.details.get("root") is not None
+        self.required_scenes += traits.transparent  # up to the scene that starts with a fault
 
     def open(self, place: Place) -> Adapter:
         return SegmentsAdapter(self.target, place, self.traits.details)
@@ -125,10 +126,10 @@ class Segments(Contract[Store]):
         return sweeps(random, self._dialect, self._has_files)
 
     def damage_sweeps(self) -> Iterable[Trace]:
-        return damage_sweeps()
+        return damage_sweeps(self._dialect)
 
     def scenes(self) -> Sequence[Trace]:
-        return small.scenes(self._has_files)
+        return small.scenes(self._has_files, self.traits.transparent)
 
     def races(self) -> Sequence[Race]:
         return small.races(self._has_files)

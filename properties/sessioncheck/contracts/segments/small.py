@@ -47,9 +47,11 @@ _TRACE = op_on(
 _READ, _COUNT, _EXISTS = (op_on(name, FIRST) for name in ("read_all", "read_entry_count", "exists"))
 
 
-def scenes(has_files: bool) -> list[Trace]:
+def scenes(has_files: bool, may_fail: bool) -> list[Trace]:
     torn, unterminated = (_TORN, _UNTERMINATED) if has_files else (_TWO, _TWO)
     items = [message("assistant", "a"), message("assistant", "b")]
+    # Its second sync is usually the directory's, which the next writer must then make up for.
+    unsynced = on("B", _TRUNCATE) | {"fault": {"call": "fsync", "nth": 2, "error": "EIO"}}
     listed: list[Trace] = [
         [*_TWO, _APPEND],
         [_APPEND],
@@ -61,6 +63,7 @@ def scenes(has_files: bool) -> list[Trace]:
         [*_TWO, _CREATE, _DELETE],
         [*_TWO, append(turn_end(3), SIBLING)],
         [*_TWO, _FORK],
+        *[[*_TWO, unsynced, _APPEND]] * may_fail,
         [*_TWO, _READ],
         [*_TWO, _COUNT],
         [*_TWO, _TRACE],

@@ -8,6 +8,7 @@ from sessioncheck.contracts.segments import bad_bytes
 from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
 from sessioncheck.contracts.segments.edges import edges
 from sessioncheck.contracts.segments.entries import Entries
+from sessioncheck.contracts.segments.near_misses import just_inside, just_outside
 from sessioncheck.contracts.segments.ops import looks_for, op_on
 from sessioncheck.contracts.segments.small import FIRST, SIBLING, append, reply, turn_end
 from sessioncheck.generate.values import extremes
@@ -54,7 +55,7 @@ def sweeps(random: Random, dialect: Dialect, has_files: bool) -> Iterator[Trace]
         yield [{"op": "create_many", "count": 130} | where, *_listings(), *ends]
 
 
-def damage_sweeps() -> Iterator[Trace]:
+def damage_sweeps(dialect: Dialect) -> Iterator[Trace]:
     """Each piece of damage as the first, a middle and the last line, and each kind of tail."""
     respelled = written_elsewhere(reply("\xe9"), spaced=True, ending=b"\r")
     lines = [
@@ -79,6 +80,8 @@ def damage_sweeps() -> Iterator[Trace]:
         yield from (_damaged(2, [_line(at, line)]) for at in (index % 2, 2))
     # Far past the first block of a reader, which must carry its line numbers along.
     yield _damaged(4000, [_line(3900, lines[0]), blank])
+    for line in (*just_outside(dialect), *just_inside(dialect)):
+        yield [op_on("create_segment", FIRST, entries=[]), _line(0, line), _READS[0]]
 
 
 def _line(at: int, fields: Op) -> Op:

@@ -49,6 +49,7 @@ class Service(Contract[World]):
         super().__init__(target, traits)
         self._by_name = {p.name: p for p in (*self.properties, NO_UNEXPECTED_ERROR)}
         self._probes = self._offered(probes.probes(self.extras, self.native_parts))
+        self._probes += [] if self.lenient else [probes.word_matching()]
         self.required_sweeps = len(self._probes)
 
     def open(self, place: Place) -> Adapter:

@@ -7,6 +7,7 @@ from sessioncheck.contracts.service.probes import (
     DELETE,
     EVENTS,
     ONE,
+    OTHER_USER,
     REMEMBER,
     STATE,
     TWO,
@@ -58,6 +59,11 @@ def races(lenient: bool) -> list[Race]:
         Race([CREATE], [[again], [again]]),
         Race([], [[S.create({"k": 1, "user:k": 1})], [S.create({"k": 2, "user:k": 2})]]),
         Race([CREATE], [[whole], [STATE]]),
+        # A read that shows the later of two writes, to whatever scope, shows the earlier too.
+        Race(
+            [CREATE, OTHER_USER.create()],
+            [[STATE], [_set(S, 1, "k"), _set(OTHER_USER, 2, "app:k")]],
+        ),
         Race([CREATE, ONE], [[REMEMBER], [REMEMBER]]),
         Race(both, [[whole], [DELETE]]),
         Race([CREATE, ONE], [[S.summarise(0, "first")], [S.summarise(0, "second")]]),
