@@ -155,6 +155,17 @@ class OpenAI(ListContract):
             yield without(op, "branch" if op.get("branch") == model.MAIN else "limit")
         yield from super().simpler(op)
 
+    def realign(self, original: Trace, edited: Trace) -> Trace:
+        """With one item fewer for each pop that the edit took out."""
+        before, after = (
+            sum(op["op"] == "pop_item" for op in steps) for steps in (original, edited)
+        )
+        for index, op in enumerate(edited):
+            if 0 < before - after <= len(op.get("items", ())):
+                shorter = op | {"items": op["items"][: after - before]}
+                return [*edited[:index], shorter, *edited[index + 1 :]]
+        return edited
+
     def syntax(self) -> Syntax:
         return OpenAISyntax()
 
