@@ -29,7 +29,7 @@ _SEED = 0
 _TIMEOUT, _TIMEOUT_TO_CONFIRM = 1.0, 3.0
 _MAX_SECONDS = 180
 # For each process. Several times what a check needs, it ends a loop that keeps calling the store.
-_CPU_SECONDS = 20
+_CPU_SECONDS = 60
 _LIMITS = {resource.RLIMIT_AS: 3 * 2**30, resource.RLIMIT_CORE: 0}
 _MAX_LINES = 1000
 

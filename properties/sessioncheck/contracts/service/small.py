@@ -59,11 +59,6 @@ def races(lenient: bool) -> list[Race]:
         Race([CREATE], [[again], [again]]),
         Race([], [[S.create({"k": 1, "user:k": 1})], [S.create({"k": 2, "user:k": 2})]]),
         Race([CREATE], [[whole], [STATE]]),
-        # A read that shows the later of two writes, to whatever scope, shows the earlier too.
-        Race(
-            [CREATE, OTHER_USER.create()],
-            [[STATE], [_set(S, 1, "k"), _set(OTHER_USER, 2, "app:k")]],
-        ),
         Race([CREATE, ONE], [[REMEMBER], [REMEMBER]]),
         Race(both, [[whole], [DELETE]]),
         Race([CREATE, ONE], [[S.summarise(0, "first")], [S.summarise(0, "second")]]),
@@ -73,6 +68,11 @@ def races(lenient: bool) -> list[Race]:
         Race([CREATE, ONE], [[DELETE], [EVENTS]]),
         Race(both, [[whole], [EVENTS, T.op("read_state")]]),
         Race([CREATE, ONE], [[DELETE, CREATE], [TWO]]),
+        # A read that shows the later of two writes, to whatever scope, shows the earlier too.
+        Race(
+            [CREATE, OTHER_USER.create()],
+            [[STATE], [_set(S, 1, "k"), _set(OTHER_USER, 2, "app:k")]],
+        ),
     ]
 
 
