@@ -9,6 +9,7 @@ import pytest
 
 from segmentlog import FsStore
 from sessioncheck.steps import FREE, concurrently, on
+from sessioncheck.target import Target
 from tests.broken.segments.values import SharesPayloadsWithTheCaller
 from tests.engine.samples import APPEND, READ, REWIND
 from tests.hunting import at_minimums, bound, searching, violated
@@ -95,3 +96,13 @@ def test_free_running_calls_really_overlap(other, who):
         result = search.run([APPEND, concurrently([("A", [trace]), (other, [exists])], FREE)])
     assert not result.violations
     assert result.situations[f"a real overlap of {who}"] == 1
+
+
+def test_a_step_that_retries_without_end_is_a_hang():
+    class Operations:
+        def restore(store, *key):
+            while not store.exists(*key):
+                pass
+
+    contract = bound(Target("retrying", FsStore, parts={"operations": Operations}))
+    assert violated(contract, [READ | {"op": "restore"}], timeout=0.1) == ["no-hang"]

@@ -33,6 +33,8 @@ HUNG = "hung"
 # A slow call on a busy machine is no hang, so one that is using the processor gets longer.
 _LONGER_IF_COMPUTING = 3
 _BUSY_TICKS_PER_SECOND = 10
+# Each call shows life, so a step that retries without end needs a limit of its own.
+_TIMEOUTS_PER_STEP = 12
 # A store may spend a round trip on each entry.
 _ENTRIES_PER_TIMEOUT, _MAX_BULK = 200, 1000
 # So that what a store leaks, such as open files, does not add up over a long search.
@@ -118,15 +120,14 @@ class Worker:
 
     def _wait(self, child: Child, timeout: float) -> bool:
         # Counting silent intervals, not seconds, forgives a machine that was suspended.
-        beats, ticks, silent = -1, -1, 0.0
+        beats, step, ticks, silent, in_step = -1, -1, -1, 0.0, 0
         while not child.pipe.poll(timeout / 10):
-            latest, used = self._pulse.read()[0], child.processor_ticks()
+            (latest, at, _), used = self._pulse.read(), child.processor_ticks()
             computing = used - ticks > _BUSY_TICKS_PER_SECOND * timeout / 10
-            silent = (
-                0 if latest != beats else silent + (1 / _LONGER_IF_COMPUTING if computing else 1)
-            )
-            beats, ticks = latest, used
-            if silent >= 10:
+            silent += 1 / _LONGER_IF_COMPUTING if computing else 1
+            silent, in_step = silent * (latest == beats), (in_step + 1) * (at == step)
+            beats, step, ticks = latest, at, used
+            if silent >= 10 or in_step >= 10 * _TIMEOUTS_PER_STEP:
                 return False
         return True
 
