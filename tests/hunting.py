@@ -2,8 +2,9 @@
 
 import contextlib
 import math
+from unittest import mock
 
-from sessioncheck import checks, contracts, defaults
+from sessioncheck import checks, contracts, defaults, findings
 from sessioncheck.execution.worker import Worker
 from sessioncheck.findings import Findings
 from sessioncheck.run import Options, bind, run_checks
@@ -12,6 +13,8 @@ from sessioncheck.target import load
 
 #: Only a search that misses its subject uses this up.
 GENEROUS_SECONDS = 120
+#: Which property a finding names can depend on how far it was shrunk.
+_unhurried = mock.patch.multiple(findings, _SECONDS_EACH=20.0, _SECONDS_IN_ALL=GENEROUS_SECONDS)
 
 
 def bound(target, contract="segments", *, volatile=False):
@@ -19,6 +22,7 @@ def bound(target, contract="segments", *, volatile=False):
     return bind(contracts.find(contract), load(target, volatile=volatile), defaults.TIMEOUT)
 
 
+@_unhurried
 def hunt(subject, seed=0, *, seconds=GENEROUS_SECONDS, **options):
     """The finding that the subject's check makes of its property, unaided. Fails without one."""
 
@@ -38,6 +42,7 @@ def hunt(subject, seed=0, *, seconds=GENEROUS_SECONDS, **options):
     return found
 
 
+@_unhurried
 def at_minimums(target, contract="segments", *, only=None, seed=0, volatile=False, **options):
     """The report of a run with no time, in which each check does its stated minimum."""
     fitted = bound(target, contract, volatile=volatile)

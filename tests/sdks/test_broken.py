@@ -25,7 +25,7 @@ def names(contract):
 
 @pytest.mark.parametrize("broken", [*names("claude"), *names("openai")])
 def test_it_is_caught(broken):
-    assert len(hunt(broken).violation.steps) <= 8
+    assert hunt(broken).violation.property.name == broken.property
 
 
 @pytest.mark.parametrize("contract", CORRECT)

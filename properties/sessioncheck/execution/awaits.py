@@ -159,7 +159,7 @@ class _Stepped:
                 awaited = resume()
             except StopIteration as returned:
                 return returned.value
-            self.inbox.put(("suspended", "nothing" if awaited is None else self._waits_for()))
+            self.inbox.put(("suspended", "" if awaited is None else self._waits_for()))
             resume = functools.partial(self._coroutine.send, None)
             try:
                 yield awaited
@@ -170,12 +170,15 @@ class _Stepped:
                 resume = functools.partial(self._coroutine.throw, error)
 
     def _waits_for(self) -> str:
+        """Empty if the wait is sure to end, however busy the machine is."""
         innermost: Any = self._coroutine
         while inspect.iscoroutine(innermost.cr_await):
             innermost = innermost.cr_await
         if innermost.cr_code is asyncio.sleep.__code__:
             return "time"
         module = innermost.cr_frame.f_globals.get("__name__")
+        if module == "asyncio.threads":  # the waiting thread runs that job itself
+            return ""
         return "task" if module in _WAITS_FOR_A_TASK else "something else"
 
 
