@@ -8,6 +8,7 @@ import itertools
 import pytest
 
 from sessioncheck.checks import concurrency, crash, exhaustive, faults
+from sessioncheck.contract import Race
 from sessioncheck.contracts.segments import small
 from sessioncheck.contracts.segments.ops import SHAPES
 from sessioncheck.generate.machine import draw_traces
@@ -123,3 +124,10 @@ def test_random_search_reaches_every_situation_and_operation(fs):
         if not missing:
             break
     assert not missing
+
+
+def test_a_deletion_may_meet_the_empty_session_of_a_first_write(search):
+    delete = {"op": "delete_session", "session": small.FIRST.session}
+    race = Race([], [[small.append(small.turn_end(1))], [delete]])
+    assert schedules(search, race, "AB", 1) > 1
+    assert search.tally.findings == []

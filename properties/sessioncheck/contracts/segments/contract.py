@@ -7,12 +7,13 @@ from sessioncheck.adapters.ids import Ids
 from sessioncheck.adapters.segment_syntax import SegmentsSyntax
 from sessioncheck.adapters.segments import SegmentsAdapter
 from sessioncheck.compare import Difference, Json
-from sessioncheck.contract import Adapter, Contract, Place, Race, Traits
+from sessioncheck.contract import Adapter, Contract, History, Place, Race, Traits
 from sessioncheck.contracts.segments import meaning, ops, properties, shrinking, small
 from sessioncheck.contracts.segments.damage import DamageMachine
 from sessioncheck.contracts.segments.lineage import lineage
 from sessioncheck.contracts.segments.machine import SegmentsMachine
 from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of, looks_for, op_on
+from sessioncheck.contracts.segments.racing import with_deletions_marked
 from sessioncheck.contracts.segments.situations import situations
 from sessioncheck.contracts.segments.sweeps import damage_sweeps, sweeps
 from sessioncheck.errors import CannotCheck
@@ -58,6 +59,9 @@ class Segments(Contract[Store]):
 
     def refused(self, state: Store, op: Op) -> Sequence[Store]:
         return list(meaning.unfinished(state, op, self._dialect))
+
+    def judged(self, history: History) -> History:
+        return with_deletions_marked(history)
 
     def key(self, op: Op) -> Hashable | None:
         # Listings need not be snapshots, and a lookup is a walk through one.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sessioncheck.adapters.segments import TS, bulk_keys, repeated
 from sessioncheck.compare import Json
 from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of
+from sessioncheck.contracts.segments.racing import MET_A_WRITE
 from sessioncheck.steps import Op, Outcome
 from sessionspec import operations
 from sessionspec import store as methods
@@ -61,7 +62,8 @@ def _allowed(store: Store, op: Op, dialect: Dialect) -> Allowed:
         case "list_segments":
             return methods.list_segments(store, op["session"])
         case "delete_session":
-            return methods.delete_session(store, op["session"])
+            stores = [store, *[store.with_session(op["session"])] * (MET_A_WRITE in op)]
+            return [pair for s in stores for pair in methods.delete_session(s, op["session"])]
         case "lookup_session_of":
             return methods.lookup_session_of(store, op["segment"])
         case "restore_by_segment":
