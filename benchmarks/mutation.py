@@ -16,56 +16,51 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from mutation_confine import MAX_SECONDS, Escaped, confined
 from mutation_mutants import Mutant, mutants_of
 
 ROOT = Path(__file__).resolve().parent.parent
-LABELS = ROOT / "benchmarks/mutation_survivors.toml"
+LABELS = ROOT / "benchmarks/mutation_survivors"
 EQUIVALENT, OUTSIDE = "equivalent", "outside the specification"
 PACKAGES = ("model/sessionspec", "impl/segmentlog", "properties/sessioncheck")
-#: Those that kill the most in a second come first.
-CHECKS = ("sequential", "corruption", "crash", "faults", "exhaustive", "concurrency")
-
-
-class Subject(NamedTuple):
-    contract: str
-    patterns: str
-    sample: int
-
-
+#: The contract that checks each subject, and its files.
 SUBJECTS = {
-    "store": Subject("segments", "fs/*.py codec/*.py operations.py saving.py state.py", 150),
-    "pod": Subject("pod", "pod/*.py", 90),
-    "service": Subject("service", "service/*.py", 60),
+    "store": ("segments", "fs/*.py codec/*.py operations.py saving.py state.py"),
+    "pod": ("pod", "pod/*.py"),
+    "service": ("service", "service/*.py"),
 }
+_SECONDS_IF_LABELLED = 1.0
+_RECENT_KILLERS = 8
 
 
 def main() -> None:
     options = parse_arguments()
-    labels = {
-        name: label for label, names in tomllib.loads(LABELS.read_text()).items() for name in names
-    }
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None  # a real fsync is slow
     with tempfile.TemporaryDirectory(prefix="mutation-", dir=in_memory) as folder:
         package = install_copy(Path(folder).resolve())
-        rows = [measure(name, package, labels, options) for name in options.subject or SUBJECTS]
-    print("\n| Subject | Mutants | Tried | Killed | Equivalent | Outside | Raw |", end=" ")
-    print("Without equivalent | Without both |", "|---" * 9 + "|", *rows, sep="\n")
+        counts = {name: measure(name, package, options) for name in options.subject or SUBJECTS}
+    counts["all"] = sum(counts.values(), Counter())
+    print("\n| Subject | Mutants | Killed | Equivalent | Outside | Raw |", end=" ")
+    print("Without equivalent | Without both |", "|---" * 8 + "|", sep="\n")
+    print(*map(row, counts, counts.values()), sep="\n")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--subject", action="append", choices=SUBJECTS, help="default: all three")
-    parser.add_argument("--seed", type=int, default=0, help="chooses the sample")
-    parser.add_argument("--all", action="store_true", help="try every mutant, not a sample")
     parser.add_argument("--match", default="", help="try only mutants with this in their name")
+    parser.add_argument("--checks", metavar="A,B", help="default: all")
+    parser.add_argument("--time", type=float, default=MAX_SECONDS, help="seconds for each mutant")
     parser.add_argument(
         "--journal",
         type=Path,
         help="note verdicts in this file, and of those in it retry only unlabelled survivors",
     )
-    return parser.parse_args()
+    options = parser.parse_args()
+    if not hasattr(sys, "monitoring"):
+        parser.error("this needs Python 3.12 or later, to see which lines a case runs")
+    return options
 
 
 def install_copy(folder: Path) -> Path:
@@ -81,54 +76,65 @@ def install_copy(folder: Path) -> Path:
     return folder / "segmentlog"
 
 
-def measure(name: str, package: Path, labels: dict[str, str], options: argparse.Namespace) -> str:
-    """Tries one subject's sample, and returns its row of the table."""
-    import mutation_trial as trials  # only now, so that it imports the copy
+def measure(subject: str, package: Path, options: argparse.Namespace) -> Counter[str]:
+    """Tries one subject's mutants, and counts their verdicts and labels."""
+    # Only now, so that they import the copy.
+    from mutation_cases import Case, record
+    from mutation_trial import KILLED, LEFT_OUT, SURVIVED, Verdict, cases_for, trial
 
-    subject = SUBJECTS[name]
-    files = sorted(
-        str(path.relative_to(package))
-        for pattern in subject.patterns.split()
-        for path in package.glob(pattern)
-    )
-    mutants = [mutant for file in files for mutant in mutants_of(package, file)]
-    sample = sorted(mutants, key=lambda mutant: mutant.rank(options.seed))
-    sample = sample if options.all else sample[: subject.sample]
-    reached = functools.cache(functools.partial(trials.lines_reached, package, files))
+    contract, patterns = SUBJECTS[subject]
+    paths = (path for pattern in patterns.split() for path in package.glob(pattern))
+    files = sorted(str(path.relative_to(package)) for path in paths)
+    recorder = functools.partial(record, contract, options.checks, package, files)
+    if not (recording := confined(recorder, package.parent, MAX_SECONDS)):
+        raise SystemExit(f"cannot record the cases of {contract}")
+    killers: list[Case] = []
 
-    def judge(mutant: Mutant) -> trials.Verdict:
-        lines = {(mutant.file, line) for line in mutant.lines}
-        stages = [trials.Stage(subject.contract, check) for check in CHECKS]
-        stages = [stage for stage in stages if lines & reached(stage)]
-        if not stages:
-            return trials.Verdict(trials.SURVIVED, "never run")
+    def judge(mutant: Mutant, seconds: float) -> Verdict:
+        if not (cases := cases_for(mutant, recording, killers)):
+            return Verdict(SURVIVED, "never run")
         original = (package / mutant.file).read_text()
         (package / mutant.file).write_text(mutant.source)
         try:
-            return trials.confined(lambda: trials.trial(stages), package.parent)
+            answer = confined(lambda: trial(recording, cases, seconds), package.parent)
+        except Escaped as reason:
+            return Verdict(LEFT_OUT, str(reason))
         finally:
             (package / mutant.file).write_text(original)
+        verdict, last = answer or (Verdict(SURVIVED, "no verdict within limits"), 0)
+        if verdict.status == KILLED:
+            others = [case for case in killers if case is not cases[last]]
+            killers[:] = [cases[last], *others][:_RECENT_KILLERS]
+        return verdict
 
-    noted = {line["name"]: trials.Verdict(*line["verdict"]) for line in read(options.journal)}
+    labels = labels_of(subject)
+    noted = {line["name"]: Verdict(*line["verdict"]) for line in read(options.journal)}
     counts: Counter[str] = Counter()
-    for mutant in (mutant for mutant in sample if options.match in mutant.name):
-        verdict, label = noted.get(mutant.name), labels.get(mutant.name)
-        if verdict is None or (verdict.status == trials.SURVIVED and not label):
-            verdict = judge(mutant)
+    for mutant in (m for f in files for m in mutants_of(package, f) if options.match in m.name):
+        verdict, label = noted.get(mutant.name), labels.pop(mutant.name, None)
+        if verdict is None or (verdict.status == SURVIVED and not label):
+            verdict = judge(mutant, _SECONDS_IF_LABELLED if label else options.time)
             note(options.journal, {"name": mutant.name, "verdict": verdict})
-        status = label if label and verdict.status == trials.SURVIVED else verdict.status
+        status = label if label and verdict.status == SURVIVED else verdict.status
         counts[status] += 1
-        wrong = f"wrongly labelled {label}" * (status == trials.KILLED and label is not None)
+        wrong = f"wrongly labelled {label}" * (status == KILLED and label is not None)
         print(status, mutant.name, *filter(None, [verdict.detail, wrong]), sep="\t", flush=True)
-    tried = counts.total() - counts[trials.LEFT_OUT]
-    return row(name, len(mutants), tried, counts[trials.KILLED], counts)
+    for name in labels if not options.match else ():
+        print("no such mutant", name, sep="\t")
+    return counts
 
 
-def row(name: str, mutants: int, tried: int, killed: int, counts: Counter[str]) -> str:
-    equivalent, outside = counts[EQUIVALENT], counts[OUTSIDE]
+def labels_of(subject: str) -> dict[str, str]:
+    tables = tomllib.loads((LABELS / f"{subject}.toml").read_text())
+    return {name: label for label, names in tables.items() for name in names}
+
+
+def row(name: str, counts: Counter[str]) -> str:
+    tried = counts.total() - counts["left out"]
+    killed, equivalent, outside = counts["killed"], counts[EQUIVALENT], counts[OUTSIDE]
     totals = (tried, tried - equivalent, tried - equivalent - outside)
     shares = (f"{killed / total:.1%}" if total else "-" for total in totals)
-    cells = (name, mutants, tried, killed, equivalent, outside, *shares)
+    cells = (name, tried, killed, equivalent, outside, *shares)
     return f"| {' | '.join(map(str, cells))} |"
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,10 +39,6 @@ class Mutant(NamedTuple):
     source: str
     #: The lines of the changed statement, without those of its body.
     lines: range
-
-    def rank(self, seed: int) -> bytes:
-        """Its place in the sample, which changes to other code leave alone."""
-        return hashlib.sha256(f"{seed}/{self.name}".encode()).digest()
 
 
 def mutants_of(package: Path, file: str) -> Iterator[Mutant]:

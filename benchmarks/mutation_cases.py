@@ -1,0 +1,102 @@
+"""Records the cases that the checks generate, each with the lines of `segmentlog` that it runs."""
+
+import mmap
+import pickle
+import re
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sessioncheck import checks, contracts, defaults, target
+from sessioncheck.contract import Traits
+from sessioncheck.execution.result import Result
+from sessioncheck.execution.worker import Worker
+from sessioncheck.findings import Findings
+from sessioncheck.run import bind
+from sessioncheck.search import Search
+from sessioncheck.steps import Trace
+
+_SEED = 0
+_MAX_LINES = 1000
+
+#: The lines that were run, by file.
+Lines = dict[str, frozenset[int]]
+
+
+class Case(NamedTuple):
+    check: str
+    #: Pickled, so that a fork pays only for the cases that it runs.
+    steps: bytes
+    seconds: float
+    lines: Lines
+
+
+class Recording(NamedTuple):
+    contract: str
+    traits: Traits
+    imported: Lines
+    cases: list[Case]
+
+
+def record(contract: str, names: str | None, package: Path, files: Sequence[str]) -> Recording:
+    """The stated minimum of each check. For a process that has yet to import `segmentlog`."""
+    watch = _Watch(package, files)
+    kind = contracts.find(contract)
+    imported = watch.take()
+    bound = bind(kind, target.load("fs"), defaults.TIMEOUT)
+    cases = []
+
+    class Recorder(Worker):
+        def run(self, steps: Trace, timeout: float | None = None) -> Result:
+            self.ask(_start_afresh)
+            watch.take()
+            started = time.monotonic()
+            result = super().run(steps, timeout)
+            seconds = time.monotonic() - started
+            for violation in result.violations:
+                raise SystemExit(f"{violation.property.name} fails without a mutant")
+            cases.append(Case(check.name, pickle.dumps(steps), seconds, watch.take()))
+            return result
+
+    for check in checks.select(names):
+        if not check.obstacle(bound):
+            with Recorder(bound, defaults.TIMEOUT) as worker:
+                check.search(Search(check.name, worker, Findings(), _SEED, seconds=0))
+    return Recording(contract, bound.traits, imported, cases)
+
+
+class _Watch:
+    """Sees the lines that this process and its forks run."""
+
+    def __init__(self, package: Path, files: Sequence[str]) -> None:
+        self._starts = {file: n * _MAX_LINES for n, file in enumerate(files)}
+        self._hits = mmap.mmap(-1, len(files) * _MAX_LINES)
+        starts = {str(package / file): start for file, start in self._starts.items()}
+
+        def on_line(code: Any, line: int) -> object:
+            if code.co_filename in starts:
+                self._hits[starts[code.co_filename] + line] = 1
+            return sys.monitoring.DISABLE
+
+        tool, event = sys.monitoring.COVERAGE_ID, sys.monitoring.events.LINE
+        sys.monitoring.use_tool_id(tool, "mutation")
+        sys.monitoring.register_callback(tool, event, on_line)
+        sys.monitoring.set_events(tool, event)
+
+    def take(self) -> Lines:
+        """Those since the last call."""
+        hits, self._hits[:] = self._hits[:], bytes(len(self._hits))
+        return {
+            file: frozenset(hit.start() for hit in re.finditer(b"\1", hits[at : at + _MAX_LINES]))
+            for file, at in self._starts.items()
+        }
+
+
+def _start_afresh(bench: object) -> None:
+    """So that a case is also credited with the lines that filled a cache for it."""
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("segmentlog") else ():
+            getattr(value, "cache_clear", lambda: None)()
+    sys.monitoring.restart_events()
