@@ -24,11 +24,16 @@ ROOT = Path(__file__).resolve().parent.parent
 LABELS = ROOT / "benchmarks/mutation_survivors"
 EQUIVALENT, OUTSIDE = "equivalent", "outside the specification"
 PACKAGES = ("model/sessionspec", "impl/segmentlog", "properties/sessioncheck")
-#: The contract that checks each subject, and its files.
 SUBJECTS = {
-    "store": ("segments", "fs/*.py codec/*.py operations.py saving.py state.py"),
-    "pod": ("pod", "pod/*.py"),
-    "service": ("service", "service/*.py"),
+    "store": "fs/*.py codec/*.py operations.py saving.py state.py",
+    "pod": "pod/*.py",
+    "service": "service/*.py",
+}
+#: What checks each subject: a contract, and perhaps a dialect and the checks that it bears on.
+SETTINGS = {
+    "store": [["fsstore"], ["fsstore", "legacy", "sequential,corruption"], ["segments"]],
+    "pod": [["pod"]],
+    "service": [["service"]],
 }
 _SECONDS_IF_LABELLED = 1.0
 _RECENT_KILLERS = 8
@@ -79,15 +84,18 @@ def install_copy(folder: Path) -> Path:
 def measure(subject: str, package: Path, options: argparse.Namespace) -> Counter[str]:
     """Tries one subject's mutants, and counts their verdicts and labels."""
     # Only now, so that they import the copy.
-    from mutation_cases import Case, record
+    from mutation_cases import Case, Recording, Setting, record
     from mutation_trial import KILLED, LEFT_OUT, SURVIVED, Verdict, cases_for, trial
 
-    contract, patterns = SUBJECTS[subject]
-    paths = (path for pattern in patterns.split() for path in package.glob(pattern))
+    paths = (path for pattern in SUBJECTS[subject].split() for path in package.glob(pattern))
     files = sorted(str(path.relative_to(package)) for path in paths)
-    recorder = functools.partial(record, contract, options.checks, package, files)
-    if not (recording := confined(recorder, package.parent, MAX_SECONDS)):
-        raise SystemExit(f"cannot record the cases of {contract}")
+    recording = Recording({}, [])
+    for setting in (Setting(*fields) for fields in SETTINGS[subject]):
+        chosen = setting._replace(checks=options.checks or setting.checks)
+        recorder = functools.partial(record, chosen, package, files)
+        if not (part := confined(recorder, package.parent, MAX_SECONDS)):
+            raise SystemExit(f"cannot record the cases of {setting.contract}")
+        recording = Recording(part.imported, recording.cases + part.cases)
     killers: list[Case] = []
 
     def judge(mutant: Mutant, seconds: float) -> Verdict:
@@ -96,7 +104,7 @@ def measure(subject: str, package: Path, options: argparse.Namespace) -> Counter
         original = (package / mutant.file).read_text()
         (package / mutant.file).write_text(mutant.source)
         try:
-            answer = confined(lambda: trial(recording, cases, seconds), package.parent)
+            answer = confined(lambda: trial(cases, seconds), package.parent)
         except Escaped as reason:
             return Verdict(LEFT_OUT, str(reason))
         finally:

@@ -1,5 +1,6 @@
 """Records the cases that the checks generate, each with the lines of `segmentlog` that it runs."""
 
+import functools
 import mmap
 import pickle
 import re
@@ -9,14 +10,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sessioncheck import checks, contracts, defaults, target
-from sessioncheck.contract import Traits
+from sessioncheck import checks, contracts, defaults
+from sessioncheck.contract import Contract, Traits
 from sessioncheck.execution.result import Result
 from sessioncheck.execution.worker import Worker
 from sessioncheck.findings import Findings
 from sessioncheck.run import bind
 from sessioncheck.search import Search
 from sessioncheck.steps import Trace
+from sessioncheck.target import Target
 
 _SEED = 0
 _MAX_LINES = 1000
@@ -25,7 +27,23 @@ _MAX_LINES = 1000
 Lines = dict[str, frozenset[int]]
 
 
+class Setting(NamedTuple):
+    """A contract, on `FsStore` in one dialect."""
+
+    contract: str
+    dialect: str = "current"
+    checks: str | None = None
+
+    def parts(self) -> tuple[type[Contract[Any]], Target]:
+        import segmentlog  # as it is by now, mutated or not
+
+        factory = functools.partial(segmentlog.FsStore, dialect=self.dialect)
+        return contracts.find(self.contract), Target("fs", factory)
+
+
 class Case(NamedTuple):
+    setting: Setting
+    traits: Traits
     check: str
     #: Pickled, so that a fork pays only for the cases that it runs.
     steps: bytes
@@ -34,18 +52,16 @@ class Case(NamedTuple):
 
 
 class Recording(NamedTuple):
-    contract: str
-    traits: Traits
     imported: Lines
     cases: list[Case]
 
 
-def record(contract: str, names: str | None, package: Path, files: Sequence[str]) -> Recording:
+def record(setting: Setting, package: Path, files: Sequence[str]) -> Recording:
     """The stated minimum of each check. For a process that has yet to import `segmentlog`."""
     watch = _Watch(package, files)
-    kind = contracts.find(contract)
+    parts = setting.parts()
     imported = watch.take()
-    bound = bind(kind, target.load("fs"), defaults.TIMEOUT)
+    bound = bind(*parts, defaults.TIMEOUT)
     cases = []
 
     class Recorder(Worker):
@@ -57,14 +73,15 @@ def record(contract: str, names: str | None, package: Path, files: Sequence[str]
             seconds = time.monotonic() - started
             for violation in result.violations:
                 raise SystemExit(f"{violation.property.name} fails without a mutant")
-            cases.append(Case(check.name, pickle.dumps(steps), seconds, watch.take()))
+            where = setting, bound.traits, check.name
+            cases.append(Case(*where, pickle.dumps(steps), seconds, watch.take()))
             return result
 
-    for check in checks.select(names):
+    for check in checks.select(setting.checks):
         if not check.obstacle(bound):
             with Recorder(bound, defaults.TIMEOUT) as worker:
                 check.search(Search(check.name, worker, Findings(), _SEED, seconds=0))
-    return Recording(contract, bound.traits, imported, cases)
+    return Recording(imported, cases)
 
 
 class _Watch:

@@ -1,6 +1,7 @@
 """Runs recorded cases on a mutant, those first that are likeliest to kill it."""
 
 import builtins
+import contextlib
 import pickle
 import time
 from collections.abc import Sequence
@@ -9,12 +10,12 @@ from typing import NamedTuple
 from mutation_cases import Case, Recording
 from mutation_mutants import Mutant
 
-from sessioncheck import contracts, target
 from sessioncheck.errors import describe
 from sessioncheck.execution.worker import HUNG, Worker
 
 KILLED, SURVIVED, LEFT_OUT = "killed", "survived", "left out"
 _TIMEOUT, _TIMEOUT_TO_CONFIRM = 1.0, 3.0
+_SLOW_SECONDS = 0.4
 
 
 class Verdict(NamedTuple):
@@ -34,22 +35,27 @@ def cases_for(mutant: Mutant, recording: Recording, killers: Sequence[Case]) -> 
         if not case.lines[mutant.file] <= seen:
             novel.append(case)
             seen |= case.lines[mutant.file]
-    return list({id(case): case for case in [*reach(killers), *novel, *reaching]}.values())
+    others = sorted([*novel, *reaching], key=lambda case: case.seconds > _SLOW_SECONDS)
+    return list({id(case): case for case in [*reach(killers), *others]}.values())
 
 
-def trial(recording: Recording, cases: Sequence[Case], seconds: float) -> tuple[Verdict, int]:
+def trial(cases: Sequence[Case], seconds: float) -> tuple[Verdict, int]:
     """The verdict on the `segmentlog` that is on the path, and the index of the last case run."""
     # What cosmic-ray puts in an `except` clause, so that it catches nothing.
     builtins.CosmicRayTestingException = type("Never", (Exception,), {})
     try:
-        contract = contracts.find(recording.contract)(target.load("fs"), recording.traits)
+        cases[0].setting.parts()
     except Exception as error:
         return Verdict(LEFT_OUT, f"does not import: {describe(error)}"), 0
-    deadline = time.monotonic() + seconds
-    with Worker(contract, _TIMEOUT) as worker:
+    deadline, workers = time.monotonic() + seconds, {}
+    with contextlib.ExitStack() as cleanup:
         for index, case in enumerate(cases):
-            if finding := _finding(worker, case):
-                return Verdict(KILLED, f"{finding} in {case.check}"), index
+            if case.setting not in workers:
+                kind, target = case.setting.parts()
+                worker = Worker(kind(target, case.traits), _TIMEOUT)
+                workers[case.setting] = cleanup.enter_context(worker)
+            if finding := _finding(workers[case.setting], case):
+                return Verdict(KILLED, f"{finding} in {case.setting.contract} {case.check}"), index
             if time.monotonic() > deadline:
                 break
     return Verdict(SURVIVED, f"{index + 1} of {len(cases)} cases"), index

@@ -31,7 +31,7 @@ from tests.broken.catalogue import Subject, subjects
 from tests.correct import claude, openai
 from tests.hunting import bound
 
-CONTRACTS = ("claude", "openai", "segments", "pod", "service")
+CONTRACTS = ("claude", "openai", "segments", "fsstore", "pod", "service")
 CORRECT = {"claude": claude.MemoryStore, "openai": openai.MemorySession}
 #: A baseline that is still shrinking by then is credited with this time.
 BASELINE_SECONDS = 20.0

@@ -126,6 +126,8 @@ class Contract(ABC, Generic[State]):
     #: time is spent.
     required_sweeps = 10
     required_scenes = 10
+    #: The bytes of disk that one case may need.
+    room = 48 * 2**20
     #: One write, and a read whose answer that write changes.
     sample: ClassVar[tuple[Op, Op]]
 

@@ -96,7 +96,7 @@ def validate(step: object, validate_op: Callable[[Op], None]) -> None:
     if "crash" in step and (step["crash"] not in CRASHES or handle_of(step) in PROCESS_HANDLES):
         raise ValueError('"crash" must be "kill" or "power-cut", on handle A or B')
     match step.get("fault"):
-        case None if "fault" not in step:
+        case None:  # a null fault only counts the calls
             pass
         case {"call": str(call), "nth": int(), "error": error} if error in FAULTS:
             if (call == "await") != (error == CANCEL):
@@ -107,6 +107,17 @@ def validate(step: object, validate_op: Callable[[Op], None]) -> None:
             raise ValueError(f'"fault" needs "call", "nth" and an "error" of {", ".join(FAULTS)}')
     if step["op"] != "reopen":
         validate_op(bare(step))
+
+
+def check_fields(op: Op, shape: str) -> None:
+    """`shape` lists the names of the fields. A question mark ends an optional one."""
+    fields = shape.split()
+    for name in fields:
+        if not name.endswith("?") and name not in op:
+            raise ValueError(f"{op['op']} needs {name!r}")
+    for name in without(op, "op"):
+        if name not in fields and f"{name}?" not in fields:
+            raise ValueError(f"{op['op']} takes no {name!r:.60}")
 
 
 def _validate_tasks(step: Op, validate_op: Callable[[Op], None]) -> None:

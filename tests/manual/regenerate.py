@@ -28,8 +28,18 @@ def table(title, properties):
     return f"\n## {title}\n\n{header}{''.join(rows)}"
 
 
+def table_of(name):
+    listed = contracts.find(name).properties
+    if name == "fsstore":
+        inherited = contracts.find("segments").properties
+        return table(
+            "`fsstore`, beside those of `segments`", [p for p in listed if p not in inherited]
+        )
+    return table(f"`{name}`", listed)
+
+
 def page():
-    tables = (table(f"`{name}`", contracts.find(name).properties) for name in contracts.NAMES)
+    tables = map(table_of, contracts.NAMES)
     return INTRODUCTION + table("Every contract", GENERAL) + "".join(tables)
 
 

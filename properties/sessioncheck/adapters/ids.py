@@ -19,6 +19,8 @@ class Ids:
 
     def uuid(self, symbol: str) -> UUID:
         if symbol not in self._uuids:
+            if _UUID.fullmatch(symbol):  # as in a header that the trace spells out in bytes
+                return UUID(symbol)
             letter, number = ord(symbol[0]) - ord("a"), int(symbol[1:])
             # The two ends of the alphabet are far from today, and are not version 7.
             era, version = {"a": (0, 1), "z": (0xFFFFFFFF, 4)}.get(symbol[0], (0x019ABCDE, 7))

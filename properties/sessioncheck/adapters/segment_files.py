@@ -1,11 +1,12 @@
 """Goes to a file store's files behind its back: to damage them, and to see what it wrote.
 
-Each public method of `SegmentFiles` is an operation. Bytes are percent-encoded in a trace.
+The methods of `SegmentFiles` are named after operations. Bytes are percent-encoded in a trace.
 """
 
 import codecs
 import json
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
@@ -20,6 +21,7 @@ from sessioncheck.steps import Op
 #: An unknown field that every entry has if the checker, and not the store, wrote it.
 FOREIGN_MARK = "written_elsewhere"
 STRAYS = ("flat log", "flat file", "named folder", "named log", "backup", "other suffix")
+_LOG_NAME = re.compile(r"[0-9a-f-]{36}\.jsonl")
 _STRAY_LINE = b'{"kind":"turn_end","ts":1,"turn_count":1}\n'
 
 
@@ -102,9 +104,7 @@ class SegmentFiles:
     def find_fragment(self, op: Op) -> bool:
         """Whether a file other than a log holds these bytes."""
         others = (
-            p
-            for p in self._root.rglob("*")
-            if p.is_file() and len(p.name) != len(self._log(op).name)
+            p for p in self._root.rglob("*") if p.is_file() and not _LOG_NAME.fullmatch(p.name)
         )
         return any(unquote_to_bytes(op["bytes"]) in path.read_bytes() for path in others)
 
@@ -118,8 +118,11 @@ class SegmentFiles:
         return sorted(sorted(ways) for ways in spellings.values() if len(ways) > 1)
 
     def read_trace(self, op: Op) -> list[Json]:
-        lines = self._lines(self._log(op).with_suffix(".trace.jsonl"))
+        lines = self.lines(op, of_trace=True)
         return [_parsed(line) or line.decode(errors="replace") for line in lines]
+
+    def lines(self, op: Op, of_trace: bool) -> list[bytes]:
+        return self._lines(self._log(op).with_suffix(".trace.jsonl" if of_trace else ".jsonl"))
 
     def _log(self, op: Op) -> Path:
         return (

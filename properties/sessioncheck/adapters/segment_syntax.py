@@ -4,7 +4,8 @@ import re
 from urllib.parse import unquote_to_bytes
 
 from sessioncheck.adapters.ids import Ids
-from sessioncheck.adapters.segments import METHODS, TS, map_ids
+from sessioncheck.adapters.segment_codec import map_ids
+from sessioncheck.adapters.segments import METHODS, TS
 from sessioncheck.compare import Json
 from sessioncheck.script import Syntax, literal
 from sessioncheck.steps import Op

@@ -14,7 +14,8 @@ import segmentlog
 from segmentlog.codec.schema import Schema
 from segmentlog.dialects import dialect_named
 from sessioncheck.adapters import shapes
-from sessioncheck.adapters.segments import AwaitedStore, trace_record
+from sessioncheck.adapters.segment_codec import trace_record
+from sessioncheck.adapters.segments import AwaitedStore
 from sessioncheck.compare import Json, plain
 from sessioncheck.errors import CannotCheck, DriverError
 from sessioncheck.stdio.protocol import RemoteError

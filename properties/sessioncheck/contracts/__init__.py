@@ -8,7 +8,7 @@ from sessioncheck.errors import CannotCheck
 if TYPE_CHECKING:
     from sessioncheck.contract import Contract
 
-NAMES = ("segments", "pod", "service", "trpc", "adk", "claude", "openai")
+NAMES = ("segments", "fsstore", "pod", "service", "trpc", "adk", "claude", "openai")
 
 
 def find(name: str) -> "type[Contract[Any]]":

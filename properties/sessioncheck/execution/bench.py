@@ -16,7 +16,7 @@ from sessioncheck.contract import Contract, Place
 from sessioncheck.execution.handles import Processes
 
 _PULSE_BYTES = 4096
-_HEADER = struct.Struct("QQQ")
+_HEADER = struct.Struct("QQQQ")
 
 
 class Pulse:
@@ -36,6 +36,15 @@ class Pulse:
         self._numbers[0] += 1
         self._numbers[1] = index
         self._numbers[2] = 0
+        self.start_round()
+
+    def start_round(self) -> None:
+        """A step, or one of the many disks that it is tried on, has a time limit of its own."""
+        self._numbers[3] += 1
+
+    def counts(self) -> tuple[int, int]:
+        """The beats and the rounds so far."""
+        return self._numbers[0], self._numbers[3]
 
     def note(self, lines: Sequence[str]) -> None:
         """Say more about the current step, in case it never ends."""
@@ -43,11 +52,11 @@ class Pulse:
         self._memory[_HEADER.size : _HEADER.size + len(text)] = text
         self._numbers[2] = len(text)
 
-    def read(self) -> tuple[int, int, tuple[str, ...]]:
-        """The number of beats, the step, and its notes."""
-        beats, step, length = _HEADER.unpack_from(self._memory)
+    def read(self) -> tuple[int, tuple[str, ...]]:
+        """The step, and its notes."""
+        _, step, length, _ = _HEADER.unpack_from(self._memory)
         text = self._memory[_HEADER.size : _HEADER.size + length].decode(errors="replace")
-        return beats, step, tuple(text.splitlines())
+        return step, tuple(text.splitlines())
 
 
 class Bench:

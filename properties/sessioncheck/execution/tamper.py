@@ -37,7 +37,10 @@ class Cancelled(Exception):
 
 
 class Tampering:
-    """`short+X` takes half of a write and does X at the next call; a full disk stays full."""
+    """`short+X` takes half of a write and does X at the next call; a full disk stays full.
+
+    With `after`, only the calls are counted that follow one of that kind.
+    """
 
     def __init__(self, fault: Json, die: Callable[[], None] | None = None) -> None:
         self.calls: list[str] = []
@@ -53,7 +56,7 @@ class Tampering:
     def strikes(self, call: str) -> bool:
         """Counts the call, and says whether the fault is due now."""
         self.calls.append(call)
-        self._counts[call] += 1
+        self._counts[call] += self._fault.get("after", call) in self.calls
         due = not self.fired and self.aims_at(call) and self._counts[call] == self._fault["nth"]
         self.fired |= due
         return due

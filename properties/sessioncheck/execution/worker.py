@@ -40,7 +40,6 @@ _ENTRIES_PER_TIMEOUT, _MAX_BULK = 200, 1000
 # So that what a store leaks, such as open files, does not add up over a long search.
 _CASES_PER_PROCESS = 2000
 _MEMORY_DISK = "/dev/shm"
-_MIN_FREE_BYTES = 48 * 2**20
 
 
 class WorkerLost(Exception):
@@ -76,13 +75,13 @@ class Worker:
 
     def violation(self, steps: Trace, lost: WorkerLost) -> Violation:
         """What it means that the worker was lost while it ran `steps`."""
-        _, index, notes = self._pulse.read()
+        index, notes = self._pulse.read()
         return _violation(steps[: index + 1], notes, lost.status)
 
     def ask(self, job: Callable[..., T], *arguments: Any, timeout: float | None = None) -> T:
         """`job(bench, *arguments)`, in the worker. Raises `WorkerLost`."""
         if self._child is None:
-            self._scratch = _make_scratch()
+            self._scratch = _make_scratch(self.contract.room)
             serve = functools.partial(_serve, self.contract, self._scratch, self._pulse)
             self._child = Child(serve, own_group=True)
         self._pulse.at_step(0)
@@ -101,7 +100,7 @@ class Worker:
 
     def notes(self) -> tuple[str, ...]:
         """What the worker last said about the step that it was at."""
-        return self._pulse.read()[2]
+        return self._pulse.read()[1]
 
     def stop(self) -> int | None:
         """End the process, and all that it started or stored. The next trace gets a new one."""
@@ -122,7 +121,7 @@ class Worker:
         # Counting silent intervals, not seconds, forgives a machine that was suspended.
         beats, step, ticks, silent, in_step = -1, -1, -1, 0.0, 0
         while not child.pipe.poll(timeout / 10):
-            (latest, at, _), used = self._pulse.read(), child.processor_ticks()
+            (latest, at), used = self._pulse.counts(), child.processor_ticks()
             computing = used - ticks > _BUSY_TICKS_PER_SECOND * timeout / 10
             silent += 1 / _LONGER_IF_COMPUTING if computing else 1
             silent, in_step = silent * (latest == beats), (in_step + 1) * (at == step)
@@ -170,12 +169,12 @@ def _violation(steps: Trace, notes: tuple[str, ...], status: int | None) -> Viol
     return Violation(broken, steps, Difference("", "an answer", "none", HUNG), notes, exact=exact)
 
 
-def _make_scratch() -> str:
+def _make_scratch(room: int) -> str:
     """In memory where that is possible, since crashes are simulated and a real fsync is slow."""
     in_memory = (
         "TMPDIR" not in os.environ
         and os.access(_MEMORY_DISK, os.W_OK)
-        and shutil.disk_usage(_MEMORY_DISK).free > _MIN_FREE_BYTES
+        and shutil.disk_usage(_MEMORY_DISK).free > room
     )
     parent = _MEMORY_DISK if in_memory else None
     return os.path.realpath(tempfile.mkdtemp(prefix="sessioncheck-", dir=parent))

@@ -106,7 +106,8 @@ def call_text(op: Op) -> str:
     fields = [f"{name}={value_text(value)}" for name, value in bare(op).items() if name != "op"]
     text = f"{op['op']}({', '.join(fields)})"
     if fault := op.get("fault"):
-        text += f"  <- {fault['call']} call {fault['nth']}: {fault['error']}"
+        after = f" after a {fault['after']}" if "after" in fault else ""
+        text += f"  <- {fault['call']} call {fault['nth']}{after}: {fault['error']}"
     return text + f"  <- crash: {op['crash']}" if "crash" in op else text
 
 
@@ -132,14 +133,17 @@ def summary(report: Report) -> str:
     return ", ".join(parts) + ("." if report.seed is None else f". Seed {report.seed}.")
 
 
+def shared_start(left: str, right: str) -> int:
+    """The length of the start that both have."""
+    parted = (i for i, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
+    return next(parted, min(len(left), len(right)))
+
+
 def side_by_side(expected: Json, actual: Json) -> tuple[str, str]:
     if not (isinstance(expected, str) and isinstance(actual, str)):
         return value_text(expected), value_text(actual)
     # Show where two texts part, and in escapes, since they may look alike.
-    common = next(
-        (i for i, (a, b) in enumerate(zip(expected, actual, strict=False)) if a != b), None
-    )
-    start = max(0, (min(len(expected), len(actual)) if common is None else common) - 20)
+    start = max(0, shared_start(expected, actual) - 20)
 
     def excerpt(text: str) -> str:
         shown = json.dumps(text[start : start + _MAX_TEXT])

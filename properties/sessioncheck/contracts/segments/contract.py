@@ -116,6 +116,9 @@ class Segments(Contract[Store]):
             reads += [{"op": "lookup_session_of", "segment": segment} for segment in segments]
         return reads + (self._audit_files(ops, keys, thorough) if self._has_files else [])
 
+    def bulk(self, op: Op) -> int:
+        return int(op["count"] if op["op"] == "create_many" else op.get("times", 0))
+
     def follow_up(self, op: Op) -> list[Op]:
         key = list(keys_of(op))[-1] if "segment" in op and "session" in op else small.FIRST
         return [op, small.append(small.turn_end(99), key)]
@@ -153,7 +156,7 @@ class Segments(Contract[Store]):
     def tidy(self, steps: Trace) -> Trace:
         return shrinking.tidy(steps)
 
-    def syntax(self) -> Syntax:
+    def syntax(self) -> Syntax | None:
         root = self.traits.details.get("root")
         return SegmentsSyntax(self._dialect_name, root, awaits=self.traits.awaits)
 

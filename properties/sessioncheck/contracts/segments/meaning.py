@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from sessioncheck.adapters.segments import TS, bulk_keys, repeated
+from sessioncheck.adapters.segment_codec import bulk_keys, repeated
+from sessioncheck.adapters.segments import TS
 from sessioncheck.compare import Json
 from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of
 from sessioncheck.contracts.segments.racing import MET_A_WRITE

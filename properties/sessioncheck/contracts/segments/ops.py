@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sessioncheck.adapters.ids import SYMBOL, Ids
+from sessioncheck.adapters.segment_codec import Codec, check_trace_record
 from sessioncheck.adapters.segment_files import STRAYS
-from sessioncheck.adapters.segments import Codec, check_trace_record
 from sessioncheck.compare import Json, difference, same
 from sessioncheck.errors import describe
-from sessioncheck.steps import Op
+from sessioncheck.steps import Op, check_fields, without
 from sessionspec.values import Key
 
 
@@ -86,13 +86,8 @@ def looks_for(damage: Op) -> list[Op]:
 def validate(op: Op, dialect: str) -> None:
     if op["op"] not in SHAPES:
         raise ValueError(f"unknown operation {op['op']!r:.60}")
-    fields = SHAPES[op["op"]].fields.split()
-    for name in fields:
-        if not name.endswith("?") and name not in op:
-            raise ValueError(f"{op['op']} needs {name!r}")
-    for name in op.keys() - {"op"}:
-        if name not in fields and f"{name}?" not in fields:
-            raise ValueError(f"{op['op']} takes no {name!r:.60}")
+    check_fields(op, SHAPES[op["op"]].fields)
+    for name in without(op, "op"):
         try:
             fine = _is_fine(op, name, Codec(Ids(0), dialect))
         except (ValueError, TypeError, LookupError, AttributeError) as error:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from sessioncheck.adapters.ids import SYMBOL
 from sessioncheck.compare import Json
 from sessioncheck.contracts.segments.bad_bytes import written_elsewhere
 from sessioncheck.contracts.segments.ops import ID_FIELDS, SHAPES, key_of, op_on
@@ -102,7 +103,12 @@ def realign(original: Trace, edited: Trace, after: Callable[[Store, Trace], Stor
 def tidy(steps: Trace) -> Trace:
     """Numbers the ids from 1, keeping their order."""
     found: dict[str, set[str]] = {"s": set(), "g": set()}
-    _rename(steps, lambda letter, symbol: found[letter].add(symbol) or symbol)  # type: ignore[func-returns-value]
+
+    def note(letter: str, symbol: str) -> str:
+        found[letter].add(symbol)
+        return symbol
+
+    _rename(steps, note)
     names = {
         (letter, symbol): f"{letter}{rank:02}"
         for letter, symbols in found.items()
@@ -118,11 +124,10 @@ def _rename(value: Json, rename: Callable[[str, str], str]) -> Json:
     if not isinstance(value, dict):
         return value
     letters = {"session": "s", "session_id": "s", "segment": "g", "segment_id": "g", "into": "g"}
-    return {
-        name: rename(letters[name], field)
-        if name in letters
-        else field
-        if name in ("payload", "data")
-        else _rename(field, rename)
-        for name, field in value.items()
-    }
+
+    def renamed(name: str, field: Json) -> Json:
+        if name in letters and SYMBOL.fullmatch(field):
+            return rename(letters[name], field)
+        return field if name in ("payload", "data", "value") else _rename(field, rename)
+
+    return {name: renamed(name, field) for name, field in value.items()}

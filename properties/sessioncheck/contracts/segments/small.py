@@ -90,12 +90,12 @@ def scenes(has_files: bool, may_fail: bool) -> list[Trace]:
 
 def races(has_files: bool) -> list[Race]:
     other, other_if = append(turn_end(4)), append(turn_end(4), expected_count=2)
-    rolled_back = _APPEND | {"fault": {"call": "fsync", "nth": 1, "error": "EIO"}}
+    rolled_back = _APPEND | {"fault": {"call": "fsync", "after": "write", "nth": 1, "error": "EIO"}}
     telling = [
         (_TWO, _APPEND, other),
+        (_TWO, _APPEND, _TRUNCATE),
         (_TWO, _APPEND_IF, other_if),
         *[(_TORN, _APPEND, other)] * has_files,
-        (_TWO, _APPEND, _TRUNCATE),
         ([], _APPEND, other),
         (_TWO, _REPLACE, _READ),
         (_TWO, _TRUNCATE, _READ),
@@ -134,11 +134,10 @@ def two_by_two() -> list[Race]:
     """Every pair of tasks of two operations each, out of append, truncate and read."""
 
     def task(names: tuple[str, ...], first: int) -> list[Op]:
-        ops = [
+        return [
             {"append": append(turn_end(first + i)), "truncate": _TRUNCATE, "read": _READ}[name]
             for i, name in enumerate(names)
         ]
-        return ops
 
     programs = itertools.product(["append", "truncate", "read"], repeat=2)
     pairs = itertools.combinations_with_replacement(programs, 2)

@@ -1,0 +1,113 @@
+"""Logs as editors, other programs and accidents leave them, each with what its error must say."""
+
+import json
+from collections.abc import Iterator
+
+from sessioncheck.compare import Json
+from sessioncheck.contracts.fsstore.fields import OPTIONAL, field_name, misfits, tour, without_field
+from sessioncheck.contracts.fsstore.spellings import compact, foreign_parts
+from sessioncheck.contracts.segments.bad_bytes import damage
+from sessioncheck.contracts.segments.near_misses import holding, is_foreign
+from sessioncheck.contracts.segments.places import every_kind, places, replaced
+from sessioncheck.steps import Op
+from sessionspec.replay import DIALECTS, Dialect
+from sessionspec.spelling import MAX_DEPTH
+
+_GOOD = '{"kind":"turn_end","ts":1,"turn_count":1}'
+_MESSAGE = '{"kind":"run_errored","ts":1,"interrupted":true,"message":"%s"}'
+_PAYLOAD = '{"kind":"extension","ts":1,"domain":"a","payload":%s}'
+_MARKER = "\0marker"
+
+
+def _says(content: str | bytes, *causes: str, line: int | None = 1, **more: Json) -> Op:
+    data = content.encode() if isinstance(content, str) else content
+    says = {"line": line, "causes": list(causes)} | more
+    return {"op": "try_file", "bytes": damage("", data)["bytes"], "says": says}
+
+
+def saved_wrongly() -> Iterator[Op]:
+    """The whole file is of another form. It must not pass for an empty log with a torn tail."""
+    for codec in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+        for mark, end in (("\ufeff", "\n"), ("", "\n"), ("", "")):
+            wide = _says((mark + _GOOD + end).encode(codec), codec[:6].upper())
+            yield from (wide, wide | {"call": "append"})
+    for mark in ("", "\ufeff"):
+        yield from (_says(f"{mark}{_GOOD}\r{_GOOD}{end}", "lone CR") for end in ("", "\r", "\n"))
+    for value in (json.loads(_GOOD), [json.loads(_GOOD)]):
+        yield _says(json.dumps(value, indent=1) + "\n", "pretty-printed")
+    for text, page in (("caf\xe9", "cp1252"), ("\u8868", "cp932"), ("\u8aa0", "gbk")):
+        data, at = (_MESSAGE % text).encode(page), _MESSAGE.index("%") + len(text)
+        yield _says(data + b"\n", "invalid UTF-8", "code page", at=f"byte {at}")
+    # Only at the start of a file do these say anything about the file.
+    yield from (_says(f"{_GOOD}\n{tail}", line=None) for tail in ("{}\r{", '{\0"\0k\0'))
+    yield _says(f"{_GOOD}\n\ufeff{_GOOD}\n", "byte order mark", line=2)
+
+
+def bad_syntax() -> Iterator[Op]:
+    yield _says(b'{"a\xff\n', "invalid UTF-8", at="byte 4")
+    yield _says(f"{_GOOD}\0\n", "NUL")
+    yield _says(f"{_GOOD}{_GOOD}\n", "glued", at=f"column {len(_GOOD) + 1}")
+    yield from (
+        _says(f"{_GOOD[:cut]}{end}\n", "cut off") for cut in range(2, 41) for end in ("", " ")
+    )
+    for text in ('{"a":1,}', '{"a":1 , }', '{"a":[1,]}', '{"a":[1,  ],"b":2}', ",]"):
+        yield _says(text + "\n", "trailing comma", "not JSON")
+    for before, rest in (
+        *(("", "garbage"), (_GOOD, "x"), ('{"a":', "x}"), ('{"a":1,', "x}")),
+        *(("[[1],[2] ", "3,]"), ("[1", "x,]"), ('["a,]" ', "x]"), ('{"a"', "{}}"), ("[1,", ",2]")),
+        ('{"a":1,', "this goes on for more than twenty characters}"),
+    ):
+        at = f"column {len(before) + 1}: {rest[:20]!r}"
+        yield _says(f"{before}{rest}\n", "not JSON", at=at)
+
+
+def bad_values(dialect: Dialect) -> Iterator[Op]:
+    for word in ("NaN", "-Infinity"):
+        yield _says(_PAYLOAD % word + "\n", "not JSON")
+    # The last value of a key counts, but those before it must be legal too.
+    for value in ("1e400", '"\\ud83d"', '[1,"\\ud83d"]', '{"\\ud83d":1}', '{"a":{"b":1e400}}'):
+        yield from (_says(_PAYLOAD % text + "\n") for text in (value, f'{{"k":{value},"k":1}}'))
+    for opening, closing in ("[]", ('{"a":', "}")):
+        for levels in (MAX_DEPTH, 100_000):
+            deep = opening * levels + "1" + closing * levels
+            unknown_field = f'{_GOOD[:-1]},"x":{deep}}}'
+            yield from (_says(f"{text}\n", "nested") for text in (_PAYLOAD % deep, unknown_field))
+        yield _says(_PAYLOAD % deep, "nested")
+    yield _says('{"kind":"x","ts":1}\n', "unknown")
+    yield _says('{"kind":"invoke","ts":1,"trigger":"x"}\n', "unknown", field="trigger")
+    yield _says('{"ts":1}\n', "missing field", field="kind")
+    yield _says('{"kind":1,"ts":1}\n', field="")
+    for entry in holding(None, dialect):
+        yield _says(compact(entry).replace(',"payload":null', "") + "\n", "missing field")
+
+
+def bad_fields(dialect: Dialect) -> Iterator[Op]:
+    """Each field of each kind: missing, of a wrong type, and out of range."""
+
+    def naming(text: str, field: str) -> Op:
+        return _says(text + "\n") | {"says": {"line": 1, "field": field}}
+
+    for entry, place in tour(every_kind(dialect)):
+        field = field_name(place.path)
+        for wrong in misfits(place):
+            yield naming(compact(replaced(entry, place.path, wrong)), field)
+        if place.name not in OPTIONAL and isinstance(place.path[-1], str):
+            yield naming(compact(without_field(entry, place.path)), field)
+        if isinstance(place.value, dict) and "kind" in place.value and place.misfits():
+            yield naming(compact(without_field(entry, (*place.path, "kind"))), f"{field}.kind")
+    # `-0` is a float. It is the only zero in its line, since a parser may look for it by those.
+    for entry in every_kind(dialect):
+        for place in places(entry):
+            if type(place.value) is int and not place.name.endswith("payload"):
+                marked = compact(replaced(entry, place.path, _MARKER))
+                yield naming(marked.replace(compact(_MARKER), "-0"), field_name(place.path))
+
+
+def other_dialect(dialect: Dialect) -> Iterator[Op]:
+    [(name, other)] = [pair for pair in DIALECTS.items() if pair[1] is not dialect]
+    for entry in every_kind(other):
+        if is_foreign(entry, dialect):
+            missing = entry.get("item", {}).get("kind") == "workflow"
+            yield _says(compact(entry) + "\n", *["missing field"] * missing, f"{name} dialect")
+    for spelling in foreign_parts(dialect):  # which reads, with a warning
+        yield _says(spelling.text + "\n", f"{name} dialect", line=None)

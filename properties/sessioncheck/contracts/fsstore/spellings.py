@@ -1,0 +1,127 @@
+"""Lines that the store would not write, each with the entry that it reads as."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sessioncheck.compare import Json
+from sessioncheck.contracts.fsstore import fields
+from sessioncheck.contracts.fsstore.fields import tour, without_field
+from sessioncheck.contracts.segments.near_misses import holding, is_foreign
+from sessioncheck.contracts.segments.places import (
+    SOME_UUID,
+    Path,
+    Place,
+    every_kind,
+    places,
+    replaced,
+)
+from sessionspec.replay import DEFAULT_CONFIG, DIALECTS, Dialect
+from sessionspec.spelling import MAX_DEPTH
+
+_F32_MAX = 3.4028235e38
+_FOREIGN_PARTS = ("flow", "knowledge_ref", "workflow_invoke")
+
+
+class Spelling(NamedTuple):
+    text: str
+    entry: Json
+
+
+def compact(entry: Json) -> str:
+    return json.dumps(entry, separators=(",", ":"))
+
+
+def configured(**settings: Json) -> Json:
+    return {"kind": "config_changed", "ts": 1, "config": DEFAULT_CONFIG | settings}
+
+
+def nested(levels: int) -> list[Json]:
+    """That many arrays, and that many objects, one inside the other."""
+    pairs = (("[", "]"), ('{"a":', "}"))
+    return [json.loads(f"{opening * levels}1{closing * levels}") for opening, closing in pairs]
+
+
+def at_depth(depth: int, dialect: Dialect) -> Iterator[Json]:
+    """The entry is the first level. A payload is the second, or in an input the fourth."""
+    for position, levels in enumerate((depth - 1, depth - 3)):
+        for payload in nested(levels):
+            yield from holding(payload, dialect)[position : position + 1]
+
+
+def optional_fields(dialect: Dialect) -> Iterator[Spelling]:
+    for entry, place in tour(every_kind(dialect)):
+        if place.name in fields.OPTIONAL:
+            absent = without_field(entry, place.path)
+            default = fields.DEFAULTED.get(place.name)
+            is_written = place.name in fields.WRITTEN_AS_NULL or default is not None
+            read = replaced(entry, place.path, default) if is_written else absent
+            yield Spelling(compact(absent), read)
+            if place.name not in fields.DEFAULTED:
+                yield Spelling(compact(replaced(entry, place.path, None)), read)
+
+
+def numbers(dialect: Dialect) -> Iterator[Spelling]:
+    texts = {"-0": -0.0, "1E2": 100.0, "1e-400": 0.0, "9" * 30: 1e30}
+    texts |= {str(n): n for n in (2**64 - 1, -(2**63))}
+    texts |= {str(n): float(n) for n in (2**64, -(2**63) - 1)}
+    for text, number in texts.items():
+        for outline, payload in (
+            (text, number),
+            (f"[{text}]", [number]),
+            (f'{{"a":{text}}}', {"a": number}),
+        ):
+            for template, entry in zip(
+                holding("@", dialect), holding(payload, dialect), strict=True
+            ):
+                yield Spelling(compact(template).replace('"@"', outline), entry)
+    rounded = {0.123456789: 0.12345679, 7: 7.0, 3.40282356e38: _F32_MAX, 3.5e38: None, 1e300: None}
+    rounded |= {2.0**-96: 1.2621775e-29, 1e-46: 0.0}
+    for given, read in rounded.items():
+        yield Spelling(compact(configured(top_p=given)), configured(top_p=read))
+    yield from (Spelling(compact(entry), entry) for entry in at_depth(MAX_DEPTH, dialect))
+
+
+def ids(dialect: Dialect) -> Iterator[Spelling]:
+    header = next(every_kind(dialect))
+    others = (
+        SOME_UUID.upper(),
+        SOME_UUID.replace("-", ""),
+        f"{{{SOME_UUID}}}",
+        f"urn:uuid:{SOME_UUID}",
+    )
+    return (Spelling(compact(header).replace(SOME_UUID, other), header) for other in others)
+
+
+def foreign_parts(dialect: Dialect) -> Iterator[Spelling]:
+    """One part or field of the other dialect in each, which reads as unknown or is left out."""
+    [other] = [other for other in DIALECTS.values() if other is not dialect]
+    plain = [entry for entry in every_kind(other) if not is_foreign(entry, dialect)]
+    parts = [part for entry in plain for part in entry.get("segments", ())]
+    header, typed = plain[0], {"kind": "user_input", "ts": 1}
+    plain += [typed | {"segments": [part]} for part in parts]
+    plain += [typed | {"segments": [{"kind": "text", "content": "a"}, part]} for part in parts]
+    plain += [header | {"user_segments": [[part]]} for part in parts]
+    plain += [
+        e | {"segments": [{"kind": "text", "content": "a"}]} for e in plain if "extensions" in e
+    ]
+    for entry in plain:
+        foreign = [place.path for place in places(entry) if _is_lacking(place, dialect)]
+        for kept in foreign:
+            written = _left_out(entry, [path for path in foreign if path != kept])
+            yield Spelling(compact(written), _left_out(entry, foreign))
+
+
+def _is_lacking(place: Place, dialect: Dialect) -> bool:
+    if isinstance(place.value, dict) and place.value.get("kind") in _FOREIGN_PARTS:
+        return place.value["kind"] in dialect.lacks
+    return not dialect.lacks.isdisjoint([place.path[-1], place.name.replace(".", "_")])
+
+
+def _left_out(entry: Json, paths: list[Path]) -> Json:
+    for path in paths:
+        is_part = isinstance(path[-1], int)
+        entry = (
+            replaced(entry, path, {"kind": "unknown"}) if is_part else without_field(entry, path)
+        )
+    return entry

@@ -1,0 +1,1 @@
+"""Stores that break a promise of `FsStore` which `segments` leaves free."""
