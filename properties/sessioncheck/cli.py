@@ -130,4 +130,10 @@ def main() -> None:
         click.echo(f"sessioncheck: {harmless(without_passwords(message))}", err=True)
     except click.Abort:
         click.echo("sessioncheck: interrupted", err=True)
+    except Exception:  # Python's own status would be 1, which says that the store has a bug
+        import traceback
+
+        click.echo(
+            f"sessioncheck: internal error, please report it: {traceback.format_exc()}", err=True
+        )
     sys.exit(2)

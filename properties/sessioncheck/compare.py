@@ -1,6 +1,7 @@
 """Exact comparison of JSON data: `1`, `1.0` and `true` differ, and key order does not matter."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -106,8 +107,13 @@ def plain(value: object) -> Json:
     """`value` as JSON data, with whatever JSON cannot hold made visible instead of coerced."""
     if value is None or type(value) in (str, int, bool):
         return value
-    if type(value) is float and value - value == 0:
-        return value
+    # A subclass, such as a database driver's 64-bit integer, is the same JSON.
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
     if isinstance(value, list):
         return [plain(element) for element in value]
     if isinstance(value, dict) and all(type(key) is str for key in value):

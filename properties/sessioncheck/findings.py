@@ -54,11 +54,13 @@ class Finding:
 
 
 class Findings:
-    def __init__(self, known: Sequence[Finding] = ()) -> None:
+    def __init__(self, known: Sequence[Finding] = (), *, patience: float = 1.0) -> None:
+        """`patience` multiplies the time that shrinking may take."""
         self.distinct = {finding.violation.signature(): finding for finding in known}
         self._attempts: Counter[tuple[str, ...]] = Counter()
         self._shrank_into: dict[tuple[str, ...], Finding] = {}
-        self._seconds_left = _SECONDS_IN_ALL
+        self._seconds_each = _SECONDS_EACH * patience
+        self._seconds_left = _SECONDS_IN_ALL * patience
 
     def absorb(self, shards: Sequence["Findings"]) -> None:
         """Take in what copies of this collection have found in other processes."""
@@ -88,7 +90,7 @@ class Findings:
         if look in self._shrank_into and (self._attempts[look] > _ATTEMPTS or not patient):
             return self._shrank_into[look]
         started = time.monotonic()
-        seconds = max(_SECONDS_WHEN_SPENT, min(_SECONDS_EACH, self._seconds_left))
+        seconds = max(_SECONDS_WHEN_SPENT, min(self._seconds_each, self._seconds_left))
         smallest = shrink(worker, violation, seconds)
         self._seconds_left -= time.monotonic() - started
         if smallest is None and hung and (is_repeatable(violation.steps) or self.has_hang()):

@@ -36,6 +36,8 @@ class Violation:
     timeline: Sequence[tuple[int, str]] = ()
     #: False if something ran unsupervised, so that the same steps may end otherwise.
     exact: bool = True
+    #: A weaker property explains the answer, as a flaw of the store.
+    excused: bool = False
 
     def signature(self) -> tuple[str, str]:
         """Violations with equal signatures are reported once."""

@@ -60,7 +60,9 @@ def replay(trace: TraceFile, contract: Contract[Any], report: Report, timeout: f
 
 def _obstacle(steps: Trace, contract: Contract[Any]) -> str | None:
     traits, flat = contract.traits, list(in_sequence(steps))
-    for call in (step["fault"]["call"] if "fault" in step else step.get("crash") for step in flat):
+    for call in (
+        step["fault"]["call"] if step.get("fault") else step.get("crash") for step in flat
+    ):
         if call == AWAIT and not traits.awaits:
             return "the trace cancels a call, and this store's are not coroutines"
         if call in (SIZE_LIMIT, CHANGE) and traits.driver is None:

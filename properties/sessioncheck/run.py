@@ -100,7 +100,7 @@ def bind(kind: type[Contract[Any]], target: Target, timeout: float) -> Contract[
         if problem:
             raise CannotCheck(problem)
         with contextlib.suppress(WorkerLost):  # a finding, which the checks will make
-            traits = worker.ask(probe.find_traits, timeout=timeout)
+            traits = worker.ask(probe.find_traits)
     return kind(target, traits)
 
 
@@ -113,7 +113,7 @@ def run_checks(
     observer = observer or Observer()
     report = Report(contract.name, contract.target.name, options.seed, options.level)
     report.skipped, report.waivers = dict(contract.traits.lacks), contract.target.waivers
-    findings = Findings()
+    findings = Findings(patience=max(1, options.seconds / defaults.SECONDS))
     if options.jobs > 1:
         # Hypothesis is slow on first use. Here that is paid once, and not in each shard.
         next(draw_traces(contract.machine(), contract, "", lengths=[2], small=True))
@@ -152,7 +152,7 @@ def merge_reports(parts: Sequence[Report], checks: Sequence[Check], save: Path) 
         if shards := [t for part in parts for t in part.checks if t.name == check.name]:
             tally = merged(shards)
             tally.seconds = max(shard.seconds for shard in shards)
-            ran = tally.status in ("passed", "failed")
+            ran = tally.status == "passed" or report.broken_in(tally)
             report.checks.append(_verdict(tally, check, report) if ran else tally)
     _finish(report, findings, save)
     return report
@@ -196,7 +196,8 @@ def _verdict(tally: Tally, check: Check, report: Report) -> Tally:
         reasons = [reason for reason, _ in tally.undecided.most_common(1)]
         tally.status, [tally.reason] = "undecided", reasons or ["the store keeps hanging"]
     else:
-        tally.reason = check.describe(tally)
+        doubts = [f"{count:,} cases undecided" for count in [tally.undecided.total()] if count]
+        tally.reason = "; ".join(filter(None, [check.describe(tally), *doubts]))
     return tally
 
 

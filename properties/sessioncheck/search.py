@@ -83,7 +83,8 @@ class Search:
         if not steps:
             return Result()
         asked = time.monotonic()
-        result = self._worker.run(steps, _TIMEOUT_ONCE_HUNG if self._findings.has_hang() else None)
+        hurried = min(_TIMEOUT_ONCE_HUNG, self._worker.timeout)
+        result = self._worker.run(steps, hurried if self._findings.has_hang() else None)
         answered = asked if result.lost_worker else time.monotonic()
         tally = self.tally
         tally.cases += 1

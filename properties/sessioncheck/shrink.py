@@ -56,7 +56,8 @@ def _confirm(worker: Worker, violation: Violation) -> Violation | None:
 def _same_kind(result: Result, steps: Trace, like: Violation) -> Violation | None:
     """Only at the last step, so that shrinking one bug cannot slide into a shallower one."""
     for found in result.violations:
-        if len(found.steps) == len(steps) and found.difference.kind == like.difference.kind:
+        is_alike = found.difference.kind == like.difference.kind and found.excused <= like.excused
+        if is_alike and len(found.steps) == len(steps):
             return found
     return None
 
@@ -239,7 +240,8 @@ class _Shrinker:
             raise _OutOfTime
         if self._isolated:
             self._worker.stop()
-        return self._worker.run(steps, timeout=min(_HANG_SECONDS, self._worker.timeout))
+        hangs = self._best.difference.kind == HUNG
+        return self._worker.run(steps, min(_HANG_SECONDS, self._worker.timeout) if hangs else None)
 
 
 def _shape(steps: Trace) -> list[tuple[str, str]]:

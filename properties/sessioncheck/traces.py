@@ -70,7 +70,7 @@ def save(
     directory.mkdir(parents=True, exist_ok=True)
     if not path.exists() or "must" not in (level, violation.property.level):
         path.write_text(json.dumps(header) + "\n" + body, encoding="ascii")
-    if finding.script and not script_beside(path).exists():
+    if finding.script:  # anew, since it names the target
         script_beside(path).write_text(finding.script, encoding="utf-8")
     return path
 

@@ -2,13 +2,17 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from segmentlog import FsStore
 from sessioncheck import waivers
 from sessioncheck.errors import CannotCheck
+from sessioncheck.execution.worker import Worker
 from sessioncheck.target import load
 from tests.broken.catalogue import subjects
 from tests.correct.openai import MemorySession
-from tests.hunting import at_minimums
+from tests.engine.samples import APPEND, REWIND
+from tests.hunting import at_minimums, bound
 
 STAMP = {"path": "result[*].stamp", "reason": "the server adds it"}
 
@@ -44,6 +48,23 @@ def test_an_allowed_path_hides_no_other():
     report = checked(StampsAndShouts, STAMP)
     assert report.exit_status == 1
     assert {finding.violation.difference.path for finding in report.findings} == {"result[0].zone"}
+
+
+def test_an_allowed_path_hides_no_loss_in_a_crash():
+    class Restamps(FsStore):
+        def truncate(self, session, segment, count):
+            kept = super().read_all(session, segment)[:count]
+            self.create_segment(session, segment, [])
+            self.create_segment(session, segment, kept)
+
+        def read_all(self, session, segment):
+            return [replace(entry, ts=7) for entry in super().read_all(session, segment)]
+
+    allowed = waivers.parse([{"path": "result[*].ts", "reason": "the server sets it"}], "test")
+    steps = [APPEND, APPEND, REWIND[1] | {"count": 1, "crash": "kill"}]
+    with Worker(bound(load(Restamps, waivers=allowed)), 5) as worker:
+        [violation] = worker.run(steps).violations
+    assert (violation.property.name, violation.difference.kind) == ("survives-kill", "lost")
 
 
 def test_the_command_lists_what_it_allowed_and_what_matched_nothing(command):

@@ -143,7 +143,8 @@ class _Mender:
             if block.lines is None:
                 yield from self._end_spread()
                 with mmap.mmap(file.fd, file.end, access=mmap.ACCESS_READ) as data:
-                    stop = data.find(b"\n", block.offset) % (file.end + 1)
+                    line_feed = data.find(b"\n", block.offset)
+                    stop = file.end if line_feed < 0 else line_feed
                     yield from self._salvage(data, block.offset, stop, number, str(outcomes[0]))
             else:
                 rows = zip(itertools.count(block.first_line), block.lines, outcomes)

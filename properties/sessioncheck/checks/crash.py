@@ -5,7 +5,7 @@ from typing import Any
 
 from sessioncheck.checks import faults
 from sessioncheck.contract import Contract
-from sessioncheck.execution.tamper import CHANGE
+from sessioncheck.execution.tamper import CHANGE, ERRORS
 from sessioncheck.generate.machine import draw_traces
 from sessioncheck.search import Search
 from sessioncheck.steps import Op, Trace, bare, on
@@ -63,7 +63,10 @@ def really_kill(search: Search, scene: Trace) -> None:
     writes = search.contract.follow_up(bare(victim))
     reads = search.audit([*scene, *writes])
     for fault in faults.faults_of(search, [*scene[:-1], victim]):
-        if fault["call"] in _CHANGING_CALLS and fault["error"] in ("EIO", "short"):
+        if fault["call"] in _CHANGING_CALLS and fault["error"] in (
+            ERRORS[fault["call"]][0],
+            "short",
+        ):
             kill = fault | {"error": "short+SIGKILL" if fault["error"] == "short" else "SIGKILL"}
             _run(search, [*scene[:-1], victim | {"fault": kill}, *reads, *writes, *reads])
 

@@ -1,6 +1,7 @@
 """Operations one after another, across two handles and reopenings."""
 
 from collections.abc import Iterator
+from random import Random
 
 from sessioncheck.generate.machine import draw_traces
 from sessioncheck.search import Search
@@ -13,7 +14,8 @@ _SLOW_SECONDS = 6.0
 
 def search(search: Search) -> None:
     contract = search.contract
-    sweeps = search.mine(contract.sweeps(search.random))
+    # A stream of their own, or where the clock cuts them off would change all later cases.
+    sweeps = search.mine(contract.sweeps(Random(f"{search.seed}/sweeps")))
     for steps in search.within(0.4, sweeps, at_least=contract.required_sweeps):
         search.run(steps)
     for steps in search.mine(contract.heavy_sweeps()):

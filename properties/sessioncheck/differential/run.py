@@ -88,7 +88,7 @@ def _run_case(case: Case, tally: Tally, workers: Mapping[str, Worker], result: R
     tally.reason = "; ".join(f"skipped on {name}: {reason}" for name, reason in skipped.items())
     if not answers:
         tally.status, tally.reason = "skipped", "; ".join(dict.fromkeys(skipped.values()))
-    found = disagreements(steps, answers, contract)
+    found = disagreements(steps, answers, next(iter(workers.values())).contract)
     tally.seconds = time.monotonic() - started
     result.add(case, tally, steps, found)
 

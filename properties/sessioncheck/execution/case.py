@@ -147,7 +147,8 @@ class _Case:
         if performed.faulted and "ok" not in performed.outcome and not self._must_recover(op):
             return False
         if objection := self._judge.accept(op, performed.outcome, faulted=performed.faulted):
-            self._violate(self._blame(state, objection), objection.difference, objection.allowed)
+            blamed = self._blame(state, objection)
+            self._violate(blamed, objection.difference, objection.allowed, objection.flaw)
             # A wrong read leaves the model sure of the state, so one bug need not hide the next.
             explained = objection.flaw is not None or objection.difference.kind == WAIVED
             return contract.is_read(op) or explained
@@ -242,12 +243,16 @@ class _Case:
             op, found = objection.op, objection.difference
             self._notes.append(f"no order of the calls explains the answer of {op['op']}")
             if self._aftermath or objection.flaw or is_exception(found.actual):
-                self._violate(self._blame(None, objection), found)
+                self._violate(self._blame(None, objection), found, flaw=objection.flaw)
             else:
                 self._violate(properties.LINEARIZABLE, found)
 
     def _violate(
-        self, broken: Property, found: Difference, allowed: Sequence[Outcome] = ()
+        self,
+        broken: Property,
+        found: Difference,
+        allowed: Sequence[Outcome] = (),
+        flaw: Property | None = None,
     ) -> None:
         if is_exception(found.actual):
             found = found._replace(
@@ -263,6 +268,7 @@ class _Case:
             self._ranked_calls(),
             self._timeline,
             self._result.exact and is_repeatable(self._steps[: self._index + 1]),
+            excused=flaw is not None,
         )
         is_new = all(v.signature() != violation.signature() for v in self._result.violations)
         # The shrinker looks at the last step alone.

@@ -61,5 +61,5 @@ def find_traits(bench: Bench) -> Traits:
         awaits=is_async and driver is None,
         lacks={**lacks, **(driver or {}).get("lacks", {})},
         driver=driver,
-        on_disk=on_disk,
+        on_disk=on_disk and not volatile,
     )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sessioncheck.compare import Difference
+from sessioncheck.compare import WAIVED, Difference
 from sessioncheck.contract import Place
 from sessioncheck.execution.bench import Bench
 from sessioncheck.execution.disk import Tree, materialise
@@ -46,6 +46,7 @@ def crash_during(
     for tried, (tree, returned) in enumerate(returned_by_tree.items(), 1):
         when = "after the last step has returned" if returned else "during the last step"
         notes = [f"the crash comes {when}, and leaves:", *_damage(tree, whole)]
+        bench.pulse.start_round()
         bench.pulse.note(notes)
         with bench.place(like=place) as copy:
             materialise(tree, str(copy.directory))
@@ -64,7 +65,7 @@ def _recover(bench: Bench, place: Place, script: list[Op], states: Sequence[Any]
             for index, op in enumerate(script):
                 bench.pulse.beat()
                 objection = judge.accept(op, handle.perform(op).outcome, faulted=False)
-                if objection and not objection.flaw:
+                if objection and not objection.flaw and objection.difference.kind != WAIVED:
                     writes = [o["op"] for o in script[:index] if not bench.contract.is_read(o)]
                     then = ", ".join(["reopen", *writes, op["op"]])
                     return Failure(objection.difference, [f"then: {then}"])

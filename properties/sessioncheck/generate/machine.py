@@ -6,9 +6,11 @@ import tempfile
 from collections.abc import Hashable, Iterator, Sequence
 from random import Random
 from typing import Any, Generic, TypeVar
+from unittest import mock
 
 import hypothesis
 from hypothesis import configuration
+from hypothesis.internal.conjecture import providers
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from sessioncheck.contract import Contract
@@ -87,7 +89,7 @@ def draw_traces(
             deadline=None,
             derandomize=False,
         )
-        with _no_files_left():
+        with _no_files_left(), _no_local_constants():
             seeded: Any = hypothesis.seed(f"{seed}/{batch}")(start)
             run_state_machine_as_test(seeded, settings=settings)
         for finished in drawn:
@@ -95,6 +97,20 @@ def draw_traces(
             if finished.steps:
                 yield finished.steps
         drawn.clear()
+
+
+def _no_local_constants() -> contextlib.AbstractContextManager[object]:
+    """Hypothesis draws literals from the user's modules, so an edit would change a seed's cases.
+
+    It has no public switch for that. Should these names go, the patch does nothing.
+    """
+    nothing = getattr(providers, "Constants", None)
+    patches: Any = {"_get_local_constants": nothing, "CONSTANTS_CACHE": {}}
+    return (
+        mock.patch.multiple(providers, create=True, **patches)
+        if nothing
+        else contextlib.nullcontext()
+    )
 
 
 @contextlib.contextmanager

@@ -45,7 +45,7 @@ def _before_the_handshake(*arguments: object) -> NoReturn:
 
 def _introduce(command: list[str], stranger: Target, contract: str, timeout: float) -> Target:
     if contract not in STORE_OF:
-        raise CannotCheck(f"the {contract} contract needs its framework's objects, not a driver")
+        raise CannotCheck(f"the {contract} contract needs Python objects, not a driver")
     kind = STORE_OF[contract]
     pool = Pool(command, kind, timeout)
     handshake = _checked(_apart(pool, None, stranger.name), kind, stranger.name)
@@ -107,6 +107,8 @@ def _checked(handshake: Json, kind: str, name: str) -> dict[str, Json]:
     for field in ("methods", "survives"):
         if not isinstance(handshake.setdefault(field, []), list):
             raise CannotCheck(f'{name}: "{field}" in its handshake must be a list')
+    if not all(promise in ("faults", "kill") for promise in handshake["survives"]):
+        raise CannotCheck(f'{name}: "survives" in its handshake may hold "faults" and "kill" only')
     for field, choices in _CHOICES.items():
         if handshake.get(field, choices[0]) not in choices:
             raise CannotCheck(f'{name}: "{field}" in its handshake must be one of {choices}')

@@ -18,6 +18,14 @@ class WrapsALimitPastTheStart(MemorySession):
 
 
 @broken("limit")
+class IgnoresALimit(MemorySession):
+    """Gives every item, which is also wrong for a limit of 0."""
+
+    def newest(self, items, limit):
+        return items
+
+
+@broken("limit")
 class CapsALimit(MemorySession):
     """Gives at most 100 items when there is a limit."""
 

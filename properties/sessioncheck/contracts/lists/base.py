@@ -11,7 +11,7 @@ from sessioncheck.contract import Contract, History, Traits
 from sessioncheck.generate.simpler import simpler_json
 from sessioncheck.linearizability import overlaps
 from sessioncheck.properties import Property
-from sessioncheck.steps import RAISED, Op, Outcome, Trace, is_exception, without
+from sessioncheck.steps import RAISED, Op, Outcome, Trace, check_fields, is_exception, without
 from sessioncheck.target import Target
 from sessionspec.lists import Answers, Lists
 from sessionspec.values import Error
@@ -139,14 +139,10 @@ class ListContract(Contract[Lists]):
     def validate(self, op: Op) -> None:
         if op["op"] not in self.shapes:
             raise ValueError(f"unknown operation {op['op']!r:.60}")
-        fields = self.shapes[op["op"]].split()
-        if missing := [name for name in fields if not name.endswith("?") and name not in op]:
-            raise ValueError(f"{op['op']} needs {missing[0]!r}")
+        check_fields(op, self.shapes[op["op"]])
         if op["op"] == self.writing and (self.field in op) == ("count" in op):
             raise ValueError(f"{op['op']} needs either {self.field!r} or 'count'")
         for name, value in without(op, "op").items():
-            if name not in fields and f"{name}?" not in fields:
-                raise ValueError(f"{op['op']} takes no {name!r:.60}")
             if not self._is_fine(name, value):
                 raise ValueError(f"bad {name!r} in {op['op']}: {value!r:.80}")
 

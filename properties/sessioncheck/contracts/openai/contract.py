@@ -56,7 +56,9 @@ class OpenAI(ListContract):
             case "add_items":
                 answers = model.add_items(state, key, self.batch(op))
             case "get_items":
-                limits = [op["limit"]] if "limit" in op else {None, self._default_limit}
+                limits = (
+                    [op["limit"]] if "limit" in op else dict.fromkeys([self._default_limit, None])
+                )
                 answers = [model.get_items(state, key, limit)[0] for limit in limits]
             case "pop_item":
                 answers = model.pop_item(state, key)
@@ -153,7 +155,12 @@ class OpenAI(ListContract):
     def simpler(self, op: Op) -> Iterator[Op]:
         if op.get("branch") == model.MAIN or "limit" in op:
             yield without(op, "branch" if op.get("branch") == model.MAIN else "limit")
-        yield from super().simpler(op)
+        # A limit of 0 is a matter of its own, with a weaker property.
+        yield from (
+            simpler
+            for simpler in super().simpler(op)
+            if simpler.get("limit") != 0 or op.get("limit") == 0
+        )
 
     def realign(self, original: Trace, edited: Trace) -> Trace:
         """With one item fewer for each pop that the edit took out."""

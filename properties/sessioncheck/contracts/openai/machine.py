@@ -88,7 +88,8 @@ class OpenAIMachine(Machine[Lists]):
         op = {"branch": MAIN} | self._filled("create_branch")
         turns = sum(found.get("role") == "user" for found in self._items(op))
         turn = self.values.random.randint(1, turns + 1)
-        self.do(op | {"turn": turn, "name": f"b{len(self.steps)}", "items": [item(self.values)]})
+        # Plain, since a store that refused the item would have made the branch all the same.
+        self.do(op | {"turn": turn, "name": f"b{len(self.steps)}", "items": [message("branched")]})
 
     @rule()
     def delete_branch(self) -> None:

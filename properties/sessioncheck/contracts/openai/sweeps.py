@@ -79,7 +79,7 @@ def _limits(limits: Sequence[int]) -> list[Op]:
 
 
 def _many(count: int, **how: int) -> list[Op]:
-    reads = [GET, *_limits([count - 1, count + 1, 3] if count < 2000 else [3])]
+    reads = [GET, *_limits([count - 1, count + 1, 3])]
     return [call("add_items", count=count, **how), *reads, POP, add("a"), on("B", GET), CLEAR, GET]
 
 

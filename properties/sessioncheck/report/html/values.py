@@ -5,6 +5,7 @@ import unicodedata
 
 from sessioncheck.compare import ABSENT, Json
 from sessioncheck.report.html.markup import Content, Markup, tag
+from sessioncheck.report.text import shared_start
 
 _CONTEXT = 400
 _MAX_MARKED = 2000
@@ -17,8 +18,8 @@ def side_by_side(
     texts = _spelled(left), _spelled(right)
     if _appearance(texts[0]) == _appearance(texts[1]):
         texts = _spelled(left, escaped=True), _spelled(right, escaped=True)
-    start = _common(*texts)
-    end = _common(*(text[start:][::-1] for text in texts))
+    start = shared_start(*texts)
+    end = shared_start(*(text[start:][::-1] for text in texts))
     sides = (
         tag(f"figure.{tone}", tag("figcaption", label), tag("pre", _marked(text, start, end)))
         for label, text, tone in zip(labels, texts, tones.split(), strict=True)
@@ -31,12 +32,6 @@ def _spelled(value: Json, *, escaped: bool = False) -> str:
         return "(nothing)"
     text = json.dumps(value, ensure_ascii=escaped)
     return text if len(text) <= _ONE_LINE else json.dumps(value, ensure_ascii=escaped, indent=2)
-
-
-def _common(left: str, right: str) -> int:
-    """The length of the start that both share."""
-    parted = (i for i, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
-    return next(parted, min(len(left), len(right)))
 
 
 def _appearance(text: str) -> str:

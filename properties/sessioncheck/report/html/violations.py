@@ -77,7 +77,7 @@ def _history(calls: Sequence[Json]) -> Content:
     """A column for each task. Time runs down, and a call reaches from its start to its end."""
     if not calls:
         return None
-    tasks = sorted({call["task"] for call in calls}, key=lambda task: (task is None, task))
+    tasks = sorted({call["task"] for call in calls})
     rows = sorted({call[edge] for call in calls for edge in ("start", "end")})
 
     def box(call: Json) -> Markup:
@@ -90,7 +90,7 @@ def _history(calls: Sequence[Json]) -> Content:
             style=f"grid-column:{tasks.index(call['task']) + 1};grid-row:{first}/{last + 1}",
         )
 
-    headings = (tag("div.lane", "afterwards" if t is None else f"task {t}") for t in tasks)
+    headings = (tag("div.lane", f"task {task}") for task in tasks)
     columns = f"grid-template-columns:repeat({len(tasks)},minmax(12rem,1fr))"
     return tag("div.scroll", tag("div.history", headings, map(box, calls), style=columns))
 
