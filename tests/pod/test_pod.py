@@ -1,4 +1,4 @@
-"""What the contract's scripts cannot do to a pod: threads, wrong types, and lost logs."""
+"""A pod used directly: from threads, with lost logs, and for the wording of its errors."""
 
 import re
 import threading
@@ -218,6 +218,14 @@ def test_bad_input_is_refused_before_anything_is_written(store):
     with pytest.raises(ValueError, match="give its session"):
         Pod(store, replying(), segment=sl.new_id())
     assert store.list_sessions() == []
+
+
+def test_a_run_that_cannot_log_its_start_keeps_the_turn_count(store):
+    times = []
+    pod = Pod(store, replying(), clock=lambda: times.pop() if times else 1)
+    pod.submit("a")
+    times.append(-1)
+    assert (pod.submit("b").status, pod.state.turn_count) == ("errored", 1)
 
 
 def test_a_pod_whose_clock_is_behind_is_still_restored_from_its_newest_segment(store):

@@ -107,6 +107,7 @@ class Journal:
             # That is also a store's answer to a log which is now shorter than `count`.
             if self.store.read_entry_count(self.session, segment) == len(entries):
                 raise
+            self._in_doubt = None  # nothing was cut, and that log may never be readable again
             return False
         return True
 

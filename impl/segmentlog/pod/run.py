@@ -52,7 +52,7 @@ class Run:
         self.cancel_reason: str | None = None
         #: Where a rollback returns to. None once there is something that it would lose.
         self.mark: Position | None = None
-        self._tally = _Tally(0, [])
+        self._tally = _Tally(self.journal.state.turn_count, [])
         self._requests = 0
         self._just_compacted = False
 
