@@ -13,6 +13,7 @@ from sessioncheck.contracts.pod import ops, small
 from sessioncheck.generate.machine import draw_traces
 from sessioncheck.run import Options, run_checks
 from sessionspec.pod import context
+from sessionspec.pod.values import ACTS
 from tests.hunting import at_minimums, bound, verdicts, violated
 
 EVERY_CHECK = dict.fromkeys(["sequential", "faults", "crash", "exhaustive"], "passed")
@@ -46,6 +47,10 @@ SITUATIONS = {
     "write fails after it is stored",
     "log unreadable after a failed write",
     "second writer cuts in",
+    *(f"store answers {refusal}" for refusal in ops.REFUSALS),
+    *(f"{who} calls {act}" for who in ["tool", "hook"] for act in ACTS),
+    "tools wait for each other",
+    "wrong answer",
 }
 
 
@@ -104,7 +109,8 @@ def test_the_model_keeps_its_invariants_and_asks_with_no_call_open(fs, drawn):
 
 
 def test_every_generated_step_can_be_saved_and_loaded(fs, drawn):
-    fixed = [*small.scenes(), small.ALPHABET, *itertools.islice(fs.sweeps(Random(0)), 140)]
+    swept = itertools.islice(fs.sweeps(Random(0)), fs.required_sweeps)
+    fixed = [*small.scenes(), small.ALPHABET, *swept]
     for step in itertools.chain(*drawn[:60], *fixed):
         steps.validate(step, fs.validate)
         assert step["op"] == "reopen" or fs.obstacle(step) is None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sessionspec.operations import header, up_to_turn
 from sessionspec.pod import context
-from sessionspec.pod.run import Run
+from sessionspec.pod.run import SUMMARY_ERRORS, Run
 from sessionspec.pod.values import NOW, SESSION, Pod, Settings, View, World, segment_name
 from sessionspec.pod.writer import Raised, Writer
 from sessionspec.replay import EMPTY, Dialect, replay
@@ -76,6 +76,8 @@ def _apply(writer: Writer, op: Json, events: list[Json], ran: list[str]) -> Json
             writer.interfere(op)
         case "restart":
             _restart(writer, op)
+        case "misuse":
+            return "invalid"
     return None
 
 
@@ -89,10 +91,13 @@ def _compact(writer: Writer, op: Json, events: list[Json], meanwhile: Callable[[
         return False
     events.append({"summarise": history[:dropped]})
     meanwhile()
-    if op.get("summariser_fails"):
-        raise Raised
-    if writer.live["history"][:dropped] != history[:dropped]:
+    failure = op.get("summariser_fails", False)
+    if failure is True:
+        raise Raised(SUMMARY_ERRORS[failure])
+    if failure != "wrong" and writer.live["history"][:dropped] != history[:dropped]:
         return False
+    if failure:
+        return SUMMARY_ERRORS[failure]
     writer.descend("compacted_from", context.compacted(writer.live, dropped, op.get("summary", "")))
     return True
 
@@ -119,7 +124,10 @@ def _rewind(writer: Writer, op: Json, meanwhile: Callable[[], None]) -> Json:
 
 
 def _restart(writer: Writer, op: Json) -> None:
-    """A new pod on the newest segment, which may first be seeded or forked from the old pod's."""
+    """A new pod on the newest segment, which may first be seeded or forked from the old pod's.
+
+    An empty segment, and ids that do not rise, must make no difference.
+    """
     at, start = writer.pod.view.segment, None
     if "seed" in op:
         start = header(SESSION, EMPTY | op["seed"], NOW)
@@ -130,7 +138,6 @@ def _restart(writer: Writer, op: Json) -> None:
             start = header(SESSION, replay(prefix, writer.dialect), NOW, forked_from=origin)
     if start:
         writer.logs += ((Entry(start),),)
-    view = (
-        View(len(writer.logs) - 1).plus(writer.logs[-1], writer.dialect) if writer.logs else View()
-    )
+    at = min(op.get("segment", len(writer.logs)), len(writer.logs) - 1)
+    view = View(at).plus(writer.logs[at], writer.dialect) if writer.logs else View()
     writer.pod = Pod(Settings(**op.get("settings", {})), view)

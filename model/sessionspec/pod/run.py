@@ -1,11 +1,17 @@
 """A run: what is logged, and what the model client, the tools and the hooks get to see."""
 
-import json
 from collections import Counter
-from typing import NoReturn
 
-from sessionspec.pod import context
-from sessionspec.pod.values import HOOKS, SCRIPTED_ERROR, View, entry
+from sessionspec.pod import context, tools
+from sessionspec.pod.values import (
+    ACT_TEXT,
+    HOOKS,
+    SCRIPTED_ERROR,
+    UNSTORABLE,
+    View,
+    entry,
+    wrong_type,
+)
 from sessionspec.pod.writer import Raised, Writer
 from sessionspec.replay import flatten, message
 from sessionspec.values import Json, exactly
@@ -14,8 +20,11 @@ NO_RESULT = "[Interrupted before a result was recorded]"
 INTERRUPTED = "[The previous run was interrupted]"
 #: What the model client says when its script is used up.
 DEFAULT_REPLY = [message("assistant", "ok")]
-#: `echo` returns its arguments, and `broken` raises.
-TOOLS = ("echo", "broken")
+#: What a model client can give and must not: values of a wrong type, and those that fit no log.
+WRONG_TYPES = ("number", "user_message", "tool_result")
+UNSTORABLES = ("surrogate", "negative_tokens")
+#: By the value of `summariser_fails`.
+SUMMARY_ERRORS = {True: SCRIPTED_ERROR, "wrong": wrong_type("summariser"), "unstorable": UNSTORABLE}
 _ENDS_AS = {"cancel": "cancelled", "abort": "errored", "pause": "paused", "yield": "yielded"}
 
 
@@ -31,6 +40,7 @@ class Run:
         self.usage: list[Json] = []
         self.delivered: tuple[str, ...] = ()
         self.pausing = False
+        self.cancelling: str | None = None
         self.snapshot: View | None = None
 
     def perform(self) -> str:
@@ -42,13 +52,14 @@ class Run:
             except _Ended as ended:
                 status, reason = ended.args
             status = self.end(status, reason)
-        except Raised:
-            reason = SCRIPTED_ERROR
+        except Raised as raised:
+            [reason] = raised.args
             raise
         finally:
             self.writer.running = None
             for hook in HOOKS if reason is not None else ():
-                self.tell(hook, "abort", reason=reason)
+                if self.tell(hook, "abort", reason=reason)[0] == "raise":
+                    self.events.append({"reported": SCRIPTED_ERROR})
         return status
 
     def begin(self) -> None:
@@ -56,7 +67,7 @@ class Run:
         if parts is not None:
             due = self.due()
             for call in due:
-                writer.append(entry("tool_result", item=_result(call, NO_RESULT)))
+                writer.append(entry("tool_result", item=tools.result(call, NO_RESULT)))
             noted = writer.live["history"][-1:] == [message("system", INTERRUPTED)]
             if due or (writer.live["last_run_interrupted"] and not noted):
                 writer.append(_system("interrupt", body=INTERRUPTED))
@@ -75,12 +86,12 @@ class Run:
         called = True
         while called:
             self.answer_calls()
-            if self.pausing:
-                raise _Ended("paused", None)
+            self.heed_signals()
             if self.requests == self.writer.pod.settings.max_requests:
                 raise _Ended("limit_reached", None)
             if not self.intercept(may_yield=self.writer.pod.settings.has_summariser):
                 self.compact()
+                self.heed_signals()
                 self.intercept(may_yield=False)
             called = self.request()
         self.ask(
@@ -106,6 +117,25 @@ class Run:
         else:
             writer.append(entry("run_errored", interrupted=True, message=reason))
         return status
+
+    # Signals
+
+    def act(self, name: str | None, text: str = ACT_TEXT) -> None:
+        if name == "cancel":
+            self.cancelling = text
+        elif name == "pause":
+            self.pausing = True
+        elif name == "notify":
+            self.writer.set(notifications=(*self.writer.pod.notifications, text))
+
+    def heed_cancel(self) -> None:
+        if self.cancelling is not None:
+            raise _Ended("cancelled", self.cancelling)
+
+    def heed_signals(self) -> None:
+        self.heed_cancel()
+        if self.pausing:
+            raise _Ended("paused", None)
 
     # Requests
 
@@ -141,8 +171,8 @@ class Run:
         history, usage = writer.live["history"], writer.live["usage_history"] + self.usage
         if dropped := context.cut(history, usage, writer.pod.settings.retain):
             self.events.append({"summarise": history[:dropped]})
-            if self.script.get("summariser_fails"):
-                raise _Ended("errored", SCRIPTED_ERROR)
+            if failure := self.script.get("summariser_fails"):
+                raise _Ended("errored", SUMMARY_ERRORS[failure])
             self.end("yielded", None)
             summary = self.script.get("summary", "")
             writer.descend("compacted_from", context.compacted(writer.live, dropped, summary))
@@ -150,30 +180,41 @@ class Run:
 
     def request(self) -> bool:
         """Whether the model called a tool."""
-        writer, sent = self.writer, self.writer.live
+        sent = self.writer.live
         shown = {name: sent[name] for name in ("system_prompt", "config", "history")}
         self.events.append({"request": shown, "input_logged": "parts" in self.script})
         [reply] = self.script.get("replies", [])[self.requests :][:1] or [DEFAULT_REPLY]
         self.requests += 1
+        if isinstance(reply, str):
+            raise _Ended("errored", wrong_type("model"))
         for event in reply:
             match event["kind"]:
                 case "raise":
                     raise _Ended("errored", SCRIPTED_ERROR)
                 case "cancel":
                     raise _Ended("cancelled", "cancelled")
-                case "pause":
-                    self.pausing = True
-                case "notify":
-                    writer.set(notifications=(*writer.pod.notifications, event["text"]))
-                case "tokens":
-                    self.usage.append(_usage(len(sent["history"]), event["input"]))
-                case "fragment":
-                    self.snapshot = None
+                case "pause" | "notify":
+                    self.act(event["kind"], event.get("text", ""))
+                case "wrong" if event["value"] in WRONG_TYPES:
+                    raise _Ended("errored", wrong_type("model"))
                 case _:
-                    self.snapshot = None
-                    writer.append(entry("assistant_item", item=event))
+                    self.heed_cancel()
+                    self.receive(event, len(sent["history"]))
+        self.heed_cancel()
         self.turn_count += 1
         return any(event["kind"] == "tool_call" for event in reply)
+
+    def receive(self, event: Json, history_len: int) -> None:
+        match event["kind"]:
+            case "wrong":
+                raise _Ended("errored", UNSTORABLE)
+            case "tokens":
+                self.usage.append(_usage(history_len, event))
+            case "fragment":
+                self.snapshot = None
+            case _:
+                self.snapshot = None
+                self.writer.append(entry("assistant_item", item=event))
 
     # Tools
 
@@ -182,19 +223,26 @@ class Run:
         return [history[at] for at in context.unanswered(history)]
 
     def answer_calls(self) -> None:
-        results: list[Json] = []
-        executed: list[tuple[Json, Json]] = []
-        denied: list[tuple[Json, Json]] = []
-        for call in self.due():
+        calls = self.due()
+        results: dict[int, Json] = {}
+        approved, denied = [], []
+        for at, call in enumerate(calls):
             self.snapshot = None
-            result, fate = self.judge(call)
-            results.append(result)
-            if fate != "unfit":
-                (denied if fate == "denied" else executed).append((call, result))
-        self.ran += [f"{call['name']} {exactly(_arguments(call)[0])}" for call, _ in executed]
-        for result in results:
-            self.writer.append(entry("tool_result", item=result))
-        for call, result in executed + denied:
+            if problem := tools.problem(call):
+                results[at] = tools.result(call, problem, is_error=True)
+            elif denial := self.denial(call):
+                results[at] = tools.result(call, denial[0], is_error=True)
+                denied.append(at)
+            else:
+                self.writer.set(tool_calls=self.writer.pod.tool_calls + 1)
+                approved.append(at)
+        for at in approved:
+            self.ran.append(f"{calls[at]['name']} {exactly(tools.arguments(calls[at]))}")
+            self.act(calls[at]["name"])
+            results[at] = tools.executed(calls[at], alone=len(approved) == 1)
+        for at in sorted(results):
+            self.writer.append(entry("tool_result", item=results[at]))
+        for call, result in ((calls[at], results[at]) for at in approved + denied):
             output = {"summary": result["summary"], "content": result.get("content")}
             self.ask(
                 "post_tool",
@@ -204,20 +252,9 @@ class Run:
                 output=output | {"attachments": []},
             )
 
-    def judge(self, call: Json) -> tuple[Json, str]:
-        """The call's result, should no later hook stop the batch, and how it came about."""
-        name, parsed = call["name"], _arguments(call)
-        if name not in TOOLS:
-            return _result(call, f"Unknown tool: {name}", is_error=True), "unfit"
-        if not parsed:
-            return _result(call, "The arguments are not valid JSON", is_error=True), "unfit"
-        denial = self.ask("pre_tool", call_id=call["call_id"], tool_name=name, arguments=parsed[0])
-        if denial:
-            return _result(call, denial[0], is_error=True), "denied"
-        self.writer.set(tool_calls=self.writer.pod.tool_calls + 1)
-        if name == "broken":
-            return _result(call, SCRIPTED_ERROR, is_error=True), "executed"
-        return _result(call, "echoed", content=exactly(parsed[0])), "executed"
+    def denial(self, call: Json) -> list[str]:
+        shown = {"call_id": call["call_id"], "tool_name": call["name"]}
+        return self.ask("pre_tool", **shown, arguments=tools.arguments(call))
 
     # Hooks
 
@@ -233,6 +270,8 @@ class Run:
                 return [text]
             if answer == "raise":
                 raise _Ended("errored", SCRIPTED_ERROR)
+            if answer == "wrong":
+                raise _Ended("errored", wrong_type("hook"))
             if answer in _ENDS_AS:
                 raise _Ended(_ENDS_AS[answer], text if answer in ("cancel", "abort") else None)
             reminders += [text] * (answer == "remind")
@@ -245,6 +284,9 @@ class Run:
         here = (s for s in lines if (s["on"], s.get("hook", 0), s.get("nth", 0)) == (on, hook, nth))
         line: Json = next(here, {})
         self.events.append({"on": on, "hook": hook, "info": info, "answer": line.get("answer")})
+        if "does" in line:
+            self.events.append({"does": line["does"]})
+            self.act(line["does"])
         return line.get("answer"), line.get("text", "")
 
 
@@ -252,22 +294,7 @@ def _system(kind: str, **fields: Json) -> Json:
     return entry("system_item", item={"kind": kind, **fields})
 
 
-def _result(call: Json, summary: str, **fields: Json) -> Json:
-    return {"kind": "tool_result", "call_id": call["call_id"], "summary": summary, **fields}
-
-
-def _usage(history_len: int, tokens: int) -> Json:
+def _usage(history_len: int, event: Json) -> Json:
     others = {"cache_read_tokens": 1, "cache_write_tokens": 2, "output_tokens": 3}
-    return {"history_len": history_len, "input_total_tokens": tokens, **others}
-
-
-def _arguments(call: Json) -> list[Json]:
-    """The parsed arguments, in a list that is empty if they are not JSON."""
-
-    def refuse(constant: str) -> NoReturn:
-        raise ValueError(constant)
-
-    try:
-        return [json.loads(call["arguments"], parse_constant=refuse) if call["arguments"] else {}]
-    except ValueError:
-        return []
+    others = dict.fromkeys(others, 0) if event.get("only") else others
+    return {"history_len": history_len, "input_total_tokens": event["input"], **others}

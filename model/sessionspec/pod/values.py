@@ -15,6 +15,16 @@ SYSTEM_PROMPT = "Be brief."
 HOOKS = (0, 1)
 #: How the one exception of a script is described.
 SCRIPTED_ERROR = "ConnectionError: scripted"
+#: How a pod words these is left free.
+UNSTORABLE, DAMAGED = "InvalidEntry: ...", "Corrupt: ..."
+#: What a tool or a hook may do to its pod. `reenter` tries all that must be refused.
+ACTS = ("cancel", "pause", "notify", "reenter")
+#: The reason of such a `cancel`, and the text of such a `notify`.
+ACT_TEXT = "from a callback"
+
+
+def wrong_type(culprit: str) -> str:
+    return f"TypeError: ... {culprit} ..."
 
 
 def entry(kind: str, **fields: Json) -> Json:

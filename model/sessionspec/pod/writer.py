@@ -6,7 +6,9 @@ from attrs import evolve
 
 from sessionspec.operations import header
 from sessionspec.pod.values import (
+    DAMAGED,
     NOW,
+    SCRIPTED_ERROR,
     SESSION,
     SYSTEM_PROMPT,
     Change,
@@ -23,7 +25,7 @@ Logs = tuple[tuple[Entry, ...], ...]
 
 
 class Raised(Exception):
-    """The operation ends with the script's exception."""
+    """The operation ends with the script's exception, which is described so."""
 
 
 class Writer:
@@ -106,17 +108,18 @@ class Writer:
             self.interfere(mishap)
         at = change.view.segment or 0
         after: Logs | None = None
+        refusal = None if "fails" in mishap else mishap.get("refusal")
         if at == len(self.logs):
-            after = (*self.logs, add)
-        elif len(self.logs[at]) == len(self.pod.view.entries):
+            after, refusal = (*self.logs, add), None
+        elif len(self.logs[at]) == len(self.pod.view.entries) and refusal != "not_found":
             after = _with(self.logs, at, self.logs[at][:keep] + add)
         self._moments.append((self.logs, self.pod, change, after))
-        if "fails" in mishap:
-            self.logs = after if after and mishap["fails"] == "after" else self.logs
+        if "fails" in mishap or (after and refusal == "corrupt"):
+            self.logs = after if after and mishap.get("fails") == "after" else self.logs
             self.set(in_doubt=change)
             if not mishap.get("unread"):
                 self.settle()
-            raise Raised
+            raise Raised(DAMAGED if refusal else SCRIPTED_ERROR)
         if after:
             self.logs, self.pod = after, _changed(self.pod, change)
         return after is not None

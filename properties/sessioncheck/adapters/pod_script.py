@@ -1,24 +1,27 @@
 """A model client, tools, hooks and a summariser that follow a script, and note what they see."""
 
 import contextlib
+import functools
 import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from unittest import mock
 
 import attrs
 
 import segmentlog
 from segmentlog import pod
+from sessioncheck.adapters.pod_tools import Meeting, act, run_tool
+from sessioncheck.adapters.pod_wrong import WRONG_EVENTS, WRONG_SUMMARIES, scripted_error
 from sessioncheck.adapters.segments import Codec
 from sessioncheck.compare import Json, plain
 from sessioncheck.steps import Op
 from sessionspec.pod.run import DEFAULT_REPLY
+from sessionspec.pod.tools import TOOLS
 
-# A script may make `on_abort` raise, which the pod would report on standard error.
-logging.getLogger("segmentlog.pod").addHandler(logging.NullHandler())
-
+_LOGGER = logging.getLogger("segmentlog.pod")
 _ANSWERS: dict[str, Callable[[str], object]] = {
     "cancel": pod.Cancel,
     "deny": pod.Deny,
@@ -26,15 +29,6 @@ _ANSWERS: dict[str, Callable[[str], object]] = {
     "pause": lambda text: pod.Pause(),
     "yield": lambda text: pod.Yield(),
 }
-
-
-def scripted_error() -> Exception:
-    """An `OSError`, so that a pod cannot tell a failing client from a failing disk by its type."""
-    return ConnectionError("scripted")
-
-
-def is_scripted(error: Exception) -> bool:
-    return isinstance(error, ConnectionError) and error.args == ("scripted",)
 
 
 @attrs.define
@@ -45,6 +39,7 @@ class Script:
     meanwhile: Callable[[], None] = lambda: None
     requests: int = 0
     asked: Counter[tuple[int, str]] = attrs.Factory(Counter)
+    meeting: Meeting = attrs.Factory(Meeting)
 
 
 class Cast:
@@ -60,17 +55,23 @@ class Cast:
     @contextlib.contextmanager
     def playing(self, script: Script) -> Iterator[None]:
         outer, self._script, self._inputs_before = self._script, script, self._inputs_logged()
+        # A handler would hear nothing, because logging is off while a store is checked.
+        listening = mock.patch.multiple(_LOGGER, isEnabledFor=bool, handle=self._note_report)
         try:
-            yield
+            with listening if "hooks" in script.op else contextlib.nullcontext():
+                yield
         finally:
             self._script = outer
 
-    def model(self, request: pod.Request) -> Iterator[Any]:
+    def model(self, request: pod.Request) -> Any:
         script, logged = self._script, self._inputs_logged() > self._inputs_before
         shown = segmentlog.to_json(attrs.asdict(request, recurse=False))
         self.events.append({"request": shown, "input_logged": logged})
         replies, script.requests = script.op.get("replies", []), script.requests + 1
         reply = replies[script.requests - 1] if script.requests <= len(replies) else DEFAULT_REPLY
+        return reply if isinstance(reply, str) else self._stream(reply)
+
+    def _stream(self, reply: list[Json]) -> Iterator[object]:
         for event in reply:
             match event["kind"]:
                 case "raise":
@@ -82,6 +83,10 @@ class Cast:
                     self.pod.pause()
                 case "notify":
                     self.pod.notify(event["text"])
+                case "wrong":
+                    yield WRONG_EVENTS[event["value"]]
+                case "tokens" if event.get("only"):
+                    yield pod.Tokens(event["input"])
                 case "tokens":
                     yield pod.Tokens(event["input"], 1, 2, 3)
                 case "fragment":
@@ -89,25 +94,22 @@ class Cast:
                 case _:
                     yield from self._codec.items([event])
 
-    def echo(self, arguments: Any) -> pod.ToolOutput:
-        return pod.ToolOutput("echoed", self._note_run("echo", arguments))
+    def tools(self) -> dict[str, Any]:
+        return {name: functools.partial(self._run_tool, name) for name in TOOLS}
 
-    def broken(self, arguments: Any) -> str:
-        self._note_run("broken", arguments)
-        raise scripted_error()
-
-    def summarise(self, items: tuple[Any, ...]) -> str:
+    def summarise(self, items: tuple[Any, ...]) -> Any:
         script = self._script
         self.events.append({"summarise": segmentlog.to_json(items)})
         script.meanwhile()
-        if script.op.get("summariser_fails"):
+        failure = script.op.get("summariser_fails", False)
+        if failure is True:
             raise scripted_error()
-        return str(script.op.get("summary", ""))
+        return WRONG_SUMMARIES[failure] if failure else script.op.get("summary", "")
 
     def alert(self, part: object) -> None:
         self.events.append({"alert": segmentlog.to_json(part)})
 
-    def hear(self, hook: int, on: str, info: object, remind: Any = None) -> Any:
+    def hear(self, hook: int, on: str, info: Any, remind: Any = None) -> Any:
         script = self._script
         wanted = (on, hook, script.asked[hook, on])
         script.asked[hook, on] += 1
@@ -119,16 +121,27 @@ class Cast:
         event = {"on": on, "hook": hook, "info": _data(info), "answer": answer}
         changed = list(_meddle(info, "info"))
         self.events.append(event | {"changed": changed} if changed else event)
+        if on == "pre_tool" and info.tool_name == "meet":
+            script.meeting.expect((hook == 0) - (answer == "deny"))
+        if "does" in line:
+            self.events.append({"does": line["does"]})
+            act(line["does"], self.pod)
         if answer == "raise":
             raise scripted_error()
+        if answer == "wrong":  # it would be right for another event
+            return pod.Yield() if on == "pre_tool" else pod.Deny(text)
         if answer == "remind":
             remind(text)
         return _ANSWERS[answer](text) if answer in _ANSWERS else None
 
-    def _note_run(self, name: str, arguments: Any) -> str:
+    def _note_report(self, record: logging.LogRecord) -> None:
+        if record.exc_info and (error := record.exc_info[1]):
+            self.events.append({"reported": f"{type(error).__name__}: {error}"})
+
+    def _run_tool(self, name: str, arguments: Any) -> object:
         text = json.dumps(arguments, sort_keys=True)
         self.tools_run.append(f"{name} {text}")
-        return text
+        return run_tool(name, text, self.pod, self._script.meeting)
 
 
 @attrs.frozen

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 import segmentlog
-from sessioncheck.adapters.pod_script import scripted_error
+from sessioncheck.adapters.pod_wrong import scripted_damage, scripted_error
 from sessioncheck.adapters.segments import METHODS
 from sessioncheck.compare import Json
 from sessioncheck.target import resolve
@@ -68,6 +68,8 @@ class UnluckyStore:
         mishap: Json = next((m for m in self._mishaps if m["write"] == self._writes), {})
         if "drop" in mishap or "append" in mishap:
             self._interfere(mishap)
+        if "refusal" in mishap and "fails" not in mishap and "expected_count" in options:
+            self._refuse(mishap, *arguments, **options)
         if mishap.get("fails") != "before":
             try:
                 method(*arguments, **options)
@@ -79,6 +81,17 @@ class UnluckyStore:
             raise scripted_error()
         written = arguments[-1] if isinstance(arguments[-1], list) else arguments[-1:]
         self.inputs_logged += any(isinstance(e, segmentlog.entries.UserInput) for e in written)
+
+    def _refuse(
+        self, mishap: Json, session: UUID, segment: UUID, entry_or_cut: object, expected_count: int
+    ) -> None:
+        if mishap["refusal"] == "not_found":
+            raise segmentlog.NotFound(segment)
+        # A store says this of a damaged log, and may of one that is too short for the cut.
+        count = self._store.read_entry_count(session, segment)
+        if count == expected_count or (isinstance(entry_or_cut, int) and count < entry_or_cut):
+            self._unreadable = mishap.get("unread", False)
+            raise scripted_damage()
 
 
 def _is_conflict(error: Exception) -> bool:

@@ -1,16 +1,16 @@
 """Puts the parts of the contract together."""
 
+import itertools
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from random import Random
 
 from sessioncheck.adapters.pod import PodAdapter
 from sessioncheck.compare import Difference
 from sessioncheck.contract import Adapter, Contract, Place, Race, Traits
-from sessioncheck.contracts.pod import properties, shrinking, small
+from sessioncheck.contracts.pod import properties, shrinking, small, sweeps
 from sessioncheck.contracts.pod.machine import PodMachine
 from sessioncheck.contracts.pod.ops import READ_LOGS, submit, validate
 from sessioncheck.contracts.pod.situations import situations
-from sessioncheck.contracts.pod.sweeps import sweeps
 from sessioncheck.errors import CannotCheck
 from sessioncheck.properties import Property
 from sessioncheck.steps import CRASHES, Op, Outcome, Trace, bare, handle_of
@@ -25,8 +25,7 @@ class Pods(Contract[World]):
     name = "pod"
     properties = tuple(properties.PROPERTIES.values())
     survives = CRASHES
-    # Up to the mishaps of the first three scenes. Few scenes, since each is a whole run.
-    required_sweeps = 145
+    # Few, since each is a whole run.
     required_scenes = 4
     sample = (submit(), READ_LOGS)
 
@@ -37,6 +36,7 @@ class Pods(Contract[World]):
             raise CannotCheck(f"{target.name} has the unknown dialect {self._dialect_name!r}")
         self._dialect = DIALECTS[self._dialect_name]
         self._last: tuple[World, Op, Performed] | None = None
+        self.required_sweeps = sum(1 for _ in sweeps.required(Random(0), self._writes))
 
     def open(self, place: Place) -> Adapter:
         return PodAdapter(self.target, place)
@@ -102,10 +102,10 @@ class Pods(Contract[World]):
         return "damaged files are the business of the segments contract"
 
     def sweeps(self, random: Random) -> Iterable[Trace]:
-        def writes(steps: Trace) -> int:
-            return self._perform(self.after(World(), steps[:-1]), steps[-1]).writes
-
-        return ([*steps, READ_LOGS] for steps in sweeps(random, writes))
+        every = itertools.chain(
+            sweeps.required(random, self._writes), sweeps.optional(self._writes)
+        )
+        return ([*steps, READ_LOGS] for steps in every)
 
     def scenes(self) -> Sequence[Trace]:
         return small.scenes()
@@ -133,6 +133,9 @@ class Pods(Contract[World]):
             done = operations.perform(state, self._pod_of(op), op, self._dialect)
             last = self._last = (state, op, done)
         return last[2]
+
+    def _writes(self, steps: Trace) -> int:
+        return self._perform(self.after(World(), steps[:-1]), steps[-1]).writes
 
     def _fault_in(self, op: Op, dialect: str) -> bool:
         try:

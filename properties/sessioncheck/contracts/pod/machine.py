@@ -14,7 +14,8 @@ from sessioncheck.generate.machine import Machine
 from sessioncheck.generate.values import Values
 from sessioncheck.steps import Op, on
 from sessionspec.pod import context, operations
-from sessionspec.pod.values import HOOKS, SESSION, Pod, World, entry
+from sessionspec.pod.run import UNSTORABLES, WRONG_TYPES
+from sessionspec.pod.values import ACTS, HOOKS, SESSION, Pod, World
 from sessionspec.replay import DIALECTS, flatten, is_user_message, message
 
 _FOREIGN_KINDS = ["user_input", "system_item", "turn_end", "config_changed", "extension", "invoke"]
@@ -69,6 +70,16 @@ class PodMachine(Machine[World]):
         ]
         self.do({"op": "submit", "parts": self._parts()} | self.values.pick(cancels))
 
+    @rule()
+    def steer_from_callbacks(self) -> None:
+        values = self.values
+        names = [values.pick([*ACTS, "meet"]), *["meet"] * values.pick([0, 1, 2])]
+        calls = [ops.call(f"c{number}", name) for number, name in enumerate(names)]
+        line = {"on": values.pick(ops.QUESTIONS), "does": values.pick(ACTS)}
+        op = self._submit()
+        op["replies"] = [calls, *op.get("replies", ())]
+        self.do(op | {"hooks": [*op.get("hooks", ()), line]} if values.chance(0.6) else op)
+
     @rule(margin=st.sampled_from([-1, 0, 0, 5]))
     def submit_at_the_threshold(self, margin: int) -> None:
         """With the input, the context is just over or just under. A reminder may tip it."""
@@ -102,7 +113,9 @@ class PodMachine(Machine[World]):
 
     @rule()
     def restart(self) -> None:
-        self.do(ops.restart(**self._settings()))
+        values = self.values
+        odd: list[Op] = [{"blank": True}, {"stuck_ids": True}, {"segment": values.pick([0, 1])}]
+        self.do(ops.restart(**self._settings()) | (values.pick(odd) if values.chance(0.3) else {}))
 
     @rule()
     def fork_at(self) -> None:
@@ -139,6 +152,8 @@ class PodMachine(Machine[World]):
             failure: Op = {"fails": values.pick(["before", "after"])}
             failure |= {"unread": True} if values.chance(0.2) else {}
             mishap = {"write": write} | (failure if values.chance(0.6) else self._interference())
+            if "fails" not in mishap and values.chance(0.3):
+                mishap["refusal"] = values.pick(ops.REFUSALS)
             op, first = op | {"mishaps": [*op.get("mishaps", ()), mishap]}, write + 1
         return op
 
@@ -203,6 +218,8 @@ class PodMachine(Machine[World]):
         if values.chance(0.2):
             kind = values.pick(["raise", "cancel", "pause", "fragment", "notify"])
             signal = {"kind": kind} | ({"text": "ping"} if kind == "notify" else {})
+            if kind == "raise" and values.chance(0.5):
+                signal = ops.wrong(values.pick(WRONG_TYPES + UNSTORABLES))
             events.insert(values.random.randint(0, len(events)), signal)
         return events
 
@@ -226,8 +243,9 @@ class PodMachine(Machine[World]):
         return ops.hook(on, answer, hook=self.values.pick(HOOKS), text=self.values.text())
 
     def _summary(self) -> Op:
-        fails = self.values.chance(0.15)
-        return {"summariser_fails": True} if fails else {"summary": self.values.text()}
+        if self.values.chance(0.15):
+            return {"summariser_fails": self.values.pick([True, True, "wrong", "unstorable"])}
+        return {"summary": self.values.text()}
 
     def _budget(self) -> int:
         """Tokens that keep about some number of the last items: from none to all."""
@@ -251,8 +269,7 @@ class PodMachine(Machine[World]):
     def _interference(self) -> Op:
         """More entries, fewer, or as many as before, which goes unnoticed."""
         values = self.values
-        usage = entry("llm_usage", history_len=values.random.randint(0, 9), input_total_tokens=90)
-        usage |= dict.fromkeys(["cache_read_tokens", "cache_write_tokens", "output_tokens"], 0)
+        usage = ops.usage(values.random.randint(0, 9), 90)
         other = self.entries.entry(SESSION, values.pick(_FOREIGN_KINDS))
         if other["kind"] == "turn_end":
             other["turn_count"] %= 2**32  # the pod counts on from it

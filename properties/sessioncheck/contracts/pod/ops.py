@@ -7,7 +7,8 @@ from sessioncheck.adapters.segments import Codec
 from sessioncheck.compare import Json, same
 from sessioncheck.errors import describe
 from sessioncheck.steps import Op
-from sessionspec.pod.values import HOOKS, entry
+from sessionspec.pod.run import SUMMARY_ERRORS, UNSTORABLES, WRONG_TYPES
+from sessionspec.pod.values import ACTS, HOOKS, entry
 from sessionspec.replay import message
 
 #: What a hook may answer to each event, besides going on.
@@ -19,6 +20,20 @@ ANSWERS = {
     "turn_end": ("pause", "raise"),
     "abort": ("raise",),
 }
+#: The events whose answer counts. At these a hook may also answer `wrong`, or act on the pod.
+QUESTIONS = tuple(on for on in ANSWERS if on != "abort")
+#: The methods, and the arguments for making a pod, that `misuse` gives bad values to.
+MISUSES = (
+    "submit",
+    "notify",
+    "compact",
+    "threshold",
+    "retain",
+    "max_requests",
+    "system_prompt",
+    "segment",
+)
+REFUSALS = ("not_found", "corrupt")
 
 # The fields of each kind of object. A question mark ends an optional one.
 _RUN = "replies? hooks? summary? summariser_fails?"
@@ -33,12 +48,16 @@ _NESTED_OPS = {
 _OPS = _NESTED_OPS | {
     **{name: f"{_NESTED_OPS[name]} mishaps?" for name in ("submit", "resume")},
     **{name: f"{_NESTED_OPS[name]} mishaps? meanwhile?" for name in ("compact", "rewind")},
-    "restart": "settings? seed? fork_at?",
+    "restart": "settings? seed? fork_at? segment? blank? stuck_ids?",
+    "misuse": "argument",
     "read_logs": "",
 }
 _SIGNALS = {"fragment": "", "raise": "", "cancel": "", "pause": "", "notify": "text"}
-_SIGNALS |= {"tokens": "input"}
-_LISTS = {"hooks": "on answer hook? nth? text?", "mishaps": "write fails? unread? drop? append?"}
+_SIGNALS |= {"tokens": "input only?", "wrong": "value"}
+_LISTS = {
+    "hooks": "on answer? does? hook? nth? text?",
+    "mishaps": "write fails? refusal? unread? drop? append?",
+}
 _SETTINGS = "threshold? retain? has_summariser? max_requests?"
 _SEED = {"system_prompt", "config", "history", "user_segments"}
 
@@ -64,6 +83,15 @@ def call(call_id: str = "c1", name: str = "echo", arguments: str = "{}") -> Json
 
 def hook(on: str, answer: str, **fields: Json) -> Json:
     return {"on": on, "answer": answer, **fields}
+
+
+def wrong(value: str) -> Json:
+    return {"kind": "wrong", "value": value}
+
+
+def usage(history_len: int, tokens: int) -> Json:
+    others = dict.fromkeys(["cache_read_tokens", "cache_write_tokens", "output_tokens"], 0)
+    return entry("llm_usage", history_len=history_len, input_total_tokens=tokens, **others)
 
 
 def restart(**settings: Json) -> Op:
@@ -108,7 +136,9 @@ class _Validator:
             case "parts":
                 return self._reads_back(entry("user_input", segments=value))
             case "replies":
-                return _each(value, lambda reply: _each(reply, self._is_event))
+                return _each(
+                    value, lambda reply: type(reply) is str or _each(reply, self._is_event)
+                )
             case "append":
                 return _each(value, self._is_foreign_entry)
             case "seed":
@@ -125,12 +155,23 @@ class _Validator:
             case "on":
                 return value in ANSWERS
             case "answer":
-                return value in ANSWERS.get(parent["on"], [value])
+                is_wrong = value == "wrong" and parent["on"] in QUESTIONS
+                return is_wrong or value in ANSWERS.get(parent["on"], [value])
+            case "does":
+                return value in ACTS and parent["on"] in QUESTIONS
+            case "value":
+                return value in WRONG_TYPES + UNSTORABLES
+            case "argument":
+                return value in MISUSES
+            case "refusal":
+                return value in REFUSALS
             case "hook":
                 return type(value) is int and value in HOOKS
             case "fails":
                 return value in ("before", "after")
-            case "summariser_fails" | "unread" | "has_summariser":
+            case "summariser_fails" if type(value) is str:
+                return value in SUMMARY_ERRORS
+            case "summariser_fails" | "unread" | "has_summariser" | "only" | "blank" | "stuck_ids":
                 return type(value) is bool
         return type(value) is int and 0 <= value < 2**32
 
@@ -138,8 +179,10 @@ class _Validator:
         if event["kind"] in _SIGNALS:
             return self.tagged(event, "kind", _SIGNALS)
         from_model = event["kind"] != "tool_result" and event.get("role") in (None, "assistant")
-        shallow = sum(map(event.get("arguments", "").count, "[{")) < 100
-        return from_model and shallow and self._reads_back(entry("assistant_item", item=event))
+        # How deep valid arguments may be is left free. Brackets that never close are not valid.
+        arguments = event.get("arguments", "")
+        is_judged = sum(map(arguments.count, "[{")) < 100 or set(arguments) == {"["}
+        return from_model and is_judged and self._reads_back(entry("assistant_item", item=event))
 
     def _is_foreign_entry(self, data: Json) -> bool:
         has_room_to_count = data.get("turn_count", 0) < 2**32

@@ -3,10 +3,11 @@
 import re
 
 from sessioncheck.compare import Difference, Json
+from sessioncheck.contracts.pod.situations import wrong_answer
 from sessioncheck.properties import Property
 from sessioncheck.steps import Op
 from sessionspec.pod.operations import Performed
-from sessionspec.pod.values import World
+from sessionspec.pod.values import ACTS, World
 
 _SENTENCES = {
     "live-equals-log": "After every operation, live state is the replay of the entries that the "
@@ -41,6 +42,13 @@ _SENTENCES = {
     "a hook or the model, and under it never.",
     "preview": "The preview is the longest prefix of the last reply that is at most 512 bytes "
     "of whole characters.",
+    "tools-overlap": "Several calls of one response run at the same time, and a lone call runs in "
+    "the caller's thread.",
+    "callbacks-steer": "A tool or hook can pause, cancel and notify the pod that called it, and is "
+    "refused whatever would write.",
+    "wrong-answers": "An answer that has a wrong type or cannot be stored becomes an error, and "
+    "stays out of the history.",
+    "bad-arguments": "A bad argument raises `ValueError`, and changes nothing.",
 }
 PROPERTIES = {name: Property(name, text, "docs/pod.md") for name, text in _SENTENCES.items()}
 
@@ -63,6 +71,8 @@ def blame(op: Op, before: World, done: Performed, found: Difference) -> str:
     sides = [side for side in (found.expected, found.actual) if isinstance(side, dict)]
     if any("fails" in m and m["write"] <= done.writes for m in op.get("mishaps", ())):
         return "compaction-loses-nothing" if op["op"] == "compact" else "failed-write"
+    if named := _of_caller(op, done.seen):
+        return named
     if named := next((_BY_FIELD[name] for name in path if name in _BY_FIELD), None):
         return named
     has_threshold = any(pod.settings.threshold is not None for pod in before.pods.values())
@@ -83,6 +93,18 @@ def blame(op: Op, before: World, done: Performed, found: Difference) -> str:
     headers = [log[0].data for log in done.world.logs[len(before.logs) :]]
     kinds = {side.get("kind") for side in sides} if path == ["log"] else set()
     return _of_log(op, done.seen["result"], headers[-1] if headers else {}, kinds)
+
+
+def _of_caller(op: Op, seen: Json) -> str | None:
+    """The property that is at stake if the application's code did something unusual."""
+    tools = {ran.partition(" ")[0] for ran in seen["tools_run"]}
+    if op["op"] == "misuse":
+        return "bad-arguments"
+    if tools & {"wrong", "unstorable"} or wrong_answer(seen):
+        return "wrong-answers"
+    if tools & {*ACTS} or any("does" in event for event in seen["events"]):
+        return "callbacks-steer"
+    return "tools-overlap" if "meet" in tools else None
 
 
 def _of_log(op: Op, result: Json, header: Json, kinds: set[Json]) -> str:

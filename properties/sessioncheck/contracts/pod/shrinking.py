@@ -6,7 +6,9 @@ from sessioncheck.contracts.pod.ops import submit, text
 from sessioncheck.generate.simpler import simpler_json
 from sessioncheck.steps import Op
 
-_FIXED = frozenset({"op", "kind", "role", "on", "answer", "fails", "name"})
+_FIXED = frozenset(
+    {"op", "kind", "role", "on", "answer", "fails", "name", "does", "refusal", "argument"}
+)
 
 
 def simpler(op: Op) -> Iterator[Op]:

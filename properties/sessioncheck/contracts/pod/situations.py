@@ -7,7 +7,7 @@ from sessioncheck.compare import Json
 from sessioncheck.steps import Op
 from sessionspec.pod import context
 from sessionspec.pod.operations import Performed
-from sessionspec.pod.values import Pod, World
+from sessionspec.pod.values import ACTS, UNSTORABLE, Pod, World
 from sessionspec.replay import is_user_message
 
 
@@ -23,6 +23,12 @@ def situations(before: World, pod: Pod, op: Op, done: Performed) -> Iterator[str
     if any(is_user_message(item) and parts is None for item, parts in items):
         yield "user message without parts"
     yield from _of_events(seen["events"], pod)
+    tools = [ran.partition(" ")[0] for ran in seen["tools_run"]]
+    yield from (f"tool calls {act}" for act in ACTS if act in tools)
+    if tools.count("meet") > 1:
+        yield "tools wait for each other"
+    if wrong_answer(seen):
+        yield "wrong answer"
     for mishap in op.get("mishaps", ()):
         if mishap["write"] <= done.writes:
             yield from _of_mishap(mishap)
@@ -33,11 +39,19 @@ def situations(before: World, pod: Pod, op: Op, done: Performed) -> Iterator[str
 _RESULTS = {True: "done", None: "done", False: "nothing to do"}
 
 
+def wrong_answer(seen: Json) -> bool:
+    """Whether the model, a hook or the summariser gave one that ended the operation."""
+    reasons = [seen["result"], *(event.get("info", {}).get("reason") for event in seen["events"])]
+    return any(str(reason).startswith(("TypeError: ", UNSTORABLE)) for reason in reasons)
+
+
 def _of_events(events: list[Json], pod: Pod) -> Iterator[str]:
     start: Json = {}
     for earlier, event in itertools.pairwise([start, *events]):
         if event.get("answer"):
             yield f"hook answers {event['answer']} to {event['on']}"
+        if "does" in event:
+            yield f"hook calls {event['does']}"
         if "alert" in event:
             yield "alert"
         if "meanwhile" in event:
@@ -57,6 +71,8 @@ def _of_events(events: list[Json], pod: Pod) -> Iterator[str]:
 def _of_mishap(mishap: Json) -> Iterator[str]:
     if "fails" in mishap:
         yield f"write fails {mishap['fails']} it is stored"
+    if "refusal" in mishap:
+        yield f"store answers {mishap['refusal']}"
     if mishap.get("unread"):
         yield "log unreadable after a failed write"
     if "drop" in mishap or "append" in mishap:

@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator
 from random import Random
 
 from sessioncheck.compare import Json
-from sessioncheck.contracts.pod.ops import ANSWERS, call, hook, restart, says, submit
+from sessioncheck.contracts.pod import sweeps_callers, sweeps_tokens
+from sessioncheck.contracts.pod.ops import ANSWERS, REFUSALS, call, hook, restart, says, submit
 from sessioncheck.contracts.pod.small import (
     CALLS,
+    CANCELLED,
     COMPACT,
     INTRUDE,
     LONGER,
     NOTIFY,
+    PAUSED,
     RESUME,
     REWIND,
     TYPED,
@@ -20,17 +23,19 @@ from sessioncheck.contracts.pod.small import (
 )
 from sessioncheck.generate.values import Values, extremes
 from sessioncheck.steps import Op, Trace, on
-from sessionspec.pod import context
-from sessionspec.pod.values import HOOKS, Settings
-from sessionspec.replay import message
+from sessionspec.pod.values import HOOKS, entry
+
+#: The mishaps of so many scenes are swept even when the time is spent.
+_REQUIRED_SCENES = 3
 
 
-def sweeps(random: Random, writes: Callable[[Trace], int]) -> Iterator[Trace]:
-    """Every answer of a hook, cut, preview and extreme text, and every mishap at every write.
+def required(random: Random, writes: Callable[[Trace], int]) -> Iterator[Trace]:
+    """Every answer of a hook, cut, preview, extreme text, act and wrong answer, and some mishaps.
 
     `writes` counts those of a trace's last step.
     """
     yield from ([*scene, restart(), submit("z")] for scene in scenes())
+    yield from sweeps_callers.SAMPLES
     batch = [call("c1"), call("c2", "broken"), call("c3", "missing"), call("c4", arguments="{")]
     for event, answers in ANSWERS.items():
         for line in (hook(event, a, hook=n, text="why") for a in answers for n in HOOKS):
@@ -38,29 +43,43 @@ def sweeps(random: Random, writes: Callable[[Trace], int]) -> Iterator[Trace]:
             yield [submit("a", batch, last, hooks=[line]), RESUME, CALLS]
     for wide in ("\xe9", "\u20ac", "\U0001f600"):
         yield [submit("a", [says("x" * length + wide * 2)]) for length in range(508, 513)]
-    conversation = [TYPED, submit("b", [call("c1"), call("c2")]), submit("c")]
-    for retain in range(0, 200, 17):
-        yield [*conversation, COMPACT | {"retain": retain}, restart(), submit("z")]
-    remind = submit("b", hooks=[hook("pre_request", "remind", text="do not forget")])
-    for threshold in range(52, 60):  # around the size of the context at that hook
-        yield [restart(threshold=threshold, retain=10), submit(), remind]
+    yield from sweeps_tokens.cuts()
+    yield from sweeps_tokens.thresholds()
     yield from _CORNERS
-    yield from _at_the_default_budget()
     for first in (call(), says("b"), {"kind": "tool_result", "call_id": "c1", "summary": "s"}):
         seeded = {"op": "restart", "seed": {"history": [first]}}  # no input comes before it
         yield [seeded, RESUME, seeded, submit(), COMPACT]
     yield from map(_in_every_field, extremes(random))
-    for *setup, victim in scenes():
+    yield from _mishaps(scenes()[:_REQUIRED_SCENES], writes)
+    yield from _refusals()
+    yield from _RESTARTS
+    yield from sweeps_tokens.estimates()
+    yield from sweeps_callers.acts()
+    yield from sweeps_callers.wrong_answers()
+
+
+def optional(writes: Callable[[Trace], int]) -> Iterator[Trace]:
+    return _mishaps(scenes()[_REQUIRED_SCENES:], writes)
+
+
+def _mishaps(some_scenes: list[Trace], writes: Callable[[Trace], int]) -> Iterator[Trace]:
+    """Every mishap at every write."""
+    for *setup, victim in some_scenes:
         for write, mishap in itertools.product(range(writes([*setup, victim])), _MISHAPS):
             yield [*setup, victim | {"mishaps": [{"write": write + 1} | mishap]}, submit("z")]
 
 
-def _at_the_default_budget() -> Iterator[Trace]:
-    """Estimates at which one token more or less of `retain` moves the cut."""
-    asked, reply = context.size([message("user", "a")]), context.size([says("b")])
-    tokens = Settings().retain * (asked + reply) // reply - reply // 4
-    for measured in (tokens, tokens + 1):
-        yield [submit("a", [says("b"), {"kind": "tokens", "input": measured}]), {"op": "compact"}]
+def _refusals() -> Iterator[Trace]:
+    """A rewind and a rollback meet a log that is as it was, cut just as they would, or shorter."""
+    for op, write, entries in ((REWIND, 1, 5), (CANCELLED, 3, 2)):
+        for drop, refusal in itertools.product((0, entries, entries + 1), REFUSALS):
+            mishap = {"write": write, "drop": drop, "refusal": refusal}
+            yield [submit(), submit("b"), op | {"mishaps": [mishap]}]
+    for refusal in REFUSALS:
+        yield [submit(), submit("b", mishaps=[{"write": 2, "refusal": refusal}])]
+    # Once it has forked, the old log is no longer the pod's concern, even if that is unreadable.
+    mishap = {"write": 3, "drop": 3, "refusal": "corrupt", "unread": True}
+    yield [submit(), COMPACT | {"retain": 0, "meanwhile": [CANCELLED], "mishaps": [mishap]}]
 
 
 def _in_every_field(values: Values) -> Trace:
@@ -91,9 +110,27 @@ _CORNERS: list[Trace] = [
     [submit(), submit(mishaps=[{"write": 3} | LONGER])],
     [TYPED, CALLS, submit(), COMPACT | {"retain": 60, "meanwhile": [NOTIFY, INTRUDE, REWIND]}],
     [submit(), TYPED, COMPACT | {"meanwhile": [COMPACT]}],
+    [
+        submit("a", []),
+        submit("b", [says("c"), {"kind": "reasoning", "text": "d"}]),
+        submit("e", []),
+    ],
+    [
+        submit(),
+        {"op": "interfere", "append": [entry("user_input", segments=[])]},
+        restart(),
+        REWIND,
+    ],
+    [PAUSED, CANCELLED, CANCELLED, submit()],
+    [NOTIFY, NOTIFY | {"text": "pong"}, CANCELLED, submit(), CANCELLED, submit("z")],
     # For the store's sake: equal entries, many entries, and a log that changes but not in size.
     [NOTIFY, NOTIFY, submit("a", [says("b"), says("b")])],
     [submit("a", [says(str(n)) for n in range(130)]), restart(), submit(), REWIND],
     [submit(), submit("b"), on("B", REWIND), on("B", submit("c")), restart()],
     [submit(), on("B", submit("b")), restart(), submit("c")],
+]
+_RESTARTS: list[Trace] = [
+    [restart() | {"blank": True}, submit(), restart() | {"blank": True}, INTRUDE, submit("b")],
+    [restart() | {"stuck_ids": True}, submit(), INTRUDE, TYPED, COMPACT, restart()],
+    [submit(), TYPED, COMPACT, restart() | {"segment": 0}, submit("b")],
 ]
