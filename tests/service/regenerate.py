@@ -1,5 +1,6 @@
-"""`python -m tests.service.regenerate` saves each broken service's trace again."""
+"""`python -m tests.service.regenerate [NAME...]` saves each broken service's trace again."""
 
+import sys
 from pathlib import Path
 
 from sessioncheck import traces
@@ -21,4 +22,5 @@ def save(finding, contract, name):
 
 if __name__ == "__main__":
     for subject in subjects("service"):
-        save(hunt(subject), "service", subject.name)
+        if subject.name in sys.argv[1:] or not sys.argv[1:]:
+            save(hunt(subject), "service", subject.name)

@@ -8,10 +8,12 @@ import pytest
 from segmentlog import FsStore
 from sessioncheck.contracts.service import situations
 from sessioncheck.contracts.service.ops import At, said
+from sessioncheck.contracts.service.own.ops import overlap
 from sessioncheck.errors import CannotCheck
-from tests.hunting import at_minimums, bound, verdicts
+from tests.hunting import at_minimums, bound, verdicts, violated
 
 APPEND = At().append(said(1))
+OFFER = {"op": "offer", "session": "s", "argument": "Event.id", "value": "null"}
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +50,9 @@ class AsyncReads(FsStore):
 
 def test_a_store_may_have_coroutines():
     assert at_minimums(AsyncReads, "service", only=["exhaustive"]).exit_status == 0
+    harm = {"op": "damage", "session": "s", "log": "session", "how": "another domain"}
+    steps = [At().create(), overlap(APPEND, [APPEND], [4]), harm, At().op("read_events")]
+    assert violated(bound(AsyncReads, "service"), steps) == []
 
 
 @pytest.mark.parametrize(
@@ -64,6 +69,15 @@ def test_a_store_may_have_coroutines():
         (At().append(said(1) | {"parts": [{"call": {"id": "c"}}]}), 'a call needs "name"'),
         (At().summarise(1, " padded"), "no blanks around it"),
         (At().summarise(True), '"keep" must be of type int'),
+        (OFFER | {"argument": "fly.high"}, '"argument" must be one of'),
+        (OFFER | {"value": "a unicorn"}, '"value" must be one of'),
+        (OFFER | {"value": "three letters"}, "only be offered in a partial event"),
+        ({"op": "damage", "session": "s", "log": "app", "how": "gone"}, "no log 'app' can be"),
+        (At().op("delete", resume=True, tell=True), "nothing to tell"),
+        (overlap(APPEND, [APPEND], []), "a number for each"),
+        (overlap(APPEND, [APPEND], [2]) | {"others": [1]}, 'objects with an "op"'),
+        (overlap(APPEND, [At(app="other").create()], [2]), "single calls in its app"),
+        (overlap(APPEND, [At().op("append_many", count=2)], [2]), "single calls in its app"),
     ],
 )
 def test_a_malformed_operation_is_named(contract, op, complaint):
@@ -75,6 +89,7 @@ def test_an_operation_of_a_framework_has_an_obstacle(contract):
     assert contract.obstacle(APPEND) is None
     assert contract.obstacle(At().op("save")) == "the service contract has no save"
     assert contract.obstacle(APPEND | {"via": "x"}) == "the service contract has no append via"
+    assert contract.obstacle(overlap(APPEND, [At().op("save")], [2])).endswith("has no save")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What the contract does not reach: bad input, the stored form, and many real writers."""
+"""What the contract leaves out: the wording of errors, old records, and many real writers."""
 
 import multiprocessing
 import re

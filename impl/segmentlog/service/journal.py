@@ -82,7 +82,9 @@ class Journal(Generic[T]):
         try:
             value = self._fold(known.value, records)
         except (KeyError, TypeError, AttributeError, ValueError) as error:
-            reason = f"a record from here on is malformed: {type(error).__name__}: {error}"
+            if half := len(records) // 2:  # narrows it down to the line
+                return self._extend(self._extend(known, records[:half]), records[half:])
+            reason = f"the record is malformed: {type(error).__name__}: {error}"
             raise Corrupt(str(known.log), known.length + 1, reason) from None
         if len(self._remembered) >= _MAX_REMEMBERED and known.log not in self._remembered:
             self._remembered = {}

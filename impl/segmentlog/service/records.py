@@ -19,7 +19,7 @@ def copied(value: Json, where: str = "value", depth: int = 0) -> Json:
     kind = type(value)
     if value is None or kind in (str, int, bool) or (kind is float and math.isfinite(value)):
         return value
-    if depth > MAX_DEPTH:
+    if depth >= MAX_DEPTH:
         raise InvalidEntry(f"{where[:60]}: {TOO_DEEP}")
     if kind is list:
         return [copied(v, f"{where}[{index}]", depth + 1) for index, v in enumerate(value)]
@@ -79,8 +79,9 @@ def from_event(event: Event) -> Record:
 
 
 def to_event(stored: Record) -> Event:
-    fields = copied(stored)
-    return Event(**fields | {"parts": tuple(map(_to_part, fields["parts"]))})
+    """The event shares its lists and dicts with the record."""
+    fields: Record = stored | {"parts": tuple(map(_to_part, stored["parts"]))}
+    return Event(**fields)
 
 
 def is_same_event(first: Record, second: Record) -> bool:
@@ -110,4 +111,4 @@ def _from_part(part: object) -> Record:
 def _to_part(part: Record) -> str | Call | Result:
     if "call" in part:
         return Call(**part["call"])
-    return Result(**part["result"]) if "result" in part else str(part["text"])
+    return Result(**part["result"]) if "result" in part else text(part["text"], "a part")

@@ -11,18 +11,36 @@ from segmentlog.service.values import Event, Session, SessionKey, Summary
 
 Transcript: TypeAlias = tuple[Record, ...]
 
-_FIELDS = {
-    "start": {"state"},
-    "event": {"event"},
-    "summary": {"id", "text", "timestamp", "replaces"},
+_Fields: TypeAlias = dict[str, tuple[type, ...]]
+
+_FIELDS: dict[str, _Fields] = {
+    "start": {"state": (dict,)},
+    "event": {"event": (dict,)},
+    "summary": {"id": (str,), "text": (str,), "timestamp": (float, int), "replaces": (int,)},
+}
+_EVENT_FIELDS: _Fields = {
+    **dict.fromkeys(("id", "author"), (str,)),
+    **dict.fromkeys(("state", "metadata"), (dict,)),
+    "parts": (list,),
+    "role": (str, type(None)),
+    "timestamp": (float, int),
 }
 
 
 def fold_transcript(before: Transcript, new: Sequence[Record]) -> Transcript:
+    """A malformed record fails here, where its line is known, and not once it is used."""
     for record in new:
-        if missing := _FIELDS[record["type"]] - record.keys():
-            raise KeyError(min(missing))
+        _require(record, _FIELDS[record["type"]])
+        if record["type"] == "event":
+            _require(record["event"], _EVENT_FIELDS)
+            records.to_event(record["event"])
     return (*before, *new)
+
+
+def _require(record: Record, fields: _Fields) -> None:
+    for name, kinds in fields.items():
+        if not isinstance(record[name], kinds):
+            raise TypeError(f"{name} cannot be of type {type(record[name]).__name__}")
 
 
 class Snapshot(NamedTuple):
@@ -56,7 +74,7 @@ class Snapshot(NamedTuple):
                 del active[: record["replaces"]]
                 summary = next_summary(self.key, summary, record)
             elif record["type"] == "event":
-                active.append(records.to_event(record["event"]))
+                active.append(records.to_event(records.copied(record["event"])))
                 state |= records.own_part(record["event"]["state"])
             else:
                 state |= record["state"]

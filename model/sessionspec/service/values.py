@@ -85,6 +85,8 @@ class World:
     memories: Mapping[Scope, tuple[Memory, ...]] = field(factory=dict, eq=_in_any_order)
     #: By session, and by the name under which the caller holds them.
     copies: Mapping[tuple[Key, str], Copy] = field(factory=dict, eq=_in_any_order)
+    #: Whose logs cannot be read: an app's, a user's memories, or a session's.
+    damaged: frozenset[Scope] = frozenset()
 
     def with_session(self, key: Key, session: Session | None) -> "World":
         """After a write to the session, or its deletion. Either outdates every copy of it."""

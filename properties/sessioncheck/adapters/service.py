@@ -2,17 +2,21 @@
 
 import contextlib
 import copy
+import inspect
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
+from uuid import UUID
 
-from segmentlog import InvalidEntry, service
-from sessioncheck.adapters import service_ops
-from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, EPOCH, POISON, key_of, summary_id
-from sessioncheck.adapters.shapes import METHODS, open_as
+from segmentlog import Corrupt, InvalidEntry, service
+from sessioncheck.adapters import service_arguments, service_ops, service_stores
+from sessioncheck.adapters.service_logs import Logs, log_named
+from sessioncheck.adapters.service_ops import EPOCH, POISON, key_of, summary_id
+from sessioncheck.adapters.shapes import open_as
 from sessioncheck.compare import Json, plain
 from sessioncheck.contract import Adapter, Place
 from sessioncheck.steps import REFUSED, Op, Outcome
-from sessioncheck.target import Target, resolve
+from sessioncheck.target import Target
 
 _ERRORS: dict[type[Exception], str] = {
     service.SessionNotFound: "missing",
@@ -22,22 +26,14 @@ _ERRORS: dict[type[Exception], str] = {
 }
 
 
-class _Blocking:
-    """A store whose methods return their results, even if they are coroutines."""
-
-    def __init__(self, store: Any) -> None:
-        self._store = store
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self._store, name)
-        return (lambda *a, **k: resolve(found(*a, **k))) if name in METHODS["segments"] else found
-
-
 class ServiceAdapter(Adapter):
     def __init__(self, target: Target, place: Place) -> None:
         self._cleanup = contextlib.ExitStack()
         store = open_as("segments", target, self._cleanup, place.directory)
-        self._service = target.parts.get("service", service.SessionService)(_Blocking(store))
+        self._store = service_stores.Blocking(store)
+        self._kind = target.parts.get("service", service.SessionService)
+        self._service = self._kind(self._store)
+        self._logs = Logs(self._store, place.directory)
         self._place = place
         self._prefix = service_ops.app_prefix(place)
         self._held = service_ops.caller_in(place.directory).held
@@ -47,17 +43,44 @@ class ServiceAdapter(Adapter):
 
     def call(self, op: Op) -> Json:
         app, user, id = key_of(op)
-        return getattr(self, f"_{op['op']}")(service.SessionKey(self._prefix + app, user, id), op)
+        key = service.SessionKey(self._prefix + app, user, id)
+        adapter = self
+        if "refuse" in op:
+            adapter = self._over(service_stores.refusing(self._store, op["refuse"]))
+        return getattr(adapter, f"_{op['op']}")(key, op)
 
     def error(self, error: Exception, op: Op) -> Outcome | None:
         if name := _ERRORS.get(type(error)):
             return {"error": name}
-        if isinstance(error, InvalidEntry) and op.get("poison"):
+        if isinstance(error, InvalidEntry) and (op.get("poison") or "refuse" in op):
             return {"error": "invalid"}
+        if isinstance(error, Corrupt):
+            return self._logs.outcome_of(error)
+        if op["op"] == "offer":
+            return service_arguments.outcome_of(error)
         return REFUSED if isinstance(error, ValueError) and service_ops.may_be_refused(op) else None
 
+    def _over(self, store: Any) -> Self:
+        """This adapter with a new service, which has read nothing yet, over the given store."""
+        twin = copy.copy(self)
+        twin._service = self._kind(store)
+        return twin
+
+    def _answer(self, op: Op) -> Outcome:
+        """As `perform`, but an error that the contract does not name is raised."""
+        try:
+            return {"ok": self.call(op)}
+        except Exception as error:
+            if outcome := self.error(error, op):
+                return outcome
+            raise
+
     def _get(self, key: service.SessionKey) -> Any:
-        if (session := self._service.get_session(key)) is None:
+        try:
+            session = self._service.get_session(key)
+        except service.SessionNotFound as error:
+            raise RuntimeError("get_session raised where it is to return None") from error
+        if session is None:
             raise service.SessionNotFound
         return session
 
@@ -71,34 +94,41 @@ class ServiceAdapter(Adapter):
             service_ops.scribble([state, session.state])
         return shown if op.get("show") else None
 
-    def _delete(self, key: service.SessionKey, op: Op) -> None:
-        self._service.delete_session(key)
+    def _delete(self, key: service.SessionKey, op: Op) -> Json:
+        if op.get("resume"):
+            with contextlib.suppress(service_stores.Interrupted):
+                self._kind(service_stores.never_erasing(self._store)).delete_session(key)
+        return _told(self._service.delete_session(key), op)
 
     def _hold(self, key: service.SessionKey, op: Op) -> None:
         self._held[key_of(op), op["as"]] = self._get(key)
 
-    def _append(self, key: service.SessionKey, op: Op) -> None:
+    def _append(self, key: service.SessionKey, op: Op) -> Json:
         given = copy.deepcopy(op["event"])
         if op.get("poison"):
             given["state"] = given.get("state", {}) | {POISON: object()}
-        self._service.append_event(key, _event(given))
+        is_stored = self._service.append_event(key, _event(given))
         if op.get("scribble"):
             service_ops.scribble(given)
+        return _told(is_stored, op)
 
     def _append_many(self, key: service.SessionKey, op: Op) -> None:
         for event in service_ops.batch_of(op):
             self._service.append_event(key, _event(event))
             self._place.beat()
 
-    def _summarise(self, key: service.SessionKey, op: Op) -> bool:
+    def _summarise(self, key: service.SessionKey, op: Op) -> Json:
         if "via" in op and (key_of(op), op["via"]) not in self._held:
             self._hold(key, op | {"as": op["via"]})
         seen = self._held[key_of(op), op["via"]] if "via" in op else None
-        self._service.summarise(key, op["text"], keep=op["keep"], seen=seen)
-        return True
+        keep = {"keep": op["keep"]} if op["keep"] else {}
+        made = self._service.summarise(key, op["text"], seen=seen, **keep)
+        if not op.get("tell"):
+            return True
+        return {"owned": made.owner == key, "version": made.version, "text": made.text}
 
-    def _store_memory(self, key: service.SessionKey, op: Op) -> None:
-        self._service.store_memory(key)
+    def _store_memory(self, key: service.SessionKey, op: Op) -> Json:
+        return _told(self._service.store_memory(key), op)
 
     def _read_events(self, key: service.SessionKey, op: Op) -> Json:
         window = self._get(key).window
@@ -137,11 +167,17 @@ class ServiceAdapter(Adapter):
 
     def _list_sessions(self, key: service.SessionKey, op: Op) -> Json:
         keys = self._service.list_sessions(key.app, key.user or None)
-        return [{"user": k.user, "session": k.id} for k in sorted(keys)]
+        ordered = keys if op.get("tell") else sorted(keys)
+        return [{"user": k.user, "session": k.id} for k in ordered]
 
     def _search_memory(self, key: service.SessionKey, op: Op) -> Json:
-        limit = op.get("limit", DEFAULT_LIMIT)
-        found = self._service.search_memory(key.app, key.user, op["query"], limit=limit)
+        limit = {"limit": op["limit"]} if "limit" in op else {}
+        found = self._service.search_memory(key.app, key.user, op["query"], **limit)
+        if op.get("tell"):
+            return [
+                {"session": m.session_id, "event": m.event_id, "author": m.author, "text": m.text}
+                for m in found
+            ]
         return [{"author": a, "text": t} for a, t in sorted((m.author, m.text) for m in found)]
 
     def _try_generated_ids(self, key: service.SessionKey, op: Op) -> Json:
@@ -151,16 +187,78 @@ class ServiceAdapter(Adapter):
             self._service.delete_session(made)
         return {"distinct": keys[0] != keys[1], "readable": readable}
 
+    def _offer(self, key: service.SessionKey, op: Op) -> None:
+        service_arguments.offer(self._service, key, op)
+
+    def _try_assigning(self, key: service.SessionKey, op: Op) -> Json:
+        session = self._get(key)
+        items = [*session.history, *session.window]
+        parts = [part for item in items for part in getattr(item, "parts", ())]
+        memories = self._service.search_memory(key.app, key.user, op["query"])
+        values = [session, *items, *parts, *memories]
+        return sorted({type(value).__name__ for value in values if _is_mutable(value)})
+
+    def _read_times(self, key: service.SessionKey, op: Op) -> Json:
+        session = self._get(key)
+        stamps = [item.timestamp for item in (*session.history, *session.window)]
+        records = self._logs.stamps(key, session.incarnation)
+        return {
+            "items": [self._logs.moment(stamp) for stamp in stamps],
+            "records": list(dict.fromkeys(map(self._logs.moment, records))),
+        }
+
+    def _read_strays(self, key: service.SessionKey, op: Op) -> Json:
+        in_use = {self._get(k).incarnation for k in self._service.list_sessions(key.app)}
+        owners = (owner for log, owner in self._logs.of_sessions(key.app) if log not in in_use)
+        return [{"user": user, "session": id} for _, user, id in sorted(owners)]
+
+    def _damage(self, key: service.SessionKey, op: Op) -> None:
+        # Each branch reads the log first, so that none is damaged twice.
+        if op["log"] == "session":
+            log = UUID(self._get(key).incarnation)
+        elif op["log"] == "app":
+            self._service.list_sessions(key.app)
+            log = log_named("app", key.app)
+        else:
+            self._service.search_memory(key.app, key.user, "")
+            log = log_named("memory", key.app, key.user)
+        self._logs.damage(log, op)
+
+    def _overlap(self, key: service.SessionKey, op: Op) -> Json:
+        waiting = list(zip(op["before"], op["others"], strict=True))
+        answers: list[Outcome] = []
+
+        def cut_in(number: float) -> None:
+            self._place.beat()
+            while waiting and waiting[0][0] <= number:
+                answers.append(self._answer(waiting.pop(0)[1]))
+
+        own = self._over(service_stores.counting(self._store, cut_in))._answer(op["call"])
+        cut_in(math.inf)
+        return {"call": own, "others": answers}
+
+
+def _told(returned: object, op: Op) -> Json:
+    return plain(returned) if op.get("tell") else None
+
+
+def _is_mutable(value: object) -> bool:
+    for name in inspect.get_annotations(type(value)):
+        with contextlib.suppress(AttributeError):
+            setattr(value, name, getattr(value, name))
+            return True
+    return False
+
 
 def _event(data: Json) -> service.Event:
+    """A field that the data does not have is left to its default."""
+    names = {"state": "state", "extra": "metadata", "partial": "partial"}
     return service.Event(
         id=data["id"],
         author=data["author"],
         role=service_ops.role_of(data),
         parts=tuple(map(_part, data.get("parts", ()))),
-        state=data.get("state", {}),
-        metadata=data.get("extra", {}),
-        partial=data.get("partial", False),
+        **{field: data[name] for name, field in names.items() if name in data},
         **({"timestamp": EPOCH + data["at"]} if "at" in data else {}),
     )
 

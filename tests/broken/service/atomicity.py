@@ -25,6 +25,16 @@ class ChecksThenAppends(SessionService):
         super().__init__(Unconditional(store))
 
 
+@broken("overlap-is-atomic")
+class LooksThenDeletes(SessionService):
+    """Two callers can both be told that it was they who deleted a session."""
+
+    def delete_session(self, key):
+        existed = key in self.list_sessions(key.app, key.user)
+        super().delete_session(key)
+        return existed
+
+
 class InTwoSteps(SessionService):
     def append_event(self, key, event):
         shared = {n: v for n, v in event.state.items() if n.startswith(("app:", "user:"))}

@@ -1,5 +1,5 @@
 """The `service` contract. `trpc` and `adk` share its operations, model and searches."""
 
-from sessioncheck.contracts.service.contract import Service
+from sessioncheck.contracts.service.own.contract import OwnService
 
-CONTRACT = Service
+CONTRACT = OwnService

@@ -48,9 +48,12 @@ class Service(Contract[World]):
     def __init__(self, target: Target, traits: Traits) -> None:
         super().__init__(target, traits)
         self._by_name = {p.name: p for p in (*self.properties, NO_UNEXPECTED_ERROR)}
-        self._probes = self._offered(probes.probes(self.extras, self.native_parts))
-        self._probes += [] if self.lenient else [probes.word_matching()]
+        self._probes = self._offered(self.probes())
         self.required_sweeps = len(self._probes)
+
+    def probes(self) -> list[Trace]:
+        """The sweeps that every run starts with."""
+        return list(probes.probes(self.extras, self.native_parts))
 
     def open(self, place: Place) -> Adapter:
         return ServiceAdapter(self.target, place)

@@ -28,7 +28,7 @@ from sessionspec.values import Error
 
 def step(world: World, op: Op, lenient: bool) -> list[tuple[Outcome, World]]:
     if SHAPES[op["op"]].is_read:
-        return [(_outcome(_read(world, op)), world)]
+        return [(outcome_of(_read(world, op)), world)]
     key, name = key_of(op), op.get("via")
     if name and (key, name) not in world.copies and key in world.sessions:
         world = world.holding(key, name)
@@ -41,7 +41,7 @@ def step(world: World, op: Op, lenient: bool) -> list[tuple[Outcome, World]]:
                 after = after.holding(key, holder)
             if op.get("show"):
                 answer = _shown(after, op)
-        allowed.append((_outcome(answer), after))
+        allowed.append((outcome_of(answer), after))
     return allowed
 
 
@@ -56,7 +56,7 @@ def comparable(world: World, op: Op, outcome: Outcome) -> Outcome:
     if "ok" not in outcome:
         copy = world.copies.get((key_of(op), op.get("via", "")))
         is_refusal = outcome["error"] == FAILED and copy and copy.stale
-        return _outcome(STALE) if is_refusal else outcome
+        return outcome_of(STALE) if is_refusal else outcome
     if op["op"] == "search_memory":
         return {"ok": _unranked(world, op, outcome["ok"])}
     if op.get("in_order") and _has_own_clock(world, op):
@@ -72,7 +72,7 @@ def event_of(event: Json) -> Event:
     return Event(service_ops.event_view(*fields), event.get("at"))
 
 
-def _outcome(answer: Json | Error) -> Outcome:
+def outcome_of(answer: Json | Error) -> Outcome:
     return {"error": answer.kind} if isinstance(answer, Error) else {"ok": answer}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sessioncheck.adapters.service_ops import DEFAULTS
@@ -49,6 +50,11 @@ _TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("count", "keep", "last", "limit"), (int,)),
     **dict.fromkeys(("at", "since"), _NUMBER),
     "parts": (list,),
+    # Of the operations in `own`.
+    **dict.fromkeys(("argument", "value", "log", "how"), (str,)),
+    **dict.fromkeys(("tell", "resume", "buried"), (bool,)),
+    **dict.fromkeys(("others", "before"), (list,)),
+    "refuse": (int,),
 }
 _BOUNDS = {
     "count": (1, _MAX_BATCH),
@@ -58,8 +64,8 @@ _BOUNDS = {
 _TOOL_FIELDS = {"call": "id name args", "result": "id name response"}
 
 
-def validate(op: Op) -> None:
-    if (shape := SHAPES.get(op["op"])) is None:
+def validate(op: Op, shapes: Mapping[str, Shape] = SHAPES) -> None:
+    if (shape := shapes.get(op["op"])) is None:
         raise ValueError(f"unknown operation {op['op']!r:.60}")
     try:
         json.dumps(op, allow_nan=False, ensure_ascii=False).encode()

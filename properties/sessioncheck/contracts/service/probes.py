@@ -50,32 +50,6 @@ def extreme_values(random: Random) -> Iterator[Trace]:
         yield [S.create(state | shared), S.append(setting(1, {"k": 1, "user:k": 1})), STATE]
 
 
-def word_matching() -> Trace:
-    """Every rule of what a word is. A framework may match in any way."""
-    texts = [
-        "Green tea, 2 cups",
-        "tea_pot",
-        "STRASSE \xe9t\xe9",
-        "\u4e00\u8336\u9fffx",
-        "\uac00\uac01",
-    ]
-    queries = [
-        *("TEA", "te", "tea green", "tea violin", "2", "pot", "tea-pot", "", "?", "stra\xdfe", "t"),
-        *(
-            "\xc9T\xc9",
-            "\u4e00",
-            "\u9fff",
-            "\u8336\u4e00",
-            "\u8336\u6c34",
-            "x",
-            "\uac00",
-            texts[-1],
-        ),
-    ]
-    appends = (S.append(said(number, text)) for number, text in enumerate(texts, 1))
-    return [CREATE, *appends, REMEMBER, *(search(S, query) for query in queries)]
-
-
 def long_sessions(count: int) -> Iterator[Trace]:
     yield [CREATE, S.op("append_many", count=12, at=1), EVENTS]
     yield [CREATE, S.op("append_many", count=count), on("B", EVENTS)]

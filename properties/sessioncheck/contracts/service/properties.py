@@ -53,6 +53,20 @@ _MEMORY = {
     "no memory.",
     "memory-ids-with-wildcards": "A memory search never takes an id for a pattern.",
 }
+_OWN = {
+    "return-values": "A write returns what it did. Listings are sorted, and memories come newest "
+    "first.",
+    "bad-argument-is-refused": "An argument of the wrong kind raises the error named for it, and "
+    "changes nothing.",
+    "values-are-frozen": "No field of a session, or of what it holds, can be assigned.",
+    "timestamps": "An event keeps the timestamp that it was first given. All else is stamped with "
+    "the time of its write.",
+    "damage-is-reported": "A record that the service cannot read, or a session's log that is gone, "
+    "fails the calls that need it with `Corrupt` at that line, and no others.",
+    "no-stray-log": "A session that was deleted, or whose creation was refused, leaves no log.",
+    "overlap-is-atomic": "A call takes effect at one moment, whatever comes between its calls to "
+    "the store.",
+}
 _OBJECTS = {
     "stale-append-loses-nothing": "An append through a session object that was read earlier is "
     "refused, or loses nothing that was written since.",
@@ -84,7 +98,7 @@ def _listed(sentences: dict[str, str], source: str, implied: tuple[str, ...]) ->
     return [Property(n, text, source, levels.get(n, "must")) for n, text in sentences.items()]
 
 
-SERVICE = _listed(_EVERYWHERE | _SUMMARIES | _MEMORY, "docs/service.md", _IMPLIED)
+SERVICE = _listed(_EVERYWHERE | _SUMMARIES | _MEMORY | _OWN, "docs/service.md", _IMPLIED)
 TRPC = _listed(
     _EVERYWHERE | _OBJECTS | _SUMMARIES | _MEMORY | _TRPC,
     "docs/frameworks.md",

@@ -1,0 +1,58 @@
+"""What stands between the session service and the target's store."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from segmentlog import InvalidEntry
+from sessioncheck.adapters.shapes import METHODS
+from sessioncheck.target import resolve
+
+
+class Interrupted(OSError):
+    """A failure that was scripted, and is not the store's."""
+
+
+class Blocking:
+    """A store whose methods return their results, even if they are coroutines.
+
+    `before` is given the name of each method as it is about to be called.
+    """
+
+    def __init__(self, store: Any, before: Callable[[str], None] = lambda method: None) -> None:
+        self._store = store
+        self._before = before
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._store, name)
+
+        def call(*arguments: Any, **options: Any) -> Any:
+            self._before(name)
+            return resolve(found(*arguments, **options))
+
+        return call if name in METHODS["segments"] else found
+
+
+def counting(store: Blocking, before: Callable[[int], None]) -> Blocking:
+    """Announces each call by its number, from 1."""
+    numbers = itertools.count(1)
+    return Blocking(store, lambda method: before(next(numbers)))
+
+
+def refusing(store: Blocking, nth: int) -> Blocking:
+    """Turns down one append, as a store does with a value that it cannot hold."""
+    appends = itertools.count(1)
+
+    def before(method: str) -> None:
+        if method == "append" and next(appends) == nth:
+            raise InvalidEntry("the store cannot hold this entry")
+
+    return Blocking(store, before)
+
+
+def never_erasing(store: Blocking) -> Blocking:
+    def before(method: str) -> None:
+        if method == "delete_session":
+            raise Interrupted
+
+    return Blocking(store, before)

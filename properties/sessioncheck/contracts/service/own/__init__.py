@@ -1,0 +1,1 @@
+"""What `segmentlog.service` alone promises. Nothing here bears on `trpc` or `adk`."""
