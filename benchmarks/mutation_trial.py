@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import itertools
 import pickle
 import time
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from sessioncheck.execution.worker import HUNG, Worker
 
 KILLED, SURVIVED, LEFT_OUT = "killed", "survived", "left out"
 _TIMEOUT, _TIMEOUT_TO_CONFIRM = 1.0, 3.0
-_SLOW_SECONDS = 0.4
+_SLOW_SECONDS = 1.0
 
 
 class Verdict(NamedTuple):
@@ -24,7 +25,7 @@ class Verdict(NamedTuple):
 
 
 def cases_for(mutant: Mutant, recording: Recording, killers: Sequence[Case]) -> list[Case]:
-    """Those that run the changed statement: recent killers, each new path, and then the rest."""
+    """Those that run the changed statement: recent killers, new paths, each check in turn."""
     everywhere = not recording.imported[mutant.file].isdisjoint(mutant.lines)
 
     def reach(cases: Sequence[Case]) -> list[Case]:
@@ -35,7 +36,10 @@ def cases_for(mutant: Mutant, recording: Recording, killers: Sequence[Case]) -> 
         if not case.lines[mutant.file] <= seen:
             novel.append(case)
             seen |= case.lines[mutant.file]
-    others = sorted([*novel, *reaching], key=lambda case: case.seconds > _SLOW_SECONDS)
+    by_check = itertools.groupby(reaching, key=lambda case: (case.setting, case.check))
+    turns = itertools.zip_longest(*(list(cases) for _, cases in by_check))
+    in_turn = filter(None, itertools.chain.from_iterable(turns))
+    others = sorted([*novel, *in_turn], key=lambda case: case.seconds > _SLOW_SECONDS)
     return list({id(case): case for case in [*reach(killers), *others]}.values())
 
 

@@ -14,12 +14,14 @@ from sessioncheck.adapters.fsstore.values import loosened, spoilt
 from sessioncheck.adapters.segment_codec import map_ids, trace_record
 from sessioncheck.adapters.segments import SegmentsAdapter
 from sessioncheck.compare import Json
-from sessioncheck.contract import Place
+from sessioncheck.contract import Adapter, Place
 from sessioncheck.errors import CannotCheck
+from sessioncheck.linearizability import Call
 from sessioncheck.steps import Op, Outcome
 from sessioncheck.target import Target
 
 _MAX_OPEN_FILES = 64
+_OWN = ("write_unstorable", "append_loosely", "read_lines", "verify", "count_open", "close_files")
 
 
 class FsStoreAdapter(SegmentsAdapter):
@@ -43,6 +45,10 @@ class FsStoreAdapter(SegmentsAdapter):
         if isinstance(error, segmentlog.Conflict):
             return {"error": "conflict", "expected": error.expected, "actual": error.actual}
         return super().error(error, op)
+
+    def record(self, op: Op) -> list[Call[Op, Outcome]]:
+        is_own = op["op"].startswith("try_") or op["op"] in _OWN
+        return Adapter.record(self, op) if is_own else super().record(op)
 
     def call(self, op: Op) -> Json:
         store, name, uuid = self._native, op["op"], self._ids.uuid

@@ -141,6 +141,9 @@ class Probes:
                 case "a FIFO for the log":
                     self._log.unlink()
                     os.mkfifo(self._log)
+                case "a broken link for the log":
+                    self._log.unlink()
+                    self._log.symlink_to(elsewhere / "gone")
                 case "a doubled suffix":
                     self._log.rename(f"{self._log}.jsonl")
                 case "a file for the session":

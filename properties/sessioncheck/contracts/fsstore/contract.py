@@ -6,13 +6,12 @@ from random import Random
 from sessioncheck.adapters.fsstore import DESCRIPTORS, FsStoreAdapter
 from sessioncheck.compare import Difference
 from sessioncheck.contract import Adapter, Place, Race
-from sessioncheck.contracts.fsstore import meaning, ops, sweeps
+from sessioncheck.contracts.fsstore import meaning, ops, small, sweeps
 from sessioncheck.contracts.fsstore.machine import FsStoreMachine
 from sessioncheck.contracts.fsstore.ops import SHAPES
 from sessioncheck.contracts.fsstore.properties import OWN
 from sessioncheck.contracts.segments.contract import Segments
-from sessioncheck.contracts.segments.ops import key_of, keys_of, op_on
-from sessioncheck.contracts.segments.small import FIRST, append, tear, turn_end
+from sessioncheck.contracts.segments.ops import key_of, keys_of, looks_for, op_on
 from sessioncheck.generate.simpler import simpler_json
 from sessioncheck.properties import Property
 from sessioncheck.steps import Op, Outcome, Trace, operations, without
@@ -79,6 +78,8 @@ class FsStorePromises(Segments):
         if thorough:
             for key in dict.fromkeys(key for op in reads for key in keys_of(op)):
                 reads += [op_on("read_lines", key, file="log"), op_on("verify", key)]
+        else:  # so that a fragment must outlast a crash, too
+            reads += [read for op in ops for read in looks_for(op)]
         return self._possible([*reads, {"op": "close_files"}])
 
     def machine(self) -> type[FsStoreMachine]:
@@ -91,13 +92,10 @@ class FsStorePromises(Segments):
         return sweeps.damage_sweeps(self._dialect)
 
     def scenes(self) -> Sequence[Trace]:
-        """Those in which the store creates its root, or holds more than one file open."""
-        first, second = (append(turn_end(number)) for number in (1, 2))
-        create = op_on("create_segment", FIRST, entries=[turn_end(1)])
-        return [[first], [create], [first, second], [first, tear(FIRST), second]]
+        return small.scenes()
 
     def races(self) -> Sequence[Race]:
-        return ()
+        return small.races()
 
     def simpler(self, op: Op) -> Iterator[Op]:
         if op["op"] == "append_loosely":

@@ -76,7 +76,7 @@ def numbers(dialect: Dialect) -> Iterator[Spelling]:
             ):
                 yield Spelling(compact(template).replace('"@"', outline), entry)
     rounded = {0.123456789: 0.12345679, 7: 7.0, 3.40282356e38: _F32_MAX, 3.5e38: None, 1e300: None}
-    rounded |= {2.0**-96: 1.2621775e-29, 1e-46: 0.0}
+    rounded |= {2.0**-96: 1.2621775e-29, 1.4e-45: 1e-45, 1e-46: 0.0}
     for given, read in rounded.items():
         yield Spelling(compact(configured(top_p=given)), configured(top_p=read))
     yield from (Spelling(compact(entry), entry) for entry in at_depth(MAX_DEPTH, dialect))

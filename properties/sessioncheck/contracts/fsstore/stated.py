@@ -20,6 +20,7 @@ OBSTACLES: dict[str, dict[str, Json]] = {
     },
     "an unfinished deletion": {"list_sessions": False, "delete_session": False},
     "a doubled suffix": {"list_segments": True, "read_all": "NotFound"},
+    "a broken link for the log": {"read_all": "NotFound", "append": "OSError"},
     "a FIFO for the log": {"read_all": "OSError"},
 }
 

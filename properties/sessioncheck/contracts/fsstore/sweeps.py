@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from random import Random
 
 from sessioncheck.adapters.fsstore.values import LOOSENESS
+from sessioncheck.adapters.segment_files import FOREIGN_MARK
 from sessioncheck.compare import Json
 from sessioncheck.contracts.fsstore import bad_files, ops, spellings, stated
 from sessioncheck.contracts.fsstore.spellings import Spelling, configured
@@ -83,9 +84,11 @@ def damage_sweeps(dialect: Dialect) -> Iterator[Trace]:
 
 def _reading(lines: Iterable[Spelling]) -> Iterator[Op]:
     for line in lines:
-        spelled = damage("entry", line.text.encode()) | {"entry": line.entry}
-        yield op_on("create_segment", FIRST, entries=[])
-        yield from (op_on("insert_line", FIRST, at=0) | spelled, READ)
+        # An unknown field keeps a line off a parser's quick path.
+        for text in (line.text, f'{line.text[:-1]},"{FOREIGN_MARK}":true}}'):
+            spelled = damage("entry", text.encode()) | {"entry": line.entry}
+            yield op_on("create_segment", FIRST, entries=[])
+            yield from (op_on("insert_line", FIRST, at=0) | spelled, READ)
 
 
 def _tables() -> Iterator[Op]:
@@ -97,6 +100,7 @@ def _tables() -> Iterator[Op]:
     now = 1_780_000_000_123
     for moments in ([], [now], [now, 1000, 2000], [1000, now, 2000]):
         yield {"op": "try_modified_at", "moments": moments}
+    yield {"op": "close_files"}
 
 
 def _access() -> Iterator[Op]:

@@ -134,12 +134,12 @@ def _rewinds(entries: Entries) -> Iterator[Op]:
 
 def _seeds(entries: Entries) -> Iterator[Op]:
     """Each way to start a segment, with less, as much and more typed input than user messages."""
-    history = [message(role, role[0]) for role in ("system", "user", "assistant", "user")]
-    typed = [[{"kind": "text", "content": text}] for text in "abc"]
+    history = [message(role, role[0]) for role in ("system", "user", "assistant", "user", "user")]
+    typed = [[{"kind": "text", "content": text}] for text in "abcd"]
     full = entries.state() | {"history": history}
     fresh = _fresh_keys()
     yield op_on("create_segment", FIRST, entries=[turn_end(1)], times=2)
-    states: list[Json] = [{}, *(full | {"user_segments": typed[:n]} for n in (1, 2, 3))]
+    states: list[Json] = [{}, *(full | {"user_segments": typed[:n]} for n in (2, 3, 4))]
     for number, state in enumerate(states):
         own = Key(f"s{number + 2:02}", "g01")
         for name in ("fork", "create"):

@@ -74,7 +74,12 @@ def damage_sweeps(dialect: Dialect) -> Iterator[Trace]:
     yield from (_damaged(2, [blank, garbage, blank]), _damaged(2, [_line(2, lines[0]), garbage]))
     yield from (_damaged(2, [_line(2, damage("not UTF-8", b"\xff")), garbage]), _damaged(2, [mark]))
     yield from (_damaged(0, [mark, torn]), _damaged(2, [blank, torn]), _damaged(2, [garbage, torn]))
+    yield _damaged(0, [blank, torn])
     yield from (_damaged(2, [op_on("end_with", FIRST) | tail]) for tail in tails)
+    # A handle that has just appended may trust the end of the file.
+    yield [
+        op for tail in tails[:3] for op in (append(turn_end(1)), op_on("end_with", FIRST) | tail)
+    ] + [append(turn_end(2)), *_READS]
     yield from (_damaged(0, [op_on("end_with", FIRST) | tail]) for tail in (tails[0], respelled))
     for index, line in enumerate(lines):
         yield from (_damaged(2, [_line(at, line)]) for at in (index % 2, 2))
