@@ -18,7 +18,8 @@ from sessioncheck.adapters.pod_wrong import (
     is_scripted,
     with_gists,
 )
-from sessioncheck.adapters.segments import Codec, open_store
+from sessioncheck.adapters.segment_codec import Codec
+from sessioncheck.adapters.segments import open_store
 from sessioncheck.compare import Json, is_exotic
 from sessioncheck.contract import Adapter, Place
 from sessioncheck.steps import REFUSED, Op, Outcome

@@ -15,7 +15,7 @@ import segmentlog
 from segmentlog import pod
 from sessioncheck.adapters.pod_tools import Meeting, act, run_tool
 from sessioncheck.adapters.pod_wrong import WRONG_EVENTS, WRONG_SUMMARIES, scripted_error
-from sessioncheck.adapters.segments import Codec
+from sessioncheck.adapters.segment_codec import Codec
 from sessioncheck.compare import Json, plain
 from sessioncheck.steps import Op
 from sessionspec.pod.run import DEFAULT_REPLY
@@ -51,6 +51,8 @@ class Cast:
         self._inputs_logged = inputs_logged
         self._inputs_before = 0
         self._script = Script({})
+        self._meddled_with: object = None
+        self._default_reply = codec.items(DEFAULT_REPLY)
 
     @contextlib.contextmanager
     def playing(self, script: Script) -> Iterator[None]:
@@ -68,7 +70,9 @@ class Cast:
         shown = segmentlog.to_json(attrs.asdict(request, recurse=False))
         self.events.append({"request": shown, "input_logged": logged})
         replies, script.requests = script.op.get("replies", []), script.requests + 1
-        reply = replies[script.requests - 1] if script.requests <= len(replies) else DEFAULT_REPLY
+        if script.requests > len(replies):
+            return iter(self._default_reply)
+        reply = replies[script.requests - 1]
         return reply if isinstance(reply, str) else self._stream(reply)
 
     def _stream(self, reply: list[Json]) -> Iterator[object]:
@@ -119,7 +123,8 @@ class Cast:
                 line = candidate
         answer, text = line.get("answer"), line.get("text", "")
         event = {"on": on, "hook": hook, "info": _data(info), "answer": answer}
-        changed = list(_meddle(info, "info"))
+        changed = [] if info is self._meddled_with else list(_meddle(info, "info"))
+        self._meddled_with = info  # the next hook usually gets the same object
         self.events.append(event | {"changed": changed} if changed else event)
         if on == "pre_tool" and info.tool_name == "meet":
             script.meeting.expect((hook == 0) - (answer == "deny"))

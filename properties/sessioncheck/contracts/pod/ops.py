@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from sessioncheck.adapters.ids import Ids
-from sessioncheck.adapters.segments import Codec
+from sessioncheck.adapters.segment_codec import Codec
 from sessioncheck.compare import Json, same
 from sessioncheck.errors import describe
 from sessioncheck.steps import Op

@@ -35,7 +35,12 @@ def required(random: Random, writes: Callable[[Trace], int]) -> Iterator[Trace]:
     `writes` counts those of a trace's last step.
     """
     yield from ([*scene, restart(), submit("z")] for scene in scenes())
+    # A little of each kind comes early, so that a common bug is found soon.
     yield from sweeps_callers.SAMPLES
+    for when in ("before", "after"):
+        yield [submit(mishaps=[{"write": 2, "fails": when}]), submit("z")]
+    yield [submit(mishaps=[{"write": 3, "fails": "before"}]), restart(), RESUME]
+    yield from sweeps_tokens.thresholds()
     batch = [call("c1"), call("c2", "broken"), call("c3", "missing"), call("c4", arguments="{")]
     for event, answers in ANSWERS.items():
         for line in (hook(event, a, hook=n, text="why") for a in answers for n in HOOKS):
@@ -44,7 +49,6 @@ def required(random: Random, writes: Callable[[Trace], int]) -> Iterator[Trace]:
     for wide in ("\xe9", "\u20ac", "\U0001f600"):
         yield [submit("a", [says("x" * length + wide * 2)]) for length in range(508, 513)]
     yield from sweeps_tokens.cuts()
-    yield from sweeps_tokens.thresholds()
     yield from _CORNERS
     for first in (call(), says("b"), {"kind": "tool_result", "call_id": "c1", "summary": "s"}):
         seeded = {"op": "restart", "seed": {"history": [first]}}  # no input comes before it
@@ -101,7 +105,6 @@ _MISHAPS: list[Json] = [
 
 _FAILS: Op = {"mishaps": [{"write": 1, "fails": "after"}]}
 _CORNERS: list[Trace] = [
-    [submit(mishaps=[{"write": 3, "fails": "before"}]), restart(), RESUME],
     [submit("a", [{"kind": "fragment"}, {"kind": "cancel"}]), INTRUDE, RESUME],
     [submit("a", [call(), {"kind": "pause"}]), RESUME],
     [restart(max_requests=1), CALLS, RESUME],

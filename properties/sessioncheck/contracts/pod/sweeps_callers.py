@@ -23,7 +23,7 @@ def _misuse(argument: str) -> Op:
     return {"op": "misuse", "argument": argument}
 
 
-#: One of each kind, for an early look.
+#: One of each kind.
 SAMPLES: list[Trace] = [
     [submit("a", _calls("meet"), _calls("meet", "meet"))],
     [submit("a", _calls("cancel")), submit("b", [], hooks=[_does("pre_request", "cancel")])],
