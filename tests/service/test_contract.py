@@ -1,4 +1,7 @@
-"""The `service` contract passes what is correct, and says what it cannot take."""
+"""The `service` contract passes what is correct, and says what it cannot take.
+
+`tests/backends/test_targets.py` runs it on the other backends.
+"""
 
 import sys
 from collections import Counter
@@ -30,16 +33,9 @@ def test_the_file_store_passes_every_check_that_applies():
     assert named - set(reached) == {situations.STALE_APPEND}  # appends take no session object
 
 
-@pytest.mark.parametrize("target", ["memory", "sqlite", "redis"])
-def test_each_other_backend_passes(target, request):
-    target = request.getfixturevalue("redis_url") if target == "redis" else target
-    report = at_minimums(target, "service", only=["sequential"])
-    assert (verdicts(report), report.findings) == ({"sequential": "passed"}, [])
-
-
-@pytest.mark.parametrize("target", ["memory", pytest.param("fs", marks=pytest.mark.long)])
-def test_races_are_linearizable(target):
-    report = at_minimums(target, "service", only=["concurrency"])
+@pytest.mark.long
+def test_races_on_the_file_store_are_linearizable():
+    report = at_minimums("fs", "service", only=["concurrency"])
     assert verdicts(report) == {"concurrency": "passed"}
 
 

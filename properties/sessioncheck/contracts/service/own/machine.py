@@ -20,3 +20,6 @@ class OwnMachine(ServiceMachine):
         if call["op"] != "store_memory" and all(map(ops.may_overlap, (call, *others))):
             before = sorted(self.values.random.randint(2, _MOST_STORE_CALLS) for _ in others)
             self.do(ops.overlap(call, others, before))
+            # Left unread, the orders that each overlap allows would multiply.
+            for read in self.contract.audit([call, *others], thorough=False):
+                self.do(read)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from sessioncheck.adapters.service_logs import NOW
 from sessioncheck.adapters.service_ops import DEFAULT_LIMIT, EPOCH, key_of
 from sessioncheck.compare import Json
@@ -65,7 +67,10 @@ def _in_turn(world: World, overlap: Op, place: int) -> Iterator[tuple[Outcome, W
 def _overlapped(world: World, overlap: Op, place: int) -> tuple[Outcome, World]:
     turns = list(_in_turn(world, overlap, place))
     others = [outcome for outcome, _ in turns]
-    return {"ok": {"call": others.pop(place), "others": others}}, turns[-1][1]
+    # No answer shows which session was written last, so that is not to tell two worlds apart.
+    after = turns[-1][1]
+    after = evolve(after, sessions={key: after.sessions[key] for key in sorted(after.sessions)})
+    return {"ok": {"call": others.pop(place), "others": others}}, after
 
 
 def _offered(world: World, op: Op) -> list[Error | None]:
