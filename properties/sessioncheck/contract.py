@@ -126,6 +126,8 @@ class Contract(ABC, Generic[State]):
     #: time is spent.
     required_sweeps = 10
     required_scenes = 10
+    #: The same for the `races`, each counted once for each way of sharing handles.
+    required_programs = 16
     #: The bytes of disk that one case may need.
     room = 48 * 2**20
     #: One write, and a read whose answer that write changes.

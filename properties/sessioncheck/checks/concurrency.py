@@ -33,7 +33,6 @@ from sessioncheck.tally import Tally
 #: A race, and the handle of each of its tasks.
 Program: TypeAlias = tuple[Race, Sequence[str]]
 
-MIN_PROGRAMS = 16
 MIN_DRAWN = 10
 MIN_CANCELLED = 4
 _MAX_AWAITS = 12
@@ -132,10 +131,11 @@ def _enumerate(search: Search, programs: list[Program]) -> bool:
 
 
 def _is_required(search: Search, program: int) -> bool:
+    required = search.contract.required_programs
     if not search.contract.traits.awaits:
-        return program < MIN_PROGRAMS
+        return program < required
     # One schedule can take a millisecond or, with a database behind it, a hundred.
-    return program < MIN_PROGRAMS // 4 or search.spent() < _QUICK_SECONDS
+    return program < required // 4 or search.spent() < _QUICK_SECONDS
 
 
 def _programs(search: Search) -> list[Program]:

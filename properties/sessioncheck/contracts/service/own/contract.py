@@ -26,6 +26,8 @@ _CAUSED_BY = {
 
 
 class OwnService(Service):
+    required_programs = 8  # each has many schedules, and `overlap` reaches the same windows
+
     def probes(self) -> list[Trace]:
         return [*super().probes(), *probes.probes()]
 
