@@ -9,7 +9,7 @@ from sessioncheck.contracts.fsstore.spellings import compact, foreign_parts
 from sessioncheck.contracts.segments.bad_bytes import damage
 from sessioncheck.contracts.segments.near_misses import holding, is_foreign
 from sessioncheck.contracts.segments.places import every_kind, places, replaced
-from sessioncheck.steps import Op
+from sessioncheck.steps import Op, without
 from sessionspec.replay import DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
 
@@ -96,7 +96,8 @@ def bad_fields(dialect: Dialect) -> Iterator[Op]:
         if isinstance(place.value, dict) and "kind" in place.value and place.misfits():
             yield naming(compact(without_field(entry, (*place.path, "kind"))), f"{field}.kind")
     # `-0` is a float. It is the only zero in its line, since a parser may look for it by those.
-    for entry in every_kind(dialect):
+    header, *others = every_kind(dialect, 2)
+    for entry in (without(header, "forked_from"), without(header, "compacted_from"), *others):
         for place in places(entry):
             if type(place.value) is int and not place.name.endswith("payload"):
                 marked = compact(replaced(entry, place.path, _MARKER))

@@ -1,6 +1,6 @@
 """Puts the parts of the contract together, on top of `segments`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from random import Random
 
 from sessioncheck.adapters.fsstore import DESCRIPTORS, FsStoreAdapter
@@ -43,6 +43,9 @@ class FsStorePromises(Segments):
         if is_verified and not meaning.has_digest(state.logs.get(key_of(op), Log())):
             return {"ok": without(outcome["ok"], "digest")}
         return outcome
+
+    def key(self, op: Op) -> Hashable | None:
+        return "open files" if op["op"] == "close_files" else super().key(op)
 
     def blame(self, steps: Trace, state: Store, found: Difference) -> Property:
         if own := [op for op in operations(steps) if op["op"] in SHAPES]:

@@ -134,7 +134,9 @@ def _floats(dialect: Dialect) -> Iterator[Op]:
     powers = (*range(-8, -2), -1, 0, 1, *range(11, 18), 30)
     texts = (f"{digits}e{power}" for power in powers for digits in ("1", "-1.25", "9.5"))
     for number in (0.0, -0.0, *map(float, texts)):
-        yield from map(append, [*holding(number, dialect), configured(top_p=number)])
+        # Beside a float with an exponent, it is off an encoder's quick path.
+        beside = holding([number, 1e30], dialect)[0]
+        yield from map(append, [*holding(number, dialect), beside, configured(top_p=number)])
     yield from map(
         append, [*spellings.at_depth(MAX_DEPTH, dialect), *holding([-(2**63), 2**64 - 1], dialect)]
     )

@@ -13,6 +13,7 @@ from sessioncheck.contracts.segments.ops import looks_for, op_on
 from sessioncheck.contracts.segments.small import FIRST, SIBLING, append, reply, turn_end
 from sessioncheck.generate.values import extremes
 from sessioncheck.steps import Op, Trace, on, reopen
+from sessionspec import spelling
 from sessionspec.replay import Dialect
 
 _READS = [op_on("read_all", FIRST), op_on("read_entry_count", FIRST)]
@@ -40,6 +41,10 @@ def sweeps(random: Random, dialect: Dialect, has_files: bool) -> Iterator[Trace]
     for times in (130, 1030, 10_030):
         many = op_on("create_segment", FIRST, entries=[turn_end(0)], times=times)
         yield [many, append(turn_end(1), expected_count=times), *_READS, *_cut(times)]
+    # Lines of 128 bytes, so that a reader's block ends exactly where a line does.
+    even = reply("") | {"ts": 1000}
+    even = reply("x" * (127 - len(spelling.line(even)))) | {"ts": 1000}
+    yield [op_on("create_segment", FIRST, entries=[even], times=1030), *_READS]
     # One entry that is large: a fork's header holds a whole conversation.
     yield [
         op_on("create_segment", FIRST, entries=[reply("a")], times=1030),
