@@ -103,21 +103,22 @@ class Probes:
 
     def try_access(self, op: Op) -> Json:
         """The modes of the session's files after a write, and whether the log has its owner."""
-        owner = (os.geteuid(), os.getegid())
+        before = None
         if "mode" in op:
             self._log.write_bytes(_LINE + unquote_to_bytes(op.get("bytes", "")))
             self._log.chmod(op["mode"])
-            owner = owner if owner[0] else (_SOMEONE_ELSE, _SOMEONE_ELSE)
-            os.chown(self._log, *owner)
+            with contextlib.suppress(OSError):  # unless the process may give files away
+                os.chown(self._log, _SOMEONE_ELSE, _SOMEONE_ELSE)
+            before = _owner(self._log)
         usual = os.umask(op["umask"])
         try:
             self._calls()[op["call"]]()
         finally:
             os.umask(usual)
-        files = [path.stat() for path in sorted(self._folder.iterdir())]
+        files = [path.stat() for path in self._folder.iterdir()]
         return {
             "modes": sorted({stat.S_IMODE(file.st_mode) for file in files}),
-            "same_owner": (files[0].st_uid, files[0].st_gid) == owner,
+            "same_owner": before is None or before == _owner(self._log),
         }
 
     def try_release(self, op: Op) -> Json:
@@ -234,6 +235,10 @@ class Probes:
             "list_sessions": lambda: session in store.list_sessions(),
             "list_segments": lambda: segment in store.list_segments(session),
         }
+
+
+def _owner(path: Path) -> tuple[int, int]:
+    return path.stat().st_uid, path.stat().st_gid
 
 
 def _answer(call: Callable[[], object]) -> Json:

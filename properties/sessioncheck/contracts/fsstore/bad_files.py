@@ -47,9 +47,8 @@ def bad_syntax() -> Iterator[Op]:
     yield _says(b'{"a\xff\n', "invalid UTF-8", at="byte 4")
     yield _says(f"{_GOOD}\0\n", "NUL")
     yield _says(f"{_GOOD}{_GOOD}\n", "glued", at=f"column {len(_GOOD) + 1}")
-    yield from (
-        _says(f"{_GOOD[:cut]}{end}\n", "cut off") for cut in range(2, 41) for end in ("", " ")
-    )
+    for length in range(2, len(_GOOD)):
+        yield from (_says(f"{_GOOD[:length]}{end}\n", "cut off") for end in ("", " "))
     for text in ('{"a":1,}', '{"a":1 , }', '{"a":[1,]}', '{"a":[1,  ],"b":2}', ",]"):
         yield _says(text + "\n", "trailing comma", "not JSON")
     for before, rest in (

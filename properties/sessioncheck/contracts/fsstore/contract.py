@@ -7,6 +7,7 @@ from sessioncheck.adapters.fsstore import DESCRIPTORS, FsStoreAdapter
 from sessioncheck.compare import Difference
 from sessioncheck.contract import Adapter, Place, Race
 from sessioncheck.contracts.fsstore import meaning, ops, small, sweeps
+from sessioncheck.contracts.fsstore.damage_sweeps import damage_sweeps
 from sessioncheck.contracts.fsstore.machine import FsStoreMachine
 from sessioncheck.contracts.fsstore.ops import SHAPES
 from sessioncheck.contracts.fsstore.properties import OWN
@@ -92,7 +93,7 @@ class FsStorePromises(Segments):
         return map(self._possible, sweeps.sweeps(random, self._dialect))
 
     def damage_sweeps(self) -> Iterable[Trace]:
-        return sweeps.damage_sweeps(self._dialect)
+        return damage_sweeps(self._dialect)
 
     def scenes(self) -> Sequence[Trace]:
         return small.scenes()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sessioncheck.compare import Json
 from sessioncheck.contracts.fsstore import fields
 from sessioncheck.contracts.fsstore.fields import tour, without_field
-from sessioncheck.contracts.segments.near_misses import holding, is_foreign
+from sessioncheck.contracts.segments.near_misses import at_depth, holding, is_foreign
 from sessioncheck.contracts.segments.places import (
     SOME_UUID,
     Path,
@@ -20,6 +20,7 @@ from sessionspec.replay import DEFAULT_CONFIG, DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
 
 _F32_MAX = 3.4028235e38
+_TEXT = {"kind": "text", "content": "a"}
 _FOREIGN_PARTS = ("flow", "knowledge_ref", "workflow_invoke")
 
 
@@ -34,19 +35,6 @@ def compact(entry: Json) -> str:
 
 def configured(**settings: Json) -> Json:
     return {"kind": "config_changed", "ts": 1, "config": DEFAULT_CONFIG | settings}
-
-
-def nested(levels: int) -> list[Json]:
-    """That many arrays, and that many objects, one inside the other."""
-    pairs = (("[", "]"), ('{"a":', "}"))
-    return [json.loads(f"{opening * levels}1{closing * levels}") for opening, closing in pairs]
-
-
-def at_depth(depth: int, dialect: Dialect) -> Iterator[Json]:
-    """The entry is the first level. A payload is the second, or in an input the fourth."""
-    for position, levels in enumerate((depth - 1, depth - 3)):
-        for payload in nested(levels):
-            yield from holding(payload, dialect)[position : position + 1]
 
 
 def optional_fields(dialect: Dialect) -> Iterator[Spelling]:
@@ -66,15 +54,9 @@ def numbers(dialect: Dialect) -> Iterator[Spelling]:
     texts |= {str(n): n for n in (2**64 - 1, -(2**63))}
     texts |= {str(n): float(n) for n in (2**64, -(2**63) - 1)}
     for text, number in texts.items():
-        for outline, payload in (
-            (text, number),
-            (f"[{text}]", [number]),
-            (f'{{"a":{text}}}', {"a": number}),
-        ):
-            for template, entry in zip(
-                holding("@", dialect), holding(payload, dialect), strict=True
-            ):
-                yield Spelling(compact(template).replace('"@"', outline), entry)
+        outlines, entries = (_in_payloads(value, dialect) for value in ("@", number))
+        for outline, entry in zip(outlines, entries, strict=True):
+            yield Spelling(compact(outline).replace('"@"', text), entry)
     rounded = {0.123456789: 0.12345679, 7: 7.0, 3.40282356e38: _F32_MAX, 3.5e38: None, 1e300: None}
     rounded |= {2.0**-96: 1.2621775e-29, 1.4e-45: 1e-45, 1e-46: 0.0}
     for given, read in rounded.items():
@@ -100,16 +82,18 @@ def foreign_parts(dialect: Dialect) -> Iterator[Spelling]:
     parts = [part for entry in plain for part in entry.get("segments", ())]
     header, typed = plain[0], {"kind": "user_input", "ts": 1}
     plain += [typed | {"segments": [part]} for part in parts]
-    plain += [typed | {"segments": [{"kind": "text", "content": "a"}, part]} for part in parts]
+    plain += [typed | {"segments": [_TEXT, part]} for part in parts]
     plain += [header | {"user_segments": [[part]]} for part in parts]
-    plain += [
-        e | {"segments": [{"kind": "text", "content": "a"}]} for e in plain if "extensions" in e
-    ]
+    plain += [entry | {"segments": [_TEXT]} for entry in plain if "extensions" in entry]
     for entry in plain:
         foreign = [place.path for place in places(entry) if _is_lacking(place, dialect)]
         for kept in foreign:
             written = _left_out(entry, [path for path in foreign if path != kept])
             yield Spelling(compact(written), _left_out(entry, foreign))
+
+
+def _in_payloads(value: Json, dialect: Dialect) -> list[Json]:
+    return [e for payload in (value, [value], {"a": value}) for e in holding(payload, dialect)]
 
 
 def _is_lacking(place: Place, dialect: Dialect) -> bool:

@@ -1,22 +1,20 @@
-"""Traces through each of the contract's own promises."""
+"""Traces through each of the contract's own promises about calls and writes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from random import Random
 
 from sessioncheck.adapters.fsstore.values import LOOSENESS
-from sessioncheck.adapters.segment_files import FOREIGN_MARK
 from sessioncheck.compare import Json
-from sessioncheck.contracts.fsstore import bad_files, ops, spellings, stated
-from sessioncheck.contracts.fsstore.spellings import Spelling, configured
+from sessioncheck.contracts.fsstore import ops, spellings, stated
+from sessioncheck.contracts.fsstore.spellings import configured
 from sessioncheck.contracts.fsstore.unstorable import unstorable
-from sessioncheck.contracts.segments.bad_bytes import damage
 from sessioncheck.contracts.segments.entries import Entries
-from sessioncheck.contracts.segments.near_misses import holding
+from sessioncheck.contracts.segments.near_misses import at_depth, holding
 from sessioncheck.contracts.segments.ops import op_on
 from sessioncheck.contracts.segments.places import every_kind
-from sessioncheck.contracts.segments.small import FIRST, append, tear, turn_end
+from sessioncheck.contracts.segments.small import FIRST, append, turn_end
 from sessioncheck.generate.values import extremes
-from sessioncheck.steps import Op, Trace
+from sessioncheck.steps import Op, Trace, without
 from sessionspec.replay import Dialect
 from sessionspec.spelling import MAX_DEPTH, MAX_LINE_BYTES
 
@@ -46,12 +44,8 @@ _EVENTS: list[Json] = [
 def sweeps(random: Random, dialect: Dialect) -> Iterator[Trace]:
     """The quickest first."""
     yield from map(list, (_tables(), _access(), _open_files(), _records(), _floats(dialect)))
-    entries = list(every_kind(dialect))
     for how in LOOSENESS:
-        plain = {"kind": "segment_start", "ts": 1, "session_id": "s01", "system_prompt": None}
-        plain |= {"config": configured(top_p=2.0)["config"], "history": []}
-        loose = [*entries, plain, configured(top_p=0.7, temperature=2.0)]
-        yield [*(op_on("append_loosely", FIRST, entry=e, how=how) for e in loose), READ, LINES]
+        yield [*_loosely(how, dialect), READ, LINES]
     for values in (values for values in extremes(random) if not values.bulky):
         header, *rest = Entries(values, dialect).of_every_kind(FIRST.session)
         yield [*map(append, rest), VERIFY, append(header), LINES]
@@ -59,36 +53,12 @@ def sweeps(random: Random, dialect: Dialect) -> Iterator[Trace]:
     yield from ([op] for op in _limits(dialect))
 
 
-def damage_sweeps(dialect: Dialect) -> Iterator[Trace]:
-    yield from map(list, (bad_files.saved_wrongly(), bad_files.bad_syntax()))
-    yield from (list(files(dialect)) for files in (bad_files.bad_values, bad_files.other_dialect))
-    for lines in (
-        spellings.numbers,
-        spellings.ids,
-        spellings.optional_fields,
-        spellings.foreign_parts,
-    ):
-        yield list(_reading(lines(dialect)))
-    yield list(bad_files.bad_fields(dialect))
-    lines_ = (("bad", b"garbage"), ("blank", b" "), ("not UTF-8", b"\xff"))
-    harm = [
-        op_on("insert_line", FIRST, at=at) | damage(*line) for at in (3900, 1) for line in lines_
-    ]
-    yield [
-        op_on("create_segment", FIRST, entries=[turn_end(0)], times=4000),
-        *harm,
-        tear(FIRST),
-        VERIFY,
-    ]
-
-
-def _reading(lines: Iterable[Spelling]) -> Iterator[Op]:
-    for line in lines:
-        # An unknown field keeps a line off a parser's quick path.
-        for text in (line.text, f'{line.text[:-1]},"{FOREIGN_MARK}":true}}'):
-            spelled = damage("entry", text.encode()) | {"entry": line.entry}
-            yield op_on("create_segment", FIRST, entries=[])
-            yield from (op_on("insert_line", FIRST, at=0) | spelled, READ)
+def _loosely(how: str, dialect: Dialect) -> Iterator[Op]:
+    header, *others = every_kind(dialect)
+    settings = configured(top_p=0.7, temperature=2.0)
+    untyped = without(header, "user_segments") | {"config": settings["config"]}
+    for entry in (header, untyped, settings, *others):
+        yield op_on("append_loosely", FIRST, entry=entry, how=how)
 
 
 def _tables() -> Iterator[Op]:
@@ -130,16 +100,15 @@ def _records() -> Iterator[Op]:
 
 
 def _floats(dialect: Dialect) -> Iterator[Op]:
-    """Around each power of ten at which the spelling changes, and the deepest nesting."""
+    """Around each power of ten at which the spelling changes, and the other limits."""
     powers = (*range(-8, -2), -1, 0, 1, *range(11, 18), 30)
     texts = (f"{digits}e{power}" for power in powers for digits in ("1", "-1.25", "9.5"))
     for number in (0.0, -0.0, *map(float, texts)):
         # Beside a float with an exponent, it is off an encoder's quick path.
         beside = holding([number, 1e30], dialect)[0]
         yield from map(append, [*holding(number, dialect), beside, configured(top_p=number)])
-    yield from map(
-        append, [*spellings.at_depth(MAX_DEPTH, dialect), *holding([-(2**63), 2**64 - 1], dialect)]
-    )
+    yield from map(append, at_depth(MAX_DEPTH, dialect))
+    yield from map(append, holding([-(2**63), 2**64 - 1], dialect))
     yield from (READ, LINES, VERIFY)
 
 

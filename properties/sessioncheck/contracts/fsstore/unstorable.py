@@ -7,7 +7,7 @@ from sessioncheck.adapters.fsstore.values import UNSTORABLE
 from sessioncheck.compare import Json
 from sessioncheck.contracts.fsstore import spellings
 from sessioncheck.contracts.fsstore.fields import misfits, tour
-from sessioncheck.contracts.segments.near_misses import holding, is_foreign
+from sessioncheck.contracts.segments.near_misses import holding, is_foreign, nested
 from sessioncheck.contracts.segments.ops import op_on
 from sessioncheck.contracts.segments.places import Path, Place, every_kind, places
 from sessioncheck.contracts.segments.small import FIRST
@@ -44,7 +44,7 @@ def unstorable(dialect: Dialect) -> Iterator[Op]:
                 yield write_unstorable(FIRST, call, entry, place.path, 3.5e38)
     for entry in holding(None, dialect):
         path = list(places(entry))[-1].path
-        for payload in spellings.nested(MAX_DEPTH + 1 - len(path)):
+        for payload in nested(MAX_DEPTH + 1 - len(path)):
             yield write_unstorable(FIRST, "append", entry, path, payload)
     record = {"ts": 1, "turn": 1, "kind": "lifecycle", "label": "a", "data": [1]}
     for field, value in (("ts", -1), ("label", 1), ("data", {"$python": "nan"})):

@@ -16,7 +16,7 @@ def just_outside(dialect: Dialect) -> Iterator[Op]:
     spoilt = list(_spoilt(every_kind(dialect)))
     illegal = [float("nan"), float("inf"), "\ud83d", {"\ud83d": 1}]
     spoilt += [holder for value in illegal for holder in holding(value, dialect)]
-    spoilt += _at_depth(MAX_DEPTH + 1, dialect)
+    spoilt += at_depth(MAX_DEPTH + 1, dialect)
     for other in DIALECTS.values():
         spoilt += [entry for entry in every_kind(other) if is_foreign(entry, dialect)]
     return (damage("bad", json.dumps(entry, separators=(",", ":")).encode()) for entry in spoilt)
@@ -25,7 +25,7 @@ def just_outside(dialect: Dialect) -> Iterator[Op]:
 def just_inside(dialect: Dialect) -> Iterator[Op]:
     """Each kind with an unknown field, the deepest nesting, and values that read as others."""
     entries = [e for e in every_kind(dialect) if e["kind"] != "segment_start"]
-    yield from map(written_elsewhere, [*entries, *_at_depth(MAX_DEPTH, dialect)])
+    yield from map(written_elsewhere, [*entries, *at_depth(MAX_DEPTH, dialect)])
     repeated = written_elsewhere(holding({"k": 2}, dialect)[0])
     yield repeated | {"bytes": repeated["bytes"].replace('"k":', '"k":1,"k":[{"a":"b"}],"k":')}
     configured = {"kind": "config_changed", "ts": 1}
@@ -33,7 +33,7 @@ def just_inside(dialect: Dialect) -> Iterator[Op]:
         written = configured | {"config": {"stop_sequences": [], "top_p": given}}
         expected = configured | {"config": DEFAULT_CONFIG | {"top_p": read}}
         yield written_elsewhere(written) | {"entry": expected}
-    for entry in [_typed(), *_at_depth(MAX_DEPTH, dialect)[1:]]:
+    for entry in [_typed(), *(e for e in at_depth(MAX_DEPTH, dialect) if "segments" in e)]:
         written = entry | {"segments": [{"kind": "from_the_future", "content": "a"}]}
         yield written_elsewhere(written) | {"entry": entry | {"segments": [{"kind": "unknown"}]}}
 
@@ -58,10 +58,17 @@ def holding(payload: Json, dialect: Dialect) -> list[Json]:
     return [{"kind": "extension", "ts": 1} | extension, *typed]
 
 
-def _at_depth(depth: int, dialect: Dialect) -> list[Json]:
+def nested(levels: int) -> list[Json]:
+    """That many arrays, and that many objects, one inside the other."""
+    pairs = (("[", "]"), ('{"a":', "}"))
+    return [json.loads(f"{opening * levels}1{closing * levels}") for opening, closing in pairs]
+
+
+def at_depth(depth: int, dialect: Dialect) -> Iterator[Json]:
     """The entry is the first level. A payload is the second, or in an input the fourth."""
-    payloads = (json.loads("[" * levels + "]" * levels) for levels in (depth - 1, depth - 3))
-    return [e for n, payload in enumerate(payloads) for e in holding(payload, dialect)[n : n + 1]]
+    for position, levels in enumerate((depth - 1, depth - 3)):
+        for payload in nested(levels):
+            yield from holding(payload, dialect)[position : position + 1]
 
 
 def is_foreign(entry: Json, dialect: Dialect) -> bool:
