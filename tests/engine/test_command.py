@@ -2,6 +2,8 @@ import json
 import os
 import shlex
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -126,3 +128,10 @@ def test_an_interrupted_run_reports_and_cleans_up(command, interruption, jobs):
     assert command.finish(process).returncode == 2
     verdicts = [(check["status"], check["reason"]) for check in report_of(command)["checks"]]
     assert verdicts == [("undecided", "interrupted")] * 2
+
+
+def test_an_internal_error_is_not_the_status_of_a_violation():
+    program = "from sessioncheck import cli, commands; commands.check = None; cli.main()"
+    ran = subprocess.run([sys.executable, "-c", program, "check"], capture_output=True, text=True)
+    assert ran.returncode == 2
+    assert "internal error, please report it" in ran.stderr

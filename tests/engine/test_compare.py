@@ -39,6 +39,12 @@ def test_what_json_cannot_hold_is_shown_and_not_coerced(value):
     assert plain([value]) == [{"$python": repr(value)}]
 
 
+@pytest.mark.parametrize("value", [2**40, 0.5, "a"])
+def test_a_subclass_of_a_scalar_is_the_same_json(value):
+    wrapped = type("FromADriver", (type(value),), {})(value)
+    assert type(plain(wrapped)) is type(value) and plain(wrapped) == value
+
+
 def test_only_extreme_values_may_be_refused():
     assert is_exotic(["a\0"]) and is_exotic([2**53 + 1])
     assert not is_exotic({"text": "\u2028\U0001f600", "ts": 1_780_000_000_000, "n": [0.1 + 0.2]})

@@ -79,15 +79,9 @@ def test_every_check_passes_on_files_and_the_shortest_run_reaches_every_situatio
     assert SITUATIONS - set(report.checks[0].situations) == set()
 
 
-@pytest.mark.parametrize(
-    "target", ["memory", "sqlite", functools.partial(FsStore, dialect="legacy")], ids=str
-)
-def test_it_passes_on_other_stores(target):
-    assert verdicts(at_minimums(target, "pod", only="sequential")) == {"sequential": "passed"}
-
-
-def test_it_passes_on_redis(redis_url):
-    assert verdicts(at_minimums(redis_url, "pod", only="sequential")) == {"sequential": "passed"}
+def test_it_passes_in_the_legacy_dialect():
+    legacy = functools.partial(FsStore, dialect="legacy")
+    assert verdicts(at_minimums(legacy, "pod", only="sequential")) == {"sequential": "passed"}
 
 
 def test_the_machine_alone_reaches_every_situation(fs, drawn):

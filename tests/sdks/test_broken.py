@@ -8,9 +8,12 @@ import attrs
 import pytest
 
 from sessioncheck import contracts
+from sessioncheck.execution.worker import Worker
+from sessioncheck.shrink import shrink
 from sessioncheck.target import load
 from tests.broken.catalogue import subject, subjects
-from tests.hunting import hunt
+from tests.correct.claude import MemoryStore
+from tests.hunting import GENEROUS_SECONDS, bound, hunt
 
 ROOT = Path(__file__).resolve().parents[2]
 CORRECT = {
@@ -60,3 +63,22 @@ def test_the_script_fails_on_the_store_and_passes_on_a_correct_one(contract, nam
     original = f"from {broken.target.name.split(':')[0]} import {name}"
     fixed = run_script(script.replace(original, f"from {module} import {correct} as {name}"))
     assert fixed.returncode == 0, fixed.stderr
+
+
+def test_a_must_does_not_shrink_into_a_weaker_flaw():
+    class NeverForgets(MemoryStore):
+        """Without the delete, the same steps show only that it keeps a repeated uuid."""
+
+        def unseen(self, key, entries):
+            return entries
+
+        def remove(self, key):
+            pass
+
+    key = {"project": "p1", "session": "s1"}
+    append = {"op": "append", **key, "entries": [{"type": "user", "uuid": "a"}]}
+    with Worker(bound(NeverForgets, "claude"), 5) as worker:
+        [found] = worker.run(
+            [append, {"op": "delete"} | key, append, {"op": "load"} | key]
+        ).violations
+        assert shrink(worker, found, GENEROUS_SECONDS).property.name == "delete"

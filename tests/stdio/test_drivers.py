@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from sessioncheck import checks
 from sessioncheck.errors import CannotCheck
+from sessioncheck.run import Options, run_checks
 from tests.hunting import at_minimums, bound, verdicts, violated
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -72,7 +74,9 @@ def test_the_javascript_example_passes():
     ],
 )
 def test_a_broken_store_is_caught_behind_serve(store, check, broken):
-    report = at_minimums(serving(f"tests/stdio/stores.py:{store}"), only=[check], stop_at=bool)
+    # With the usual time for shrinking: a kill is not repeatable, so it would use up any more.
+    target = bound(serving(f"tests/stdio/stores.py:{store}"))
+    report = run_checks(target, checks.select([check]), Options(seed=0, seconds=0, stop_at=bool))
     assert broken in [finding.violation.property.name for finding in report.findings]
 
 
@@ -108,6 +112,7 @@ def test_a_driver_that_will_not_start_is_quoted(driver, statement, message):
         ({"protocol": 2}, 'lacks "protocol": 1'),
         (HELLO | {"contract": "claude"}, "it fits --contract claude"),
         (HELLO | {"numbers": "f32"}, '"numbers" in its handshake'),
+        (HELLO | {"survives": ["fault"]}, '"survives" in its handshake'),
     ],
 )
 def test_a_wrong_handshake_is_explained(driver, hello, message):
