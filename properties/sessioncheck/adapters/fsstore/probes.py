@@ -84,7 +84,8 @@ class Probes:
     def try_long_line(self, op: Op) -> Json:
         """The second line has this width. If it has a line feed, a good and a bad one follow."""
         wide = _LINE[:-2].ljust(op["width"] - 1) + (b" " if op["ending"] == "cut" else b"}")
-        rest = b"\n" + _LINE.rjust(2**20) + b"garbage\n" if op["ending"] == "line feed" else b""
+        good = _LINE[:-2].ljust(2**20) + b"}\n"  # long, so that it ends in a later block
+        rest = b"\n" + good + b"garbage\n" if op["ending"] == "line feed" else b""
         self._log.write_bytes(b"".join([_LINE, wide, rest]))
         found = verified(self._store, *self._key)
         return {"bad_lines": found["bad_lines"], "entries": found["entries"]} | {
