@@ -78,6 +78,7 @@ class Probes:
             "causes": [cause for cause in CAUSES if cause in reason],
             "field": field and ".".join(filter(None, field.groups())),
             "at": position and position[1],
+            "size": self._log.stat().st_size,
         }
         return {name: said[name] for name in op["says"]}
 

@@ -22,6 +22,7 @@ def _cycle() -> list[object]:
 UNSTORABLE: dict[str, Callable[[], object]] = {
     "nan": lambda: float("nan"),
     "infinity": lambda: float("inf"),
+    "huge integer": lambda: 10**5000,
     "object": object,
     "bytes": lambda: b"a",
     "set": lambda: {1},

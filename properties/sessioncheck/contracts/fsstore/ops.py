@@ -51,7 +51,7 @@ _CHOICES: dict[str, Container[Json]] = {
     "write_unstorable.call": (*WRITES, "from_json"),
     "read_lines.file": ("log", "trace"),
     "try_release.call": REMOVALS,
-    "try_file.call": ("append", "read_entry_count"),
+    "try_file.call": ("append", "truncate"),
     "try_long_line.ending": ENDINGS,
     "try_long_line.width": range(100, 2 * MAX_LINE_BYTES),
     "try_long_entry.width": range(1000, 2 * MAX_LINE_BYTES),
@@ -64,7 +64,7 @@ _CHOICES: dict[str, Container[Json]] = {
 }
 _IS_FINE: dict[str, Callable[[Json], bool]] = {
     "bytes": lambda value: isinstance(value, str) and value.isascii(),
-    "says": lambda value: value.keys() <= {"line", "causes", "field", "at"},
+    "says": lambda value: value.keys() <= {"line", "causes", "field", "at", "size"},
     "moments": lambda value: all(type(ms) is int and 0 <= ms < 2**41 for ms in value),
     "dialect": lambda value: value in DIALECTS,
     "width": lambda value: type(value) is int,

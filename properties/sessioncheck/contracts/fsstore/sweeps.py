@@ -63,6 +63,12 @@ def _loosely(how: str, dialect: Dialect) -> Iterator[Op]:
 
 def _tables() -> Iterator[Op]:
     yield from (append(turn_end(1), expected_count=count) for count in (2, 0, 0, 2))
+    yield {
+        "op": "try_file",
+        "bytes": f"{spellings.compact(turn_end(1))}%0A",
+        "call": "truncate",
+        "says": {"size": 0},
+    }
     yield from ({"op": "try_misuse", "what": what} for what in stated.MISUSES)
     yield from ({"op": "try_defaults", "call": call} for call in stated.DEFAULTS)
     for what, answers in stated.OBSTACLES.items():
