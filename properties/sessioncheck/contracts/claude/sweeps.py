@@ -19,6 +19,7 @@ _LISTINGS = [{"op": "list_sessions", "project": MAIN[0]}, _SUMMARIES, at("list_s
 _READ_BACK = [LOAD, *_LISTINGS, on("B", LOAD), reopen(), LOAD, _SUMMARIES]
 _SCRIBBLE = {"scribble": True}
 _SUBPATHS = ["subagents/a/b", "subagents/c/b", "subagents/a_b", "subagents/b", "b", "b.meta"]
+_DATED = [("dc", 1999), ("a", 1998), ("e", 1998), ("b", 2000)]
 _TITLES = {"a": "customTitle", "b": "aiTitle", "c": "lastPrompt", "d": "gitBranch"}
 _CHANGES: list[Callable[[str], Trace]] = [
     lambda name: [_append({"type": "user", "uuid": name, _TITLES[name]: name})],
@@ -30,6 +31,9 @@ _CHANGES: list[Callable[[str], Trace]] = [
 def sweeps(random: Random) -> Iterator[Trace]:
     yield from _repeats()
     yield from _lifecycles()
+    # Every entry is dated, and no order but that of appending is right.
+    dated = [append(*uuids, timestamp=f"{year}-01-01T00:00:00Z") for uuids, year in _DATED]
+    yield [*dated, *_READ_BACK]
     yield _many(12, each=1)
     yield _many(1030)
     for values in extremes(random):
@@ -87,6 +91,7 @@ def _lifecycles() -> Iterator[Trace]:
     changes = [[], fill, [_append()], [at("delete", SUBAGENT)], [DELETE], fill[::-1], [reopen()]]
     yield [op for change in changes for op in (*change, *reads)]
     yield [fill[1], *reads, DELETE, *reads, fill[0], DELETE, append("a", aiTitle="new"), *reads]
+    yield [fill[1], append("b", key=SUBAGENT), *reads]
     tagged = [_append({"type": "tag", "tag": tag}) for tag in ("old", "")]
     later = append("b", timestamp="1999-01-01T00:00:00Z", cwd="/b", message={"content": "second"})
     first = append("a", timestamp="1999-06-01T00:00:00Z", cwd="/a", message={"content": "first"})

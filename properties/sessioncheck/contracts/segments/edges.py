@@ -38,7 +38,9 @@ class _Distinct(Extreme):
 
 def edges(random: Random, dialect: Dialect, has_files: bool) -> Iterator[Trace]:
     entries = Entries(_Distinct(random), dialect)
-    yield from map(list, (_missing(), _counts(), _repeats(has_files), _scribbles()))
+    yield from map(
+        list, (_missing(), _counts(), _repeats(has_files), _scribbles(), _traces(has_files))
+    )
     yield from (list(steps(entries)) for steps in (_forks, _seeds, _saves, _rewinds, _run_outcomes))
 
 
@@ -96,6 +98,15 @@ def _repeats(has_files: bool) -> Iterator[Op]:
     for payload in itertools.chain(*TWINS):
         yield append({"kind": "extension", "ts": 1, "domain": "a", "payload": payload})
     yield from (*_reads(FIRST), *[op_on("compare_lines", FIRST)] * has_files)
+
+
+def _traces(has_files: bool) -> Iterator[Op]:
+    """Records before their segment has a log, beside it, and after it is cut or replaced."""
+    cut, replace = op_on("truncate", FIRST, count=0), op_on("create_segment", FIRST, entries=[])
+    for turn, write in enumerate([append(turn_end(1), SIBLING), append(turn_end(2)), cut, replace]):
+        record = {"ts": 1, "turn": turn, "kind": "lifecycle", "label": "a"}
+        yield from (op_on("append_trace", FIRST, record=record), write, *_reads(FIRST), *_LISTINGS)
+        yield from (op_on("exists", FIRST), *[op_on("read_trace", FIRST)] * has_files)
 
 
 def _scribbles() -> Iterator[Op]:
