@@ -23,17 +23,18 @@ def bound(target, contract="segments", *, volatile=False):
 
 
 @_unhurried
-def hunt(subject, seed=0, *, seconds=GENEROUS_SECONDS, **options):
+def hunt(subject, seed=0, **options):
     """The finding that the subject's check makes of its property, unaided. Fails without one."""
 
     def is_expected(finding):
         return finding.violation.property.name == subject.property
 
+    options.setdefault("seconds", 0 if "minimum" in subject.tags else GENEROUS_SECONDS)
     options.setdefault("timeout", subject.timeout)
     report = run_checks(
         bound(subject.target, subject.contract),
         checks.select([subject.check]),
-        Options(seed=seed, seconds=seconds, level=subject.level, stop_at=is_expected, **options),
+        Options(seed=seed, level=subject.level, stop_at=is_expected, **options),
     )
     found = next(filter(is_expected, report.findings), None)
     assert found, f"seed {seed}: no {subject.property} in {subject}, but {verdicts(report)}"

@@ -7,7 +7,8 @@
     @broken("fork-at-turn", part="operations")
     class ForksOneTurnLate(Operations): ...
 
-A subject's contract is the name of its folder, unless `contract` says otherwise.
+A subject's contract is the name of its folder, unless `contract` says otherwise. One with the tag
+`minimum` must be caught with no time to search, and so on a machine of any speed.
 """
 
 import importlib

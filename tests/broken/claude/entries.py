@@ -78,7 +78,7 @@ class CutsLongText(MemoryStore):
         return rewritten(copied(entry), str, lambda text: text[:65_535])
 
 
-@broken("append-load")
+@broken("append-load", tags=["minimum"])
 class SortsByTimestamp(MemoryStore):
     """Loads entries in the order of their own timestamps, when all have one."""
 

@@ -28,7 +28,7 @@ class ReadsAMissingLogAsEmpty(FsStore):
             return []
 
 
-@broken("segments-are-separate")
+@broken("segments-are-separate", tags=["minimum"])
 class TruncatesTheNewestSegment(FsStore):
     """Assumes that a rewind is always of the session's newest segment."""
 

@@ -54,7 +54,7 @@ class ChecksThenAppends(FsStore):
         super().append(session, segment, entry)
 
 
-@racy("linearizable")
+@racy("linearizable", tags=["minimum"])
 class TruncatesInTwoCalls(FsStore):
     """Reads, then writes the prefix back, so an append that was checked for can be lost."""
 
@@ -65,7 +65,7 @@ class TruncatesInTwoCalls(FsStore):
         self.create_segment(session, segment, entries[:count])
 
 
-@racy("linearizable")
+@racy("linearizable", tags=["minimum"])
 class ReadsWithoutTheLock(PlainStore):
     """A reader can see an entry that a failing writer is about to take back."""
 
@@ -84,7 +84,7 @@ class LocksPerProcess(PlainStore):
             yield
 
 
-@racy("no-deadlock", tags=["hangs"])
+@racy("no-deadlock", tags=["hangs", "minimum"])
 class TakesLocksInBothOrders(FsStore):
     """An append locks the log and then the index, and a truncation the other way round."""
 

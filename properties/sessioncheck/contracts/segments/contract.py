@@ -34,6 +34,7 @@ class Segments(Contract[Store]):
     properties = tuple(properties.PROPERTIES.values())
     survives = CRASHES
     required_sweeps = 100  # more than there are: together they take about a second
+    required_programs = 17  # up to an append beside a conditional truncation
     sample = (small.append(small.turn_end(1)), op_on("read_all", small.FIRST))
 
     def __init__(self, target: Target, traits: Traits) -> None:

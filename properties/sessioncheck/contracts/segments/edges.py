@@ -41,6 +41,7 @@ def edges(random: Random, dialect: Dialect, has_files: bool) -> Iterator[Trace]:
     yield from map(
         list, (_missing(), _counts(), _repeats(has_files), _scribbles(), _traces(has_files))
     )
+    yield list(_neighbours())
     yield from (list(steps(entries)) for steps in (_forks, _seeds, _saves, _rewinds, _run_outcomes))
 
 
@@ -85,6 +86,16 @@ def _counts() -> Iterator[Op]:
         for write in [*writes, op_on("truncate", FIRST, count=count)]:
             yield op_on("create_segment", FIRST, entries=[turn_end(1)], times=3)
             yield from (write, *_reads(FIRST))
+
+
+def _neighbours() -> Iterator[Op]:
+    """Each write to one segment, beside an older one, a newer one and a namesake."""
+    keys = [FIRST, SIBLING, Key(FIRST.session, "g03"), Key(ELSEWHERE.session, SIBLING.segment)]
+    for number, key in enumerate(keys):
+        yield op_on("create_segment", key, entries=[turn_end(number)], times=3)
+    replace = op_on("create_segment", SIBLING, entries=[])
+    for write in (append(turn_end(9), SIBLING), op_on("truncate", SIBLING, count=1), replace):
+        yield from (write, *_reads(*keys))
 
 
 def _repeats(has_files: bool) -> Iterator[Op]:
