@@ -4,6 +4,8 @@ import contextlib
 import math
 from unittest import mock
 
+import pytest
+
 from sessioncheck import checks, contracts, defaults, findings
 from sessioncheck.execution.worker import Worker
 from sessioncheck.findings import Findings
@@ -41,6 +43,16 @@ def hunt(subject, seed=0, **options):
     assert found.violation.property.level == subject.level
     assert report.exit_status == 1
     return found
+
+
+def to_hunt(subjects):
+    """As parameters. CI hunts those with a tag, and one for each property and check."""
+    one_each = {(subject.property, subject.check): subject for subject in subjects}.values()
+    quick = {s.name for s in subjects if s in one_each or {"core", "minimum"} & set(s.tags)}
+    return [
+        pytest.param(s, id=f"{s.contract}-{s}", marks=[pytest.mark.long] * (s.name not in quick))
+        for s in subjects
+    ]
 
 
 @_unhurried

@@ -16,7 +16,9 @@ def target(request):
     return getattr(backends, request.param)()
 
 
-@pytest.mark.parametrize("contract", ["segments", "pod", "service"])
+@pytest.mark.parametrize(
+    "contract", ["segments", "service", pytest.param("pod", marks=pytest.mark.long)]
+)
 def test_the_backend_keeps_the_contract(target, contract):
     report = at_minimums(target, contract)
     assert report.findings == []

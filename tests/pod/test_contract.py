@@ -79,6 +79,10 @@ def test_every_check_passes_on_files_and_the_shortest_run_reaches_every_situatio
     assert SITUATIONS - set(report.checks[0].situations) == set()
 
 
+def test_it_passes_in_memory():
+    assert verdicts(at_minimums("memory", "pod", only="sequential")) == {"sequential": "passed"}
+
+
 def test_it_passes_in_the_legacy_dialect():
     legacy = functools.partial(FsStore, dialect="legacy")
     assert verdicts(at_minimums(legacy, "pod", only="sequential")) == {"sequential": "passed"}

@@ -13,7 +13,7 @@ from sessioncheck.shrink import shrink
 from sessioncheck.target import load
 from tests.broken.catalogue import subject, subjects
 from tests.correct.claude import MemoryStore
-from tests.hunting import GENEROUS_SECONDS, bound, hunt
+from tests.hunting import GENEROUS_SECONDS, bound, hunt, to_hunt
 
 ROOT = Path(__file__).resolve().parents[2]
 CORRECT = {
@@ -22,11 +22,7 @@ CORRECT = {
 }
 
 
-def names(contract):
-    return [pytest.param(s, id=f"{contract}-{s}") for s in subjects(contract)]
-
-
-@pytest.mark.parametrize("broken", [*names("claude"), *names("openai")])
+@pytest.mark.parametrize("broken", [*to_hunt(subjects("claude")), *to_hunt(subjects("openai"))])
 def test_it_is_caught(broken):
     assert hunt(broken).violation.property.name == broken.property
 

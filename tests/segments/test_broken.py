@@ -9,7 +9,7 @@ from sessioncheck.replay import replay
 from sessioncheck.run import Report
 from sessioncheck.steps import is_repeatable, operations
 from tests.broken.catalogue import subjects
-from tests.hunting import bound, hunt, violated
+from tests.hunting import bound, hunt, to_hunt, violated
 from tests.segments.regenerate import FOLDER, trace_path
 
 ALL, CORE = subjects("segments"), subjects("segments", tag="core")
@@ -38,7 +38,7 @@ def test_every_subject_has_a_trace_and_every_trace_a_subject():
     assert set(FOLDER.glob("*.jsonl")) == set(map(trace_path, ALL))
 
 
-@pytest.mark.parametrize("subject", ALL, ids=str)
+@pytest.mark.parametrize("subject", to_hunt(ALL))
 def test_it_is_caught_with_a_trace_that_passes_on_a_correct_store(subject, fs):
     assert violated(fs, hunt(subject).violation.steps) == []
 
