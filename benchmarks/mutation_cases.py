@@ -10,15 +10,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sessioncheck import checks, contracts, defaults
-from sessioncheck.contract import Contract, Traits
-from sessioncheck.execution.result import Result
-from sessioncheck.execution.worker import Worker
-from sessioncheck.findings import Findings
-from sessioncheck.run import bind
-from sessioncheck.search import Search
-from sessioncheck.steps import Trace
-from sessioncheck.target import Target
+from sessioncheck import checks, contracts
+from sessioncheck.checks.search import Search
+from sessioncheck.contracts import fit
+from sessioncheck.core import defaults
+from sessioncheck.core.steps import Trace
+from sessioncheck.core.traits import Traits
+from sessioncheck.engine.contract import FittedContract
+from sessioncheck.engine.findings import Findings
+from sessioncheck.engine.result import Result
+from sessioncheck.engine.worker import Worker
+from sessioncheck.targets.target import Target
 
 _SEED = 0
 _MAX_LINES = 1000
@@ -34,7 +36,7 @@ class Setting(NamedTuple):
     dialect: str = "current"
     checks: str | None = None
 
-    def parts(self) -> tuple[type[Contract[Any]], Target]:
+    def parts(self) -> tuple[type[FittedContract[Any]], Target]:
         import segmentlog  # as it is by now, mutated or not
 
         factory = functools.partial(segmentlog.FsStore, dialect=self.dialect)
@@ -61,7 +63,7 @@ def record(setting: Setting, package: Path, files: Sequence[str]) -> Recording:
     watch = _Watch(package, files)
     parts = setting.parts()
     imported = watch.take()
-    bound = bind(*parts, defaults.TIMEOUT)
+    bound = fit(*parts, defaults.TIMEOUT)
     cases = []
 
     class Recorder(Worker):
@@ -78,7 +80,7 @@ def record(setting: Setting, package: Path, files: Sequence[str]) -> Recording:
             return result
 
     for check in checks.select(setting.checks):
-        if not check.obstacle(bound):
+        if not check.skip_reason(bound):
             with Recorder(bound, defaults.TIMEOUT) as worker:
                 check.search(Search(check.name, worker, Findings(), _SEED, seconds=0))
     return Recording(imported, cases)
@@ -111,7 +113,7 @@ class _Watch:
         }
 
 
-def _start_afresh(bench: object) -> None:
+def _start_afresh(workspace: object) -> None:
     """So that a case is also credited with the lines that filled a cache for it."""
     for name, module in list(sys.modules.items()):
         for value in vars(module).values() if name.startswith("segmentlog") else ():

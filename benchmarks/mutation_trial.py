@@ -11,8 +11,8 @@ from typing import NamedTuple
 from mutation_cases import Case, Recording
 from mutation_mutants import Mutant
 
-from sessioncheck.errors import describe
-from sessioncheck.execution.worker import HUNG, Worker
+from sessioncheck.core.errors import describe
+from sessioncheck.engine.worker import HUNG, Worker
 
 KILLED, SURVIVED, LEFT_OUT = "killed", "survived", "left out"
 _TIMEOUT, _TIMEOUT_TO_CONFIRM = 1.0, 3.0

@@ -23,10 +23,10 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from benchmarks.plain_machines import MACHINES
 from sessioncheck import checks
-from sessioncheck.execution.processes import Child
-from sessioncheck.run import Observer, Options, run_checks
-from sessioncheck.steps import operations
-from sessioncheck.tally import Tally
+from sessioncheck.checks.run import Observer, Options, run_checks
+from sessioncheck.checks.tally import Tally
+from sessioncheck.core.steps import operations
+from sessioncheck.world.processes import Child
 from tests.broken.catalogue import Subject, subjects
 from tests.correct import claude, openai
 from tests.hunting import bound

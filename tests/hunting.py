@@ -6,12 +6,15 @@ from unittest import mock
 
 import pytest
 
-from sessioncheck import checks, contracts, defaults, findings
-from sessioncheck.execution.worker import Worker
-from sessioncheck.findings import Findings
-from sessioncheck.run import Options, bind, run_checks
-from sessioncheck.search import Search
-from sessioncheck.target import load
+from sessioncheck import checks, contracts
+from sessioncheck.checks.run import Options, run_checks
+from sessioncheck.checks.search import Search
+from sessioncheck.contracts import fit
+from sessioncheck.core import defaults
+from sessioncheck.engine import findings
+from sessioncheck.engine.findings import Findings
+from sessioncheck.engine.worker import Worker
+from sessioncheck.targets.loading import load
 
 #: Only a search that misses its subject uses this up.
 GENEROUS_SECONDS = 120
@@ -21,7 +24,7 @@ _unhurried = mock.patch.multiple(findings, _SECONDS_EACH=20.0, _SECONDS_IN_ALL=G
 
 def bound(target, contract="segments", *, volatile=False):
     """The contract, fitted to a factory, a `Target` or the name of one."""
-    return bind(contracts.find(contract), load(target, volatile=volatile), defaults.TIMEOUT)
+    return fit(contracts.find(contract), load(target, volatile=volatile), defaults.TIMEOUT)
 
 
 @_unhurried

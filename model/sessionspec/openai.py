@@ -1,62 +1,87 @@
 """The OpenAI Agents SDK's `Session`, with the branches of `AdvancedSQLiteSession`.
 
-A key is (session, branch). A branch is unsettled once it is deleted: its name may stay taken.
+A session maps each branch to its items. A deleted branch maps to None: its name may stay taken.
+A read yields each allowed answer, and a write each answer with the session that it leaves.
 """
 
-from sessionspec.lists import Answers, Key, Lists
-from sessionspec.values import Error, Json
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from sessionspec.values import Error, Json, Weaker
 
 MAIN = "main"
 REJECTED = Error("rejected")
 
-
-def add_items(store: Lists, key: Key, items: list[Json]) -> Answers:
-    return [(None, store.extended(key, items) if items else store)]
-
-
-def get_items(store: Lists, key: Key, limit: int | None) -> Answers:
-    """The newest `limit` items, oldest first."""
-    items = store[key]
-    return [(items if limit is None else items[max(len(items) - limit, 0) :], store)]
+Session: TypeAlias = Mapping[str, tuple[Json, ...] | None]
+Results: TypeAlias = Iterator[tuple[Json, Session]]
+EMPTY: Session = {MAIN: ()}
 
 
-def pop_item(store: Lists, key: Key) -> Answers:
-    if not (entries := store.entries.get(key)):
-        return [(None, store)]
-    return [(entries[-1].data, store.holding(key, entries[:-1]))]
+def add_items(session: Session, items: list[Json], branch: str) -> Results:
+    longer = (*(session.get(branch) or ()), *items)
+    return _on(session, branch, None, {**session, branch: longer})
 
 
-def clear_session(store: Lists, session: str) -> Answers:
-    for key in [key for key in store.entries if key[0] == session]:
-        store = store.without([key]) if key[1] == MAIN else store.holding(key, ())
-    return [(None, store)]
+def get_items(
+    session: Session, branch: str, details: Json, limit: int | None = None
+) -> Iterator[Json]:
+    """The newest `limit` items, oldest first. With none, the session's own setting may apply."""
+    items = list(session.get(branch) or ())
+    for kept in (
+        [limit] if limit is not None else dict.fromkeys([details.get("default_limit"), None])
+    ):
+        newest = items if kept is None else items[max(len(items) - kept, 0) :]
+        yield from (answer for answer, _ in _on(session, branch, newest, session))
+    if limit == 0 and items:
+        yield Weaker("limit-zero", items)
 
 
-def create_branch(store: Lists, source: Key, turn: int, name: str, items: list[Json]) -> Answers:
+def pop_item(session: Session, branch: str) -> Results:
+    if not (items := session.get(branch)):
+        return _on(session, branch, None, session)
+    return _on(session, branch, items[-1], {**session, branch: items[:-1]})
+
+
+def clear_session(session: Session) -> Results:
+    yield None, {branch: None if items is None else () for branch, items in session.items()}
+
+
+def create_branch(
+    session: Session, branch: str, turn: int, name: str, items: list[Json]
+) -> Results:
     """It holds what came before that turn's user message, and then `items`."""
-    key = (source[0], name)
-    starts = [index for index, item in enumerate(store[source]) if item.get("role") == "user"]
-    if not 1 <= turn <= len(starts) or store[key] or name == MAIN:
-        return [(REJECTED, store)]
-    created = store.holding(key, store.entries[source][: starts[turn - 1]]).extended(key, items)
-    used = key in store.unsettled or key in store.entries
-    return [(None, created), *[(REJECTED, store)] * used]
+    source = session.get(branch) or ()
+    starts = [index for index, item in enumerate(source) if item.get("role") == "user"]
+    is_possible = 1 <= turn <= len(starts) and not session.get(name) and name != MAIN
+    if is_possible:
+        yield None, {**session, name: (*source[: starts[turn - 1]], *items)}
+    if not is_possible or name in session:
+        yield REJECTED, session
 
 
-def delete_branch(store: Lists, key: Key) -> Answers:
-    if key[1] == MAIN:
-        return [(REJECTED, store)]
-    return on_branch(store, key, [(None, store.without([key]).unsettling(key))])
+def delete_branch(session: Session, branch: str) -> Results:
+    if branch == MAIN:
+        return iter([(REJECTED, session)])
+    return _on(session, branch, None, {**session, branch: None})
 
 
-def list_branches(store: Lists, session: str) -> Answers:
+def list_branches(session: Session, branch: str) -> Iterator[Json]:
     """Each branch that has items, with their number."""
-    sizes = {key[1]: len(held) for key, held in store.entries.items() if key[0] == session and held}
-    return [(sizes, store)]
+    sizes = {name: len(items) for name, items in session.items() if items}
+    return (answer for answer, _ in _on(session, branch, sizes, session))
 
 
-def on_branch(store: Lists, key: Key, answers: Answers) -> Answers:
+def length(session: Session, branch: str) -> int:
+    return len(session.get(branch) or ())
+
+
+def turns(session: Session, branch: str) -> int:
+    return sum(item.get("role") == "user" for item in session.get(branch) or ())
+
+
+def _on(session: Session, branch: str, answer: Json, after: Session) -> Results:
     """Switching to a branch fails if it does not exist. One without items may not."""
-    if key[1] == MAIN or store[key]:
-        return answers
-    return [*answers * (key in store.entries), (REJECTED, store)]
+    if session.get(branch) is not None:
+        yield answer, after
+    if branch != MAIN and not session.get(branch):
+        yield REJECTED, session

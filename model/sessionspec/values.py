@@ -87,6 +87,14 @@ class Error:
     line: int | None = None
 
 
+@frozen
+class Weaker:
+    """An answer that real stores give, and that breaks the named property but loses nothing."""
+
+    breaks: str
+    answer: Json | Error
+
+
 NOT_FOUND = Error("not_found")
 CONFLICT = Error("conflict")
 UNKNOWN_TURN = Error("unknown_turn")

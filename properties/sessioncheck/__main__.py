@@ -1,3 +1,3 @@
-from sessioncheck.cli import main
+from sessioncheck.front.cli import main
 
 main()

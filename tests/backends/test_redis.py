@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from segmentlog import RedisStore, StoreError, trace
-from sessioncheck.adapters import backends
-from sessioncheck.errors import CannotCheck
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.targets import backends
 from tests.redis_server import free_port
 from tests.store.samples import IDS, SESSION, said, turn
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sessioncheck.adapters import backends
+from sessioncheck.targets import backends
 from tests.hunting import at_minimums, verdicts
 from tests.store.samples import IDS, turn
 

@@ -18,8 +18,8 @@ from collections import defaultdict
 import attrs
 
 from segmentlog import FsStore
-from sessioncheck import defaults
-from sessioncheck.target import Target
+from sessioncheck.core import defaults
+from sessioncheck.targets.target import Target
 
 _REGISTERED = defaultdict(dict)
 

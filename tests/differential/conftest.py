@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sessioncheck.differential.cases import SHIPPED
+from sessioncheck.front.differential.cases import SHIPPED
 
 
 @pytest.fixture

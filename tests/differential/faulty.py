@@ -8,7 +8,7 @@ import attrs
 from msgspec.structs import replace
 
 from segmentlog import MemoryStore, NotFound
-from sessioncheck.target import Target
+from sessioncheck.targets.target import Target
 
 
 def target(kind, name="faulty"):

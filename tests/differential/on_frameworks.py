@@ -1,7 +1,7 @@
 """Replay on the frameworks' own services. Run by name, where the pinned releases are installed."""
 
-from sessioncheck.differential import replay
-from sessioncheck.target import load
+from sessioncheck.front.differential import replay
+from sessioncheck.targets.loading import load
 from tests.frameworks import adk_targets, trpc_targets
 
 

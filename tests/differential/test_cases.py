@@ -3,12 +3,12 @@
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.adapters import backends
-from sessioncheck.contract import Traits
-from sessioncheck.differential import cases, holds_cases, replay
-from sessioncheck.differential.foreign import Translator
-from sessioncheck.errors import CannotCheck
-from sessioncheck.target import load
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.traits import Traits
+from sessioncheck.front.differential import cases, holds_cases, replay
+from sessioncheck.front.differential.foreign import Translator
+from sessioncheck.targets import backends
+from sessioncheck.targets.loading import load
 from tests.differential import faulty
 
 SERVICE = contracts.find("service")(backends.memory(), Traits())

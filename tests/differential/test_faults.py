@@ -2,9 +2,9 @@
 
 import pytest
 
-from sessioncheck.adapters.backends import memory
-from sessioncheck.compare import ABSENT, same
-from sessioncheck.differential import replay
+from sessioncheck.core.compare import ABSENT, same
+from sessioncheck.front.differential import replay
+from sessioncheck.targets.backends import memory
 from tests.differential import faulty
 from tests.differential.faulty import target
 

@@ -1,12 +1,12 @@
 """Waivers, and the choices that a model leaves to a backend."""
 
 from segmentlog import MemoryStore
-from sessioncheck.adapters.backends import memory
-from sessioncheck.differential import replay
-from sessioncheck.differential.observe import Answer
-from sessioncheck.differential.verdicts import disagreements
-from sessioncheck.target import Target
-from sessioncheck.waivers import Waiver
+from sessioncheck.core.waivers import Waiver
+from sessioncheck.front.differential import replay
+from sessioncheck.front.differential.observe import Answer
+from sessioncheck.front.differential.verdicts import disagreements
+from sessioncheck.targets.backends import memory
+from sessioncheck.targets.target import Target
 from tests.differential import faulty
 from tests.differential.test_cases import SERVICE
 

@@ -49,3 +49,11 @@ REWIND = [APPEND, {"op": "truncate", **WHERE, "count": 0}, READ]
 
 def trace_text(steps=REWIND, header=HEADER):
     return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in (header, *steps))
+
+
+GET, POP = ({"op": name, "session": "s1"} for name in ("get_items", "pop_item"))
+
+
+def add(*texts):
+    items = [{"role": "user", "content": text} for text in texts]
+    return {"op": "add_items", "session": "s1", "items": items}

@@ -5,9 +5,9 @@ import sqlite3
 
 import pytest
 
-from sessioncheck.contracts.openai.small import GET, POP, add
-from sessioncheck.steps import concurrently
+from sessioncheck.core.steps import concurrently
 from tests.correct.openai import MemorySession
+from tests.engine.samples import GET, POP, add
 from tests.hunting import at_minimums, bound, violated
 
 

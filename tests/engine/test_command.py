@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.properties import GENERAL
+from sessioncheck.core.properties import GENERAL
 from tests.engine.samples import HEADER, READ, trace_text
 
 QUICK = "--time 0 --jobs 1 --seed 1"
@@ -131,7 +131,7 @@ def test_an_interrupted_run_reports_and_cleans_up(command, interruption, jobs):
 
 
 def test_an_internal_error_is_not_the_status_of_a_violation():
-    program = "from sessioncheck import cli, commands; commands.check = None; cli.main()"
+    program = "from sessioncheck.front import cli, commands; commands.check = None; cli.main()"
     ran = subprocess.run([sys.executable, "-c", program, "check"], capture_output=True, text=True)
     assert ran.returncode == 2
     assert "internal error, please report it" in ran.stderr

@@ -1,6 +1,6 @@
 import pytest
 
-from sessioncheck.compare import ABSENT, difference, is_exotic, outcome_difference, plain, same
+from sessioncheck.core.compare import ABSENT, difference, is_exotic, outcome_difference, plain, same
 
 
 @pytest.mark.parametrize(

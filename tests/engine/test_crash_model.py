@@ -6,7 +6,7 @@ import io
 import pytest
 
 from segmentlog import FsStore
-from sessioncheck.execution.disk import ROOT, Name, Resize, Sync, Write, after_kill, after_power_cut
+from sessioncheck.world.disk import ROOT, Name, Resize, Sync, Write, after_kill, after_power_cut
 from tests.correct.plain import PlainStore
 from tests.hunting import at_minimums, verdicts
 

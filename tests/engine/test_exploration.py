@@ -6,13 +6,13 @@ The counts of schedules, faults and crash states also follow the calls that `FsS
 import itertools
 
 import pytest
+from sessioncheck.contracts.segments.ops import SHAPES
 
 from sessioncheck.checks import concurrency, crash, exhaustive, faults
-from sessioncheck.contract import Race
+from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.contracts.segments import small
-from sessioncheck.contracts.segments.ops import SHAPES
-from sessioncheck.generate.machine import draw_traces
-from sessioncheck.steps import operations
+from sessioncheck.core.steps import operations
+from sessioncheck.spec.contract import Race
 from tests.hunting import searching
 
 
@@ -56,8 +56,8 @@ def test_every_schedule_of_two_threads_with_two_operations(search):
 
 
 def test_faults_of_an_append_and_a_truncation(search):
-    for scene in search.contract.scenes()[1:3]:
-        faults.try_scene(search, scene)
+    for scene in search.contract.short_scenarios()[1:3]:
+        faults.try_scenario(search, scene)
     assert search.tally.counts["faults"] == 38
     assert {name for name in search.tally.situations if "fails" in name} == {
         *(f"write fails: {error}" for error in ("ENOSPC", "EIO", "short", "short+ENOSPC")),
@@ -67,8 +67,8 @@ def test_faults_of_an_append_and_a_truncation(search):
 
 
 def test_crash_states_and_real_kills_of_an_append_and_a_truncation(search):
-    for scene in search.contract.scenes()[1:3]:
-        crash.try_scene(search, scene)
+    for scene in search.contract.short_scenarios()[1:3]:
+        crash.try_scenario(search, scene)
         crash.really_kill(search, scene)
     assert search.tally.counts == {"crash_states": 42, "kills": 11}
 
@@ -80,7 +80,7 @@ def test_ten_thousand_crash_states(search):
     for steps in itertools.islice(traces, 2000):
         for end, op in enumerate(steps, 1):
             if op["op"] != "reopen" and not contract.is_read(op) and not contract.is_external(op):
-                crash.try_scene(search, steps[:end])
+                crash.try_scenario(search, steps[:end])
         if search.tally.counts["crash_states"] >= 10_000:
             break
     assert search.tally.counts["crash_states"] >= 10_000

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sessioncheck.linearizability import Call, check
+from sessioncheck.core.linearizability import Call, check
 
 EVENT = re.compile(r'\{:process (\d+), :type :(\w+), :f :(\w+), :key "(.*)", :value "?(.*?)"?\}')
 

@@ -8,8 +8,8 @@ import time
 import pytest
 
 from segmentlog import FsStore
-from sessioncheck.steps import FREE, concurrently, on
-from sessioncheck.target import Target
+from sessioncheck.core.steps import FREE, concurrently, on
+from sessioncheck.targets.target import Target
 from tests.broken.segments.values import SharesPayloadsWithTheCaller
 from tests.engine.samples import APPEND, READ, REWIND
 from tests.hunting import at_minimums, bound, searching, violated

@@ -4,10 +4,10 @@ import sqlite3
 
 import pytest
 
-from sessioncheck.contracts.openai.small import GET, add
-from sessioncheck.errors import without_passwords
-from sessioncheck.steps import on
+from sessioncheck.core.errors import without_passwords
+from sessioncheck.core.steps import on
 from tests.correct.openai import MemorySession
+from tests.engine.samples import GET, add
 from tests.hunting import bound, violated
 
 

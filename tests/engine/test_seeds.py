@@ -10,7 +10,9 @@ import pytest
 #: Prints a digest of each case that is run.
 RUN = """
 import hashlib, json
-from sessioncheck import cli, findings, search
+from sessioncheck.checks import search
+from sessioncheck.engine import findings
+from sessioncheck.front import cli
 
 findings._SECONDS_EACH = findings._SECONDS_IN_ALL = 600
 run = search.Search.run

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from sessioncheck import traces
-from sessioncheck.errors import CannotCheck
-from sessioncheck.replay import replay
-from sessioncheck.run import Report
-from sessioncheck.steps import concurrently
+from sessioncheck.checks.replay import replay
+from sessioncheck.checks.run import Report
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.steps import concurrently
+from sessioncheck.engine import traces
 from tests.correct.segment_stores import DictStore, legacy
 from tests.engine.samples import APPEND, ENTRY, HEADER, READ, REWIND, trace_text
 from tests.hunting import bound

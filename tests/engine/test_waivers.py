@@ -5,10 +5,10 @@ import pytest
 from msgspec.structs import replace
 
 from segmentlog import FsStore
-from sessioncheck import waivers
-from sessioncheck.errors import CannotCheck
-from sessioncheck.execution.worker import Worker
-from sessioncheck.target import load
+from sessioncheck.core import waivers
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.engine.worker import Worker
+from sessioncheck.targets.loading import load
 from tests.broken.catalogue import subjects
 from tests.correct.openai import MemorySession
 from tests.engine.samples import APPEND, REWIND

@@ -6,9 +6,9 @@ With a server in `REDIS_URL`, `python -m tests.frameworks.known` saves their tra
 import itertools
 from random import Random
 
-from sessioncheck import defaults
-from sessioncheck.execution.worker import Worker
-from sessioncheck.findings import Finding
+from sessioncheck.core import defaults
+from sessioncheck.engine.findings import Finding
+from sessioncheck.engine.worker import Worker
 from tests.hunting import bound
 from tests.service.regenerate import save
 

@@ -8,10 +8,12 @@ from google.adk.sessions import InMemorySessionService
 from redis import DataError
 from trpc_agent_sdk import sessions
 
-from sessioncheck import defaults, script, traces
-from sessioncheck.contract import Place
-from sessioncheck.contracts.service.ops import At, said
-from sessioncheck.errors import CannotCheck
+from sessioncheck.contracts.service.steps import At, said
+from sessioncheck.core import defaults
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.derive import script
+from sessioncheck.engine import traces
+from sessioncheck.engine.contract import CaseDirectory
 from tests.broken.catalogue import Subject
 from tests.frameworks import adk_targets, correct_trpc, known, trpc_targets
 from tests.hunting import at_minimums, bound, hunt, verdicts, violated
@@ -135,7 +137,7 @@ def test_settings_that_change_what_a_read_returns_are_pinned():
     contract, at = bound(forgetful, "trpc", volatile=True), At()
     steps = [at.create(), *(at.append(said(n, at=n)) for n in (1, 2, 3)), at.summarise(2)]
     assert violated(contract, [*steps, at.op("read_events"), at.op("read_history")]) == []
-    assert contract.obstacle(at.op("store_memory")) == "the factory returns no memory service"
+    assert contract.skip_reason(at.op("store_memory")) == "the factory returns no memory service"
 
 
 def test_both_services_of_a_pair_are_closed(tmp_path):
@@ -147,7 +149,7 @@ def test_both_services_of_a_pair_are_closed(tmp_path):
             service.close = functools.partial(closed.append, service)
         return services
 
-    with contextlib.closing(bound(pair, "trpc").open(Place(tmp_path, 1, lambda: None))):
+    with contextlib.closing(bound(pair, "trpc").open(CaseDirectory(tmp_path, 1, lambda: None))):
         assert closed == []
     assert len(closed) == 2
 

@@ -4,11 +4,12 @@ from random import Random
 
 import pytest
 
-from sessioncheck import traces
 from sessioncheck.contracts.fsstore.ops import SHAPES
 from sessioncheck.contracts.fsstore.properties import OWN
-from sessioncheck.errors import CannotCheck
-from sessioncheck.steps import operations, validate
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.steps import operations
+from sessioncheck.engine import traces
+from sessioncheck.engine.validation import validate
 from tests.broken.catalogue import subjects
 from tests.correct.segment_stores import DictStore, legacy
 from tests.hunting import at_minimums, bound, hunt, verdicts, violated

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sessioncheck import contracts
-from sessioncheck.properties import GENERAL
+from sessioncheck.core.properties import GENERAL
 
 PAGE = Path(__file__).parents[2] / "docs" / "properties.md"
 INTRODUCTION = """\

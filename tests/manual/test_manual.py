@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from sessioncheck import traces, waivers
+from sessioncheck.core import waivers
+from sessioncheck.engine import traces
 from tests.correct.openai import MemorySession
 from tests.hunting import bound, violated
 from tests.manual import regenerate
@@ -18,7 +19,8 @@ from tests.manual.pages import ROOT, blocks
 
 # With time enough to shrink, the output does not depend on the speed of the machine.
 UNHURRIED = """
-from sessioncheck import cli, findings
+from sessioncheck.engine import findings
+from sessioncheck.front import cli
 findings._SECONDS_EACH = findings._SECONDS_IN_ALL = 600
 cli.main()
 """

@@ -2,7 +2,8 @@
 
 import pytest
 
-from sessioncheck import contracts, traces
+from sessioncheck import contracts
+from sessioncheck.engine import traces
 from tests.broken.catalogue import subjects
 from tests.hunting import bound, hunt, violated
 from tests.pod.regenerate import FOLDER

@@ -8,10 +8,12 @@ from random import Random
 import pytest
 
 from segmentlog import FsStore
-from sessioncheck import checks, steps
-from sessioncheck.contracts.pod import ops, small
-from sessioncheck.generate.machine import draw_traces
-from sessioncheck.run import Options, run_checks
+from sessioncheck import checks
+from sessioncheck.checks.drawing import draw_traces
+from sessioncheck.checks.run import Options, run_checks
+from sessioncheck.contracts.pod import ops
+from sessioncheck.contracts.pod import short as small
+from sessioncheck.core import steps
 from sessionspec.pod import context
 from sessionspec.pod.values import ACTS
 from tests.hunting import at_minimums, bound, verdicts, violated
@@ -111,7 +113,7 @@ def test_every_generated_step_can_be_saved_and_loaded(fs, drawn):
     fixed = [*small.scenes(), small.ALPHABET, *swept]
     for step in itertools.chain(*drawn[:60], *fixed):
         steps.validate(step, fs.validate)
-        assert step["op"] == "reopen" or fs.obstacle(step) is None
+        assert step["op"] == "reopen" or fs.skip_reason(step) is None
 
 
 def test_a_reopened_handle_has_a_new_pod(fs):

@@ -2,11 +2,11 @@
 
 import pytest
 
-from sessioncheck.adapters.backends import memory
-from sessioncheck.compare import ABSENT
-from sessioncheck.differential import replay
-from sessioncheck.report.html import page
-from sessioncheck.waivers import Waiver
+from sessioncheck.core.compare import ABSENT
+from sessioncheck.core.waivers import Waiver
+from sessioncheck.front.differential import replay
+from sessioncheck.front.report.html import page
+from sessioncheck.targets.backends import memory
 from tests.differential import faulty
 
 HOSTILE = '</title></pre></style><script>document.title="x"</script><img src="/leak">&amp;'

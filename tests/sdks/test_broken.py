@@ -8,9 +8,9 @@ import attrs
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.execution.worker import Worker
-from sessioncheck.shrink import shrink
-from sessioncheck.target import load
+from sessioncheck.engine.shrink import shrink
+from sessioncheck.engine.worker import Worker
+from sessioncheck.targets.loading import load
 from tests.broken.catalogue import subject, subjects
 from tests.correct.claude import MemoryStore
 from tests.hunting import GENEROUS_SECONDS, bound, hunt, to_hunt

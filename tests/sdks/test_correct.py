@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from sessioncheck import checks
-from sessioncheck.errors import CannotCheck
-from sessioncheck.run import Options, run_checks
+from sessioncheck.checks.run import Options, run_checks
+from sessioncheck.core.errors import CannotCheck
 from tests.correct import claude, openai
 from tests.hunting import at_minimums, bound, verdicts
 

@@ -3,8 +3,8 @@
 import pytest
 from claude_agent_sdk import InMemorySessionStore
 
-from sessioncheck import waivers
-from sessioncheck.target import load
+from sessioncheck.core import waivers
+from sessioncheck.targets.loading import load
 from tests.hunting import at_minimums, verdicts
 from tests.sdks import targets
 

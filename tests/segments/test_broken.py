@@ -2,12 +2,15 @@
 
 import pytest
 
-from sessioncheck import contracts, defaults, traces
+from sessioncheck import contracts
 from sessioncheck.checks import CHECKS
-from sessioncheck.properties import GENERAL
-from sessioncheck.replay import replay
-from sessioncheck.run import Report
-from sessioncheck.steps import is_repeatable, operations
+from sessioncheck.checks.replay import replay
+from sessioncheck.checks.run import Report
+from sessioncheck.core import defaults
+from sessioncheck.core.properties import GENERAL
+from sessioncheck.core.steps import operations
+from sessioncheck.engine import traces
+from sessioncheck.world.faults import is_repeatable
 from tests.broken.catalogue import subjects
 from tests.hunting import bound, hunt, to_hunt, violated
 from tests.segments.regenerate import FOLDER, trace_path

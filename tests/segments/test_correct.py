@@ -3,7 +3,7 @@
 import pytest
 
 from sessioncheck.checks import CHECKS
-from sessioncheck.run import Options, run_checks
+from sessioncheck.checks.run import Options, run_checks
 from tests.correct.plain import PlainStore
 from tests.correct.segment_stores import DictStore, legacy, managed, open_async
 from tests.hunting import at_minimums, bound, verdicts

@@ -10,9 +10,9 @@ import pytest
 
 from segmentlog import FsStore
 from sessioncheck.contracts.service import situations
-from sessioncheck.contracts.service.ops import At, said
 from sessioncheck.contracts.service.own.ops import overlap
-from sessioncheck.errors import CannotCheck
+from sessioncheck.contracts.service.steps import At, said
+from sessioncheck.core.errors import CannotCheck
 from tests.hunting import at_minimums, bound, verdicts, violated
 
 APPEND = At().append(said(1))
@@ -82,10 +82,10 @@ def test_a_malformed_operation_is_named(contract, op, complaint):
 
 
 def test_an_operation_of_a_framework_has_an_obstacle(contract):
-    assert contract.obstacle(APPEND) is None
-    assert contract.obstacle(At().op("save")) == "the service contract has no save"
-    assert contract.obstacle(APPEND | {"via": "x"}) == "the service contract has no append via"
-    assert contract.obstacle(overlap(APPEND, [At().op("save")], [2])).endswith("has no save")
+    assert contract.skip_reason(APPEND) is None
+    assert contract.skip_reason(At().op("save")) == "the service contract has no save"
+    assert contract.skip_reason(APPEND | {"via": "x"}) == "the service contract has no append via"
+    assert contract.skip_reason(overlap(APPEND, [At().op("save")], [2])).endswith("has no save")
 
 
 @pytest.mark.parametrize(

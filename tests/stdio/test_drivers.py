@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from sessioncheck import checks
-from sessioncheck.errors import CannotCheck
-from sessioncheck.run import Options, run_checks
+from sessioncheck.checks.run import Options, run_checks
+from sessioncheck.core.errors import CannotCheck
 from tests.hunting import at_minimums, bound, verdicts, violated
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -18,7 +18,7 @@ from sessionspec.service.values import (
     Session,
     World,
 )
-from sessionspec.values import Json
+from sessionspec.values import Json, Weaker
 
 
 def create(world: World, key: Key, state: Json) -> Allowed:
@@ -50,6 +50,10 @@ def append(world: World, key: Key, event: Event, seen: Copy | None) -> Allowed:
     allowed: Allowed = [(None, after)]
     if answer is not None:
         allowed.append((None, sessions.with_event(world, key, event)))
+    elif sessions.namesake(world.sessions[key], event) and sessions.stored(event) != event:
+        # A framework takes the `temp:` state out of the event itself, so this copy differs from it.
+        twice = sessions.with_event(world, key, event)
+        allowed.append((Weaker("redelivery-stored-once", None), twice))
     return allowed + _refusal(world, seen)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from attrs import evolve, field, frozen
 
-from sessionspec.values import Error, Json, exactly
+from sessionspec.values import Error, Json, Weaker, exactly
 
 
 class Key(NamedTuple):
@@ -112,4 +112,4 @@ ID_TAKEN = Error("id_taken")
 STALE = Error("stale")
 
 #: Every answer that a call may give, each with the world that it leaves. The usual one is first.
-Allowed: TypeAlias = list[tuple[Json | Error, World]]
+Allowed: TypeAlias = list[tuple[Json | Error | Weaker, World]]

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from sessioncheck.checks import concurrency, corruption, crash, exhaustive, faults, sequential
-from sessioncheck.contract import Contract
-from sessioncheck.errors import CannotCheck
-from sessioncheck.search import Search
-from sessioncheck.tally import Tally
+from sessioncheck.checks.search import Search
+from sessioncheck.checks.tally import Tally
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.engine.contract import FittedContract
 
 
 class Check(NamedTuple):
@@ -16,17 +16,17 @@ class Check(NamedTuple):
     weight: float
     search: Callable[[Search], None]
     #: Why it does not apply to a target.
-    obstacle: Callable[[Contract[Any]], str | None] = lambda contract: None
+    skip_reason: Callable[[FittedContract[Any]], str | None] = lambda contract: None
     #: How far it got, for the line that says that it passed.
     describe: Callable[[Tally], str] = lambda tally: ""
 
 
 CHECKS = (
     Check("sequential", 4.5, sequential.search),
-    Check("corruption", 2, corruption.search, corruption.obstacle),
-    Check("concurrency", 5.5, concurrency.search, concurrency.obstacle, concurrency.describe),
-    Check("faults", 2.5, faults.search, faults.obstacle, faults.describe),
-    Check("crash", 2.5, crash.search, crash.obstacle, crash.describe),
+    Check("corruption", 2, corruption.search, corruption.skip_reason),
+    Check("concurrency", 5.5, concurrency.search, concurrency.skip_reason, concurrency.describe),
+    Check("faults", 2.5, faults.search, faults.skip_reason, faults.describe),
+    Check("crash", 2.5, crash.search, crash.skip_reason, crash.describe),
     Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe),
 )
 

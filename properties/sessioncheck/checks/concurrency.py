@@ -8,17 +8,10 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from hypothesis import strategies as st
-from hypothesis.stateful import rule
-
-from sessioncheck import schedules
-from sessioncheck.contract import Contract, Race
-from sessioncheck.execution.result import CANCELLED
-from sessioncheck.execution.tamper import AWAIT
-from sessioncheck.generate.machine import Machine, draw_traces
-from sessioncheck.search import Search
-from sessioncheck.steps import (
-    CANCEL,
+from sessioncheck.checks.drawing import draw_traces
+from sessioncheck.checks.search import Search
+from sessioncheck.checks.tally import Tally
+from sessioncheck.core.steps import (
     FREE,
     LOCAL_HANDLES,
     Op,
@@ -28,14 +21,16 @@ from sessioncheck.steps import (
     handle_of,
     on,
 )
-from sessioncheck.tally import Tally
+from sessioncheck.engine import schedules
+from sessioncheck.engine.contract import FittedContract, Wanted
+from sessioncheck.spec.contract import Race
+from sessioncheck.world.faults import CANCELLATIONS
 
 #: A race, and the handle of each of its tasks.
 Program: TypeAlias = tuple[Race, Sequence[str]]
 
 MIN_DRAWN = 10
 MIN_CANCELLED = 4
-_MAX_AWAITS = 12
 _QUICK_SECONDS = 1.5
 _FREE_RUNS = 4
 _MAX_INEXACT = 20
@@ -43,28 +38,27 @@ _MAX_INEXACT = 20
 _DELAY = {"AP": 0, "AB": 5, "AA": 8}
 
 
-def obstacle(contract: Contract[Any]) -> str | None:
+def skip_reason(contract: FittedContract[Any]) -> str | None:
     return None if contract.races() else f"the {contract.name} contract has no concurrent calls"
 
 
 def search(search: Search) -> None:
     contract, programs = search.contract, _programs(search)
-    for steps in search.mine(contract.bursts()):
+    for steps in search.mine(contract.free_scenarios()):
         for _ in range(_FREE_RUNS):
             search.run(steps)
             search.tally.counts["free_runs"] += 1
-    scenes = (s for s in contract.scenes() if contract.traits.awaits and contract.may_cancel(s[-1]))
-    for scene in search.within(0.15, search.mine(scenes), at_least=MIN_CANCELLED):
-        cancel(search, scene)
-    scheduled = contract.traits.schedulable and _enumerate(search, programs)
-    drawn = draw_traces(
-        _with_races(contract.machine()),
-        contract,
-        search.seed,
-        lengths=(3, 6),
-        small=True,
-        handles=(*LOCAL_HANDLES, *["P"] * contract.traits.processes),
+    scenarios = (
+        s
+        for s in contract.short_scenarios()
+        if contract.traits.awaits and contract.may_cancel(s[-1])
     )
+    for scenario in search.within(0.15, search.mine(scenarios), at_least=MIN_CANCELLED):
+        cancel(search, scenario)
+    scheduled = contract.traits.schedulable and _enumerate(search, programs)
+    handles = (*LOCAL_HANDLES, "P") if contract.traits.processes else LOCAL_HANDLES
+    wanted = [Wanted(length, handles, race=True) for length in (2, 5)]
+    drawn = draw_traces(contract, search.seed, wanted, small=True)
     larger = (_audited(search, steps) for steps in drawn)
     for steps in search.within(0.88, larger, at_least=MIN_DRAWN) if scheduled else ():
         search.run(steps)
@@ -96,17 +90,17 @@ def explore(
             return
 
 
-def cancel(search: Search, scene: Trace) -> None:
-    """Cancels the scene's last step at each of its awaits in turn, and goes on using the store."""
-    *setup, victim = scene
+def cancel(search: Search, scenario: Trace) -> None:
+    """Cancels the scenario's last step at each of its awaits in turn, and goes on using the store."""
+    *setup, victim = scenario
     handle = handle_of(victim)
     writes = [on(handle, op) for op in search.contract.follow_up(bare(victim))]
-    for nth in range(1, _MAX_AWAITS + 1):
-        cancelled = victim | {"fault": {"call": AWAIT, "nth": nth, "error": CANCEL}}
+    for fault in CANCELLATIONS.points():
+        cancelled = victim | {"fault": fault}
         result = search.run(
             _audited(search, [*setup, concurrently([(handle, [cancelled])], []), *writes])
         )
-        if not result.situations[CANCELLED] or result.violations:
+        if not result.faults_fired or result.violations:
             return
         search.tally.counts["cancellations"] += 1
 
@@ -131,11 +125,10 @@ def _enumerate(search: Search, programs: list[Program]) -> bool:
 
 
 def _is_required(search: Search, program: int) -> bool:
-    required = search.contract.required_programs
     if not search.contract.traits.awaits:
-        return program < required
+        return program < search.contract.minimum_of_races
     # One schedule can take a millisecond or, with a database behind it, a hundred.
-    return program < required // 4 or search.spent() < _QUICK_SECONDS
+    return program < search.contract.minimum_of_races // 4 or search.spent() < _QUICK_SECONDS
 
 
 def _programs(search: Search) -> list[Program]:
@@ -146,7 +139,7 @@ def _programs(search: Search) -> list[Program]:
     races = [
         race
         for race in search.contract.races()
-        if traits.transparent or not any("fault" in op for task in race.tasks for op in task)
+        if traits.calls_are_visible or not any("fault" in op for task in race.tasks for op in task)
     ]
     pairs = itertools.product(range(len(races)), sharings)
     return [(races[i], handles) for i, handles in sorted(pairs, key=lambda p: p[0] + _DELAY[p[1]])]
@@ -158,35 +151,6 @@ def _trace(search: Search, program: Program) -> list[Op]:
 
 
 def _audited(search: Search, steps: Trace) -> list[Op]:
-    reads = [op for op in search.audit(steps) if search.contract.key(op) is not None]
+    reads = search.audit(steps)
     used = {task["handle"] for step in steps for task in step.get("tasks", ())}
     return [*steps, *(on(handle, op) for handle in sorted(used) for op in reads)]
-
-
-def _with_races(base: type[Machine[Any]]) -> type[Machine[Any]]:
-    class RacingMachine(base):  # type: ignore[misc,valid-type]
-        raced = False
-
-        # Any larger, and the orders in which unread writes could have landed are too many.
-        @rule(
-            sizes=st.lists(st.integers(1, 3), min_size=2, max_size=3),
-            switches=st.lists(st.tuples(st.integers(1, 20), st.integers(0, 5)), max_size=12),
-        )
-        def race(self, sizes: list[int], switches: list[tuple[int, int]]) -> None:
-            """Tasks of these sizes, with a switch to some task after each number of decisions."""
-            if self.raced:
-                return
-            self.raced = True
-            ops = iter(self.racing_ops(sum(sizes)))
-            handles = self.values.pick(["AAA", "ABA", *["APQ", "PAB"] * ("P" in self.handles)])
-            tasks = [(handles[i], list(itertools.islice(ops, n))) for i, n in enumerate(sizes)]
-            moments = itertools.accumulate(gap for gap, _ in switches)
-            chosen = (task % len(sizes) for _, task in switches)
-            self.add(concurrently(tasks, [list(p) for p in zip(moments, chosen, strict=True)]))
-
-        def finish(self) -> None:
-            random = self.values.random
-            switches = [(random.randint(1, 10), random.randrange(6)) for _ in range(12)]
-            self.race([random.randint(1, 3) for _ in range(random.randint(2, 3))], switches)
-
-    return RacingMachine

@@ -2,24 +2,26 @@
 
 from typing import Any
 
-from sessioncheck.contract import Contract
-from sessioncheck.generate.machine import draw_traces
-from sessioncheck.search import Search
+from sessioncheck.checks.drawing import draw_traces
+from sessioncheck.checks.search import Search
+from sessioncheck.engine.contract import FittedContract, Wanted
 
-MIN_CASES = 20
+MIN_DRAWN = 20
 
 
-def obstacle(contract: Contract[Any]) -> str | None:
-    machine = contract.damage_machine()
-    return machine if isinstance(machine, str) else None
+def skip_reason(contract: FittedContract[Any]) -> str | None:
+    scenarios = contract.damage_scenarios()
+    return scenarios if isinstance(scenarios, str) else None
 
 
 def search(search: Search) -> None:
-    machine = search.contract.damage_machine()
-    if isinstance(machine, str):
-        raise ValueError(machine)
-    for steps in search.mine(search.contract.damage_sweeps()):
+    scenarios = search.contract.damage_scenarios()
+    if isinstance(scenarios, str):
+        raise ValueError(scenarios)
+    for steps in search.mine(scenarios):
         search.run(steps)
-    traces = draw_traces(machine, search.contract, search.seed, lengths=(4, 8, 14))
-    for steps in search.within(1.0, traces, at_least=MIN_CASES):
+    wanted = [Wanted(length, damage=True) for length in (6, 12, 20)]
+    for steps in search.within(
+        1.0, draw_traces(search.contract, search.seed, wanted), at_least=MIN_DRAWN
+    ):
         search.run(search.audited(steps))

@@ -4,36 +4,38 @@ import itertools
 from typing import Any
 
 from sessioncheck.checks import faults
-from sessioncheck.contract import Contract
-from sessioncheck.execution.tamper import CHANGE, ERRORS
-from sessioncheck.generate.machine import draw_traces
-from sessioncheck.search import Search
-from sessioncheck.steps import Op, Trace, bare, on
-from sessioncheck.tally import Tally
+from sessioncheck.checks.drawing import draw_traces
+from sessioncheck.checks.search import Search
+from sessioncheck.checks.tally import Tally
+from sessioncheck.core.steps import Op, Trace, bare, is_operation, on
+from sessioncheck.engine.contract import FittedContract, Wanted
+from sessioncheck.world.faults import DRIVER_KILLS, KILLS
 
-MIN_KILLED_SCENES = 1
-_MAX_CHANGES = 4
-_CHANGING_CALLS = ("write", "fsync", "rename", "truncate", "unlink", "link")
+MIN_KILLED_SCENARIOS = 1
 
 
-def obstacle(contract: Contract[Any]) -> str | None:
+def skip_reason(contract: FittedContract[Any]) -> str | None:
     if not contract.survives:
         return f"the {contract.name} contract does not promise to survive a crash"
-    if not contract.traits.transparent and not (contract.traits.driver and contract.traits.on_disk):
+    if KILLS.skip_reason(contract.traits) and DRIVER_KILLS.skip_reason(contract.traits):
         return "the recorded file-system calls do not account for where the store keeps its data"
     return None
 
 
 def search(search: Search) -> None:
     contract = search.contract
-    scenes = list(search.mine(s for s in contract.scenes() if _is_write(contract, s[-1])))
+    scenarios = list(
+        search.mine(s for s in contract.short_scenarios() if _is_write(contract, s[-1]))
+    )
     if contract.traits.driver:
-        return _kill_the_driver(search, scenes)
-    for scene in search.within(0.65, scenes, at_least=contract.required_scenes):
-        try_scene(search, scene)
-    for scene in search.within(0.8, scenes, at_least=MIN_KILLED_SCENES):
-        really_kill(search, scene)
-    traces = draw_traces(contract.machine(), contract, search.seed, lengths=(2, 4), small=True)
+        return _kill_the_driver(search, scenarios)
+    for scenario in search.within(
+        0.65, scenarios, at_least=search.contract.minimum_of_short_scenarios
+    ):
+        try_scenario(search, scenario)
+    for scenario in search.within(0.8, scenarios, at_least=MIN_KILLED_SCENARIOS):
+        really_kill(search, scenario)
+    traces = draw_traces(contract, search.seed, [Wanted(2), Wanted(4)], small=True)
     for steps in search.within(1.0, traces, at_least=2):
         crash = search.random.choice(contract.survives)
         _run(search, [op | {"crash": crash} if _is_write(contract, op) else op for op in steps])
@@ -49,45 +51,36 @@ def describe(tally: Tally) -> str:
     return f"{kills}; power cuts skipped: another program's calls cannot be recorded"
 
 
-def try_scene(search: Search, scene: Trace) -> None:
+def try_scenario(search: Search, scenario: Trace) -> None:
     for crash in search.contract.survives:
-        _run(search, [*scene[:-1], scene[-1] | {"crash": crash}])
+        _run(search, [*scenario[:-1], scenario[-1] | {"crash": crash}])
 
 
-def really_kill(search: Search, scene: Trace) -> None:
+def really_kill(search: Search, scenario: Trace) -> None:
     """SIGKILLs a process in the last step, which must leave the disk that the recorder expects.
 
     The handle that lives on must then cope with it.
     """
-    victim = on("P", scene[-1])
+    victim = on("P", scenario[-1])
     writes = search.contract.follow_up(bare(victim))
-    reads = search.audit([*scene, *writes])
-    for fault in faults.faults_of(search, [*scene[:-1], victim]):
-        if fault["call"] in _CHANGING_CALLS and fault["error"] in (
-            ERRORS[fault["call"]][0],
-            "short",
-        ):
-            kill = fault | {"error": "short+SIGKILL" if fault["error"] == "short" else "SIGKILL"}
-            _run(search, [*scene[:-1], victim | {"fault": kill}, *reads, *writes, *reads])
+    reads = search.audit([*scenario, *writes])
+    for kill in faults.faults_of(search, [*scenario[:-1], victim], [KILLS]):
+        _run(search, [*scenario[:-1], victim | {"fault": kill}, *reads, *writes, *reads])
 
 
-def _kill_the_driver(search: Search, scenes: list[Trace]) -> None:
+def _kill_the_driver(search: Search, scenarios: list[Trace]) -> None:
     """Kills it as soon as its files have changed once, twice and so on, or it has answered."""
-    kills = (
-        (scene, {"call": CHANGE, "nth": nth, "error": "SIGKILL"})
-        for nth in range(1, _MAX_CHANGES + 1)
-        for scene in scenes
-    )
-    for scene, kill in search.within(
-        1.0, itertools.cycle(kills), at_least=search.contract.required_scenes
+    kills = ((scenario, kill) for kill in DRIVER_KILLS.points() for scenario in scenarios)
+    for scenario, kill in search.within(
+        1.0, itertools.cycle(kills), at_least=search.contract.minimum_of_short_scenarios
     ):
-        writes = search.contract.follow_up(bare(scene[-1]))
-        reads = search.audit([*scene, *writes], "B")
-        _run(search, [*scene[:-1], scene[-1] | {"fault": kill}, *reads, *writes, *reads])
+        writes = search.contract.follow_up(bare(scenario[-1]))
+        reads = search.audit([*scenario, *writes], "B")
+        _run(search, [*scenario[:-1], scenario[-1] | {"fault": kill}, *reads, *writes, *reads])
 
 
-def _is_write(contract: Contract[Any], op: Op) -> bool:
-    return op["op"] != "reopen" and not contract.is_read(op) and not contract.is_external(op)
+def _is_write(contract: FittedContract[Any], op: Op) -> bool:
+    return is_operation(op) and not contract.is_read(op) and not contract.is_external(op)
 
 
 def _run(search: Search, steps: Trace) -> None:

@@ -1,18 +1,48 @@
-"""The contracts. Each is imported only when it is asked for, since some need an extra."""
+"""The built-in contracts. Each is imported only when it is asked for."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sessioncheck.errors import CannotCheck
+from sessioncheck.core.errors import CannotCheck, WrongInterface
+from sessioncheck.derive.contract import fitted_class
+from sessioncheck.engine import probe
+from sessioncheck.engine.contract import FittedContract
+from sessioncheck.spec import Contract
+from sessioncheck.targets.target import Target
 
-if TYPE_CHECKING:
-    from sessioncheck.contract import Contract
+#: The module of each. Its `CONTRACT` is a declaration, or a class on the low-level interface.
+_MODULES = {
+    "segments": "segments.fitted",
+    "fsstore": "fsstore.contract",
+    "pod": "pod.contract",
+    "service": "service.own.contract",
+    "trpc": "service.trpc.contract",
+    "adk": "service.adk.contract",
+    "claude": "claude.contract",
+    "openai": "openai.contract",
+}
+NAMES = tuple(_MODULES)
+#: Those that a driver can offer. The others are built on these, or need a framework's objects.
+SERVED = ("segments", "claude", "openai")
 
-NAMES = ("segments", "fsstore", "pod", "service", "trpc", "adk", "claude", "openai")
+
+def find(contract: str | Contract) -> type[FittedContract[Any]]:
+    found: Any = contract
+    if isinstance(contract, str):
+        if contract not in NAMES:
+            raise CannotCheck(f"unknown contract {contract!r}: choose from {', '.join(NAMES)}")
+        found = importlib.import_module(f"{__name__}.{_MODULES[contract]}").CONTRACT
+    return fitted_class(found) if isinstance(found, Contract) else found
 
 
-def find(name: str) -> "type[Contract[Any]]":
-    if name not in NAMES:
-        raise CannotCheck(f"unknown contract {name!r}: choose from {', '.join(NAMES)}")
-    contract: type[Contract[Any]] = importlib.import_module(f"{__name__}.{name}").CONTRACT
-    return contract
+def fit(kind: type[FittedContract[Any]], target: Target, timeout: float) -> FittedContract[Any]:
+    """As `probe.fit`, but a target that fits another contract is told which."""
+    try:
+        return probe.fit(kind, target, timeout)
+    except WrongInterface as error:
+        for name in NAMES:
+            store = find(name).store
+            has_all = error.methods and set(store.required_methods) <= set(error.methods)
+            if store.name == name and (has_all or error.contract == name):
+                raise CannotCheck(f"{error}; it fits --contract {name}") from None
+        raise

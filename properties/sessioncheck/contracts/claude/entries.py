@@ -1,55 +1,103 @@
-"""Draws transcript entries. To a store they are any JSON object with a `type`."""
+"""Transcript entries. To a store they are any JSON object with a `type`."""
 
-import itertools
-from collections.abc import Iterator
+from typing import Any
 
-from sessioncheck.compare import Json
-from sessioncheck.generate.values import Values
+from sessioncheck.spec import Int, Json, ListOf, OneOf, Optional, Payload, Text
 
-_KINDS = ["user", "assistant", "custom-title", "tag", "summary", "mode", "anything"]
-# Equal, and out of order.
-_TIMES = ["1999-06-01T12:00:00.000Z", "1999-06-01T12:00:00.000Z", "1999-01-01T00:00:00+02:00"]
 #: What a store may call its own columns and fields.
-INTERNAL_NAMES = [
+_INTERNAL_NAMES = [
     *("id", "_id", "seq", "_seq", "key", "data", "mtime", "created_at", "ttl", "deleted"),
     *("session_id", "sessionId", "project_key", "subpath", "__proto__", "_meta"),
 ]
+_CHAINED = {
+    # Of unequal case and length, so that they sort in no order of appending.
+    "uuid": OneOf("u{n}", "U{n}-0"),
+    "parentUuid": OneOf(None, "u1"),
+    "timestamp": Optional(OneOf("1999-06-01T12:00:00.000Z", "1999-01-01T00:00:00+02:00")),
+}
+_PART = OneOf(
+    {"type": "text", "text": Text()}, {"type": "tool_use", "id": "t1", "name": "f", "input": Json()}
+)
+_USAGE = {"input_tokens": Int(0), "cost": OneOf(0.1, 1.0)}
+_KINDS = OneOf(
+    {
+        "type": "user",
+        **_CHAINED,
+        "message": {"role": "user", "content": Text()},
+        "cwd": Text(),
+        "isSidechain": OneOf(False, True),
+    },
+    {
+        "type": "assistant",
+        **_CHAINED,
+        "message": {"role": "assistant", "content": ListOf(_PART), "usage": _USAGE},
+        "gitBranch": Text(),
+    },
+    {"type": "custom-title", "customTitle": Text()},
+    {"type": "tag", "tag": OneOf(Text(), "")},
+    {"type": "summary", "summary": Text(), "leafUuid": "u1"},
+    {"type": "mode"},
+    {"type": OneOf("system", "progress"), **{name: Optional(Int()) for name in _INTERNAL_NAMES}},
+    {"type": "x", "uuid": "x{n}", "data": Json(), "a.b": Optional(Text())},
+)
 
 
-class Entries:
-    def __init__(self, values: Values) -> None:
-        self._values = values
-        # Falling and of unequal length, so that they sort in no order of appending.
-        self._uuids = (f"{'uU'[n % 2]}{n // 2 * 37 % 101}-{n // 202}" for n in itertools.count(2))
+def _is_entry(value: Any) -> bool:
+    texts = [value.get("type"), value.get("uuid", "none")] if isinstance(value, dict) else [None]
+    return all(isinstance(text, str) and text for text in texts)
 
-    def entry(self, kind: str | None = None) -> Json:
-        values, text = self._values, self._values.text
-        kind = kind or values.pick(["user", "assistant", *_KINDS])
-        match kind:
-            case "user":
-                fields = {"message": {"role": "user", "content": text()}, "cwd": text()}
-                return self._chained(kind) | fields | {"isSidechain": values.chance(0.2)}
-            case "assistant":
-                use = {"type": "tool_use", "id": "t1", "name": "f", "input": values.json()}
-                content = [{"type": "text", "text": text()}, *[use] * values.optional(0.5)]
-                usage = {"input_tokens": values.integer(0), "cost": values.pick([0.1, 1.0])}
-                message = {"role": "assistant", "content": content, "usage": usage}
-                return self._chained(kind) | {"message": message, "gitBranch": text()}
-            case "custom-title":
-                return {"type": kind, "customTitle": text()}
-            case "tag":
-                return {"type": kind, "tag": values.pick([text(), ""])}
-            case "summary":
-                return {"type": kind, "summary": text(), "leafUuid": "u1"}
-            case "mode":
-                return {"type": kind}
-        names = values.several(lambda: values.pick([*INTERNAL_NAMES, text()[:100]]))
-        own = self._chained(values.pick(["system", "progress", "x"]))
-        return {name: values.json() for name in names if name not in own} | own
 
-    def of_every_kind(self) -> Iterator[Json]:
-        return map(self.entry, _KINDS)
+def _message(
+    role: str, uuid: str, parent: str | None, second: int, content: Any, **more: Any
+) -> Any:
+    message = {"role": role, "content": content} | ({"id": "msg_1"} if role == "assistant" else {})
+    dated = {"timestamp": f"1999-06-01T12:00:{second:02}.000Z", "cwd": f"/{uuid}"}
+    return {"type": role, "uuid": uuid, "parentUuid": parent, **dated, "message": message, **more}
 
-    def _chained(self, kind: str) -> Json:
-        dated = {"timestamp": self._values.pick(_TIMES)} if self._values.optional(0.7) else {}
-        return {"type": kind, "uuid": next(self._uuids), "parentUuid": None} | dated
+
+def _use(number: int) -> Any:
+    return [{"type": "tool_use", "id": f"toolu_{number}", "name": "Read", "input": {"path": "a"}}]
+
+
+def _result(number: int, content: Any) -> Any:
+    return [{"type": "tool_result", "tool_use_id": f"toolu_{number}", "content": content}]
+
+
+_IMAGE = {
+    "type": "image",
+    "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgo="},
+}
+#: Parallel calls whose results share a parent, a sidechain, an edit that forks the chain, and a
+#: compaction that starts a new one. Only the order of appending is right: not time, uuid or link.
+_CONVERSATION = [
+    _message("user", "m", None, 10, "Read both."),
+    _message("assistant", "k", "m", 11, _use(1)),
+    _message("assistant", "z", "k", 11, _use(2)),
+    _message("user", "c", "z", 13, _result(2, [_IMAGE])),
+    _message("user", "b", "z", 12, _result(1, "a")),
+    {"type": "tag", "tag": "old"},
+    _message(
+        "assistant", "y", "b", 14, [{"type": "thinking", "thinking": "", "signature": "c2ln"}]
+    ),
+    _message("user", "e", "m", 15, "Read one.", isSidechain=True),
+    _message("user", "a", "not-here", 9, "Read both.", isMeta=True),
+    {"type": "custom-title", "customTitle": "Reading"},
+    {
+        "type": "system",
+        "subtype": "compact_boundary",
+        "uuid": "j",
+        "parentUuid": None,
+        "logicalParentUuid": "y",
+    },
+    _message("user", "d", "j", 16, "So far.", isCompactSummary=True),
+    {"type": "tag", "tag": ""},
+    {"type": "tag", "tag": ""},
+]
+
+ENTRY = Payload(
+    _KINDS,
+    plain={"type": "user", "uuid": "n{n}", "customTitle": "t{n}"},
+    typical=_CONVERSATION,
+    valid=_is_entry,
+    keep=["type", "unserialisable"],
+)

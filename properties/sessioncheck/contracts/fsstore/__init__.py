@@ -1,5 +1,1 @@
 """The `fsstore` contract: all that `FsStore` promises beyond `segments`."""
-
-from sessioncheck.contracts.fsstore.contract import FsStorePromises
-
-CONTRACT = FsStorePromises

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from sessioncheck.compare import Json
 from sessioncheck.contracts.fsstore.fields import OPTIONAL, field_name, misfits, tour, without_field
 from sessioncheck.contracts.fsstore.spellings import compact, foreign_parts
 from sessioncheck.contracts.segments.bad_bytes import damage
 from sessioncheck.contracts.segments.near_misses import holding, is_foreign
 from sessioncheck.contracts.segments.places import every_kind, places, replaced
-from sessioncheck.steps import Op, without
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import Op, without
 from sessionspec.replay import DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
 

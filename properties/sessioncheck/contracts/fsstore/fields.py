@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from sessioncheck.compare import Json
 from sessioncheck.contracts.segments.places import Path, Place, places, replaced
-from sessioncheck.steps import without
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import without
 
 #: Fields that may be absent or null. The first are then written as null, the others left out.
 WRITTEN_AS_NULL = (

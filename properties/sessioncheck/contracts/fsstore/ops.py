@@ -1,16 +1,17 @@
 """The operations that the contract adds to those of `segments`."""
 
+import functools
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
-from sessioncheck.adapters.fsstore.values import LOOSENESS, UNSTORABLE
-from sessioncheck.compare import Json
 from sessioncheck.contracts.fsstore import properties, stated
-from sessioncheck.contracts.segments import ops as segments
+from sessioncheck.contracts.fsstore.steps import FIRST, op_on
+from sessioncheck.contracts.fsstore.values import LOOSENESS, UNSTORABLE
+from sessioncheck.contracts.segments.contract import key_of
 from sessioncheck.contracts.segments.places import replaced
-from sessioncheck.contracts.segments.small import FIRST
-from sessioncheck.properties import Property
-from sessioncheck.steps import Op, check_fields
+from sessioncheck.core.compare import Json
+from sessioncheck.core.properties import Property
+from sessioncheck.core.steps import Op, check_fields
 from sessionspec.replay import DIALECTS
 from sessionspec.spelling import MAX_LINE_BYTES
 
@@ -71,7 +72,7 @@ _IS_FINE: dict[str, Callable[[Json], bool]] = {
 }
 
 
-def validate(op: Op, dialect: str) -> None:
+def validate(op: Op, dialect: str, validate_plain: Callable[[Json, Op], None]) -> None:
     name = op["op"]
     check_fields(op, SHAPES[name].fields)
     try:
@@ -79,24 +80,24 @@ def validate(op: Op, dialect: str) -> None:
             is_choice = value in _CHOICES.get(f"{name}.{field}", [value])
             if not (is_choice and _IS_FINE.get(field, lambda value: True)(value)):
                 raise ValueError(f"bad {field!r} in {name}: {value!r:.80}")
-        _validate_parts(op, op.get("dialect", dialect))
+        _validate_parts(
+            op, functools.partial(validate_plain, {"dialect": op.get("dialect", dialect)})
+        )
     except (TypeError, LookupError, AttributeError) as error:
         raise ValueError(f"{name} is malformed: {error!r:.80}") from None
 
 
-def _validate_parts(op: Op, dialect: str) -> None:
+def _validate_parts(op: Op, validate_plain: Callable[[Op], None]) -> None:
     if "session" in op:
-        key = segments.key_of(op)
-        plain = segments.op_on("exists", key)
+        key = key_of(op)
+        plain = op_on("exists", key)
         if op.get("call") == "append_trace":
-            plain = segments.op_on("append_trace", key, record=op["entry"])
+            plain = op_on("append_trace", key, record=op["entry"])
         elif "entry" in op:
-            plain = segments.op_on("append", key, entry=op["entry"])
-        segments.validate(plain, dialect)
+            plain = op_on("append", key, entry=op["entry"])
+        validate_plain(plain)
     if op["op"] == "try_long_entry":
-        segments.validate(
-            segments.op_on("append", FIRST, entry=op["entry"] | {op["text"]: ""}), dialect
-        )
+        validate_plain(op_on("append", FIRST, entry=op["entry"] | {op["text"]: ""}))
     if "calls" in op and op["calls"] != list(stated.OBSTACLES[op["what"]]):
         raise ValueError(
             f"the calls for {op['what']} are {', '.join(stated.OBSTACLES[op['what']])}"

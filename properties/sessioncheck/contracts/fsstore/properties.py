@@ -1,6 +1,6 @@
 """The contract's own properties."""
 
-from sessioncheck.properties import Property
+from sessioncheck.core.properties import Property
 
 _FORMAT, _STORE = "docs/log-format.md", "docs/store.md"
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sessioncheck.compare import Json
 from sessioncheck.contracts.fsstore import fields
 from sessioncheck.contracts.fsstore.fields import tour, without_field
 from sessioncheck.contracts.segments.near_misses import at_depth, holding, is_foreign
@@ -16,6 +15,7 @@ from sessioncheck.contracts.segments.places import (
     places,
     replaced,
 )
+from sessioncheck.core.compare import Json
 from sessionspec.replay import DEFAULT_CONFIG, DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
 

@@ -1,6 +1,6 @@
 """The answers that the manual gives in tables, for the calls that no model of a log covers."""
 
-from sessioncheck.compare import Json
+from sessioncheck.core.compare import Json
 from sessionspec.replay import DEFAULT_CONFIG
 
 _NOT_THERE = {

@@ -3,15 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from sessioncheck.adapters.fsstore.values import UNSTORABLE
-from sessioncheck.compare import Json
 from sessioncheck.contracts.fsstore import spellings
 from sessioncheck.contracts.fsstore.fields import misfits, tour
+from sessioncheck.contracts.fsstore.steps import FIRST, op_on
+from sessioncheck.contracts.fsstore.values import UNSTORABLE
 from sessioncheck.contracts.segments.near_misses import holding, is_foreign, nested
-from sessioncheck.contracts.segments.ops import op_on
 from sessioncheck.contracts.segments.places import Path, Place, every_kind, places
-from sessioncheck.contracts.segments.small import FIRST
-from sessioncheck.steps import Op
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import Op
 from sessionspec.replay import DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
 from sessionspec.values import Key

@@ -1,68 +1,130 @@
-"""Draws Responses API input items. A store may refuse any other JSON."""
+"""Responses API input items. A store may refuse any other JSON."""
 
-from collections.abc import Iterator
+from typing import Any
 
-from sessioncheck.compare import Json
-from sessioncheck.generate.values import Values
+from sessioncheck.spec import Float, Int, Json, ListOf, OneOf, Optional, Payload, Text
 
-_KINDS = ["short", "input", "output", "call", "call output", "reasoning", "search", "reference"]
 # The SDK gives the first to every item that comes from a Chat Completions model.
-_IDS = ["__fake_id__", "__fake_id__", "id_1", "id_2"]
-_SCORES = [1.0, 0.0, -0.0, 0.5, 0.1 + 0.2, 1 / 3, 1e-7, 5e-324]
-
-
-def item(values: Values, kind: str | None = None) -> Json:
-    text, pick = values.text, values.pick
-    made: Json
-    match kind or pick(["short", "short", *_KINDS]):
-        case "short":
-            role = pick(["user", "user", "assistant", "system", "developer"])
-            made = {"role": role, "content": text()}
-        case "input":
-            image = {"type": "input_image", "detail": "auto", "file_id": None, "image_url": text()}
-            parts = values.several(lambda: pick([{"type": "input_text", "text": text()}, image]))
-            made = {"type": "message", "role": "user", "content": parts}
-        case "output":
-            parts = values.several(lambda: _output_part(values), 2)
-            made = {"type": "message", "role": "assistant", "status": "completed", "content": parts}
-            made["id"] = pick(_IDS)
-        case "call":
-            arguments = pick([text(), "{}", '{"b": 1.0,  "a": [ ]}'])
-            made = {"type": "function_call", "call_id": "c1", "name": "f", "arguments": arguments}
-        case "call output":
-            made = {"type": "function_call_output", "call_id": "c1", "output": text()}
-            made |= {"id": None, "status": None} if values.optional(0.3) else {}
-        case "reasoning":
-            summary = values.several(lambda: {"type": "summary_text", "text": text()}, 1)
-            made = {"type": "reasoning", "id": pick(_IDS), "summary": summary}
-            made |= {"encrypted_content": pick([None, text()])}
-        case "search":
-            attributes = {"n": values.integer(), "x": pick(_SCORES), "yes": True, "no": False}
-            results = [{"score": pick(_SCORES), "attributes": attributes}, {"attributes": {}}]
-            made = {"type": "file_search_call", "id": pick(_IDS), "status": "completed"}
-            made |= {"queries": values.several(text), "results": results}
-        case _:
-            made = {"type": "item_reference", "id": pick(_IDS)}
-    return made | {"provider_data": values.json()} if not kind and values.chance(0.1) else made
-
-
-def of_every_kind(values: Values) -> Iterator[Json]:
-    return (item(values, kind) for kind in _KINDS)
-
-
-def _output_part(values: Values) -> Json:
-    if values.chance(0.15):
-        return {"type": "refusal", "refusal": values.text()}
-    citation = {
-        "type": "file_citation",
-        "file_id": "f",
-        "filename": "f",
-        "index": values.integer(0),
-    }
-    logprob = {"token": "a", "logprob": -values.pick(_SCORES), "bytes": [97], "top_logprobs": []}
-    return {
+_ID = OneOf("__fake_id__", "id_{n}")
+_SCORE = Float([1.0, 0.0, -0.0, 0.5, 0.1 + 0.2, 1 / 3, 1e-7, 5e-324])
+_INPUT_PART = OneOf(
+    {"type": "input_text", "text": Text()},
+    {"type": "input_image", "detail": "auto", "file_id": None, "image_url": Text()},
+)
+_CITATION = {"type": "file_citation", "file_id": "f", "filename": "f", "index": Int(0)}
+_LOGPROB = {"token": "a", "logprob": -0.25, "bytes": [97], "top_logprobs": []}
+_OUTPUT_PART = OneOf(
+    {
         "type": "output_text",
-        "text": values.text(),
-        "annotations": [citation] * values.chance(0.5),
-        "logprobs": [logprob] * values.optional(0.4),
+        "text": Text(),
+        "annotations": ListOf(_CITATION),
+        "logprobs": ListOf(_LOGPROB),
+    },
+    {"type": "refusal", "refusal": Text()},
+)
+_RESULT = {"score": _SCORE, "attributes": OneOf({"n": Int(), "yes": True, "no": False}, {})}
+_KINDS = OneOf(
+    {"role": OneOf("user", "assistant", "system", "developer"), "content": Text()},
+    {"type": "message", "role": "user", "content": ListOf(_INPUT_PART)},
+    {
+        "type": "message",
+        "role": "assistant",
+        "status": "completed",
+        "id": _ID,
+        "content": ListOf(_OUTPUT_PART),
+    },
+    {
+        "type": "function_call",
+        "call_id": "c1",
+        "name": "f",
+        "arguments": OneOf(Text(), '{"b": 1.0,  "a": [ ]}'),
+    },
+    {"type": "function_call_output", "call_id": "c1", "output": Text(), "id": Optional(None)},
+    {
+        "type": "reasoning",
+        "id": _ID,
+        "summary": ListOf({"type": "summary_text", "text": Text()}),
+        "encrypted_content": OneOf(None, Text()),
+    },
+    {
+        "type": "file_search_call",
+        "id": _ID,
+        "status": "completed",
+        "queries": ListOf(Text()),
+        "results": ListOf(_RESULT),
+    },
+    {"type": "item_reference", "id": _ID},
+    {"role": "user", "content": "a", "provider_data": Json()},
+)
+#: The fields that each type of item must have.
+_REQUIRED = {
+    "message": ("role", "content"),
+    "function_call": ("call_id", "name", "arguments"),
+    "function_call_output": ("call_id", "output"),
+    "reasoning": ("id", "summary"),
+    "file_search_call": ("id", "queries", "status"),
+    "item_reference": ("id",),
+}
+
+
+def _is_item(value: Any) -> bool:
+    """Enough of one that a store which looks into items can take it."""
+    if not isinstance(value, dict) or value.get("type", "message") not in _REQUIRED:
+        return False
+    content = value.get("content", "")
+    parts = content if isinstance(content, list) else []
+    return (
+        all(value.get(name) is not None for name in _REQUIRED[value.get("type", "message")])
+        and isinstance(content, str | list)
+        and all(isinstance(part, dict) and "type" in part for part in parts)
+    )
+
+
+def _call(number: int) -> Any:
+    call = {"type": "function_call", "id": "__fake_id__", "call_id": f"call_{number}"}
+    return call | {"name": "get_weather", "arguments": '{"city": "Kyoto"}'}
+
+
+def _output(number: int) -> Any:
+    return {"type": "function_call_output", "call_id": f"call_{number}", "output": "rain"}
+
+
+def _answer(text: str) -> Any:
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {
+        "type": "message",
+        "role": "assistant",
+        "id": "__fake_id__",
+        "status": "completed",
+        "content": content,
     }
+
+
+_IMAGE = {
+    "type": "input_image",
+    "detail": "auto",
+    "image_url": "data:image/png;base64,iVBORw0KGgo=",
+}
+#: Parallel calls whose results come in the other order, an image, and a call that is never
+#: answered.
+_CONVERSATION = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "Will it rain?"},
+    {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "gAAAAA=="},
+    *(_call(1), _call(2), _output(2), _output(1), _answer("Yes.")),
+    {"role": "user", "content": [{"type": "input_text", "text": "And here?"}, _IMAGE]},
+    *(_call(1), _output(1), _answer("Yes.")),
+    {"role": "user", "content": "Will it rain?"},
+    _call(3),
+]
+
+_PLAIN = {"role": "user", "content": "message {n}"}
+ITEM = Payload(
+    _KINDS,
+    plain=_PLAIN,
+    typical=_CONVERSATION,
+    valid=_is_item,
+    refusable=lambda item: "provider_data" in item,
+    keep=["type", "role", "unserialisable"],
+)
+PLAIN_ITEM = Payload(_PLAIN, valid=_is_item, keep=["type", "role"])

@@ -1,33 +1,41 @@
 """Puts the parts of the contract together."""
 
-import itertools
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from random import Random
+from collections.abc import Iterable, Iterator, Sequence
 
-from sessioncheck.adapters.pod import PodAdapter
-from sessioncheck.compare import Difference
-from sessioncheck.contract import Adapter, Contract, Place, Race, Traits
-from sessioncheck.contracts.pod import properties, shrinking, small, sweeps
-from sessioncheck.contracts.pod.machine import PodMachine
+from sessioncheck.contracts.pod import properties, scenarios, short, shrinking
+from sessioncheck.contracts.pod.adapter import PodAdapter
 from sessioncheck.contracts.pod.ops import READ_LOGS, submit, validate
+from sessioncheck.contracts.pod.rules import PodRules
 from sessioncheck.contracts.pod.situations import situations
-from sessioncheck.errors import CannotCheck
-from sessioncheck.properties import Property
-from sessioncheck.steps import CRASHES, Op, Outcome, Trace, bare, handle_of
-from sessioncheck.target import Target
+from sessioncheck.contracts.segments.contract import segments
+from sessioncheck.core.compare import Difference
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.properties import Property
+from sessioncheck.core.steps import CRASHES, Op, Trace, bare, handle_of
+from sessioncheck.core.traits import Traits
+from sessioncheck.engine.contract import (
+    Adapter,
+    Allowed,
+    CaseDirectory,
+    FittedContract,
+    History,
+    Left,
+    Wanted,
+)
+from sessioncheck.spec.context import Chooser
+from sessioncheck.targets.target import Target
 from sessionspec.pod import invariants, operations
 from sessionspec.pod.operations import Performed
 from sessionspec.pod.values import Pod, World
 from sessionspec.replay import DIALECTS
 
 
-class Pods(Contract[World]):
+class Pods(FittedContract[World]):
     name = "pod"
     properties = tuple(properties.PROPERTIES.values())
     survives = CRASHES
-    # Few, since each is a whole run.
-    required_scenes = 4
-    sample = (submit(), READ_LOGS)
+    store = segments
+    minimum_of_short_scenarios = 4  # each is a whole run
 
     def __init__(self, target: Target, traits: Traits) -> None:
         super().__init__(target, traits)
@@ -36,33 +44,35 @@ class Pods(Contract[World]):
             raise CannotCheck(f"{target.name} has the unknown dialect {self._dialect_name!r}")
         self._dialect = DIALECTS[self._dialect_name]
         self._last: tuple[World, Op, Performed] | None = None
-        self.required_sweeps = sum(1 for _ in sweeps.required(Random(0), self._writes))
 
-    def open(self, place: Place) -> Adapter:
-        return PodAdapter(self.target, place)
+    def open(self, directory: CaseDirectory) -> Adapter:
+        return PodAdapter(self.target, directory)
 
     def initial(self) -> World:
         return World()
 
-    def step(self, state: World, op: Op) -> Sequence[tuple[Outcome, World]]:
+    def step(self, state: World, op: Op) -> Sequence[Allowed]:
         if self.is_read(op):
-            return [({"ok": [[line.data for line in log] for log in state.logs]}, state)]
+            return [Allowed({"ok": [[line.data for line in log] for log in state.logs]}, state)]
         done = self._perform(state, op)
-        return [({"ok": done.seen}, done.world)]
+        return [Allowed({"ok": done.seen}, done.world)]
 
-    def interrupted(self, state: World, op: Op) -> Sequence[World]:
-        return [state] if self.is_read(op) else list(self._perform(state, op).cut_short())
+    def interrupted(self, state: World, op: Op) -> Sequence[Left]:
+        return list(
+            map(Left, [state] if self.is_read(op) else self._perform(state, op).cut_short())
+        )
 
     refused = interrupted
 
     def reopened(self, state: World, handle: str) -> World:
         return state.without(handle)
 
-    def key(self, op: Op) -> Hashable | None:
-        return None
+    def judged(self, history: History) -> History:
+        """None: a run is many store calls. A mishap puts another writer between any two of them."""
+        return []
 
-    def blame(self, steps: Trace, state: World, found: Difference) -> Property:
-        op = steps[-1]
+    def name_failure(self, calls: Trace, state: World, found: Difference) -> Property:
+        op = calls[-1]
         if self.is_read(op):
             return properties.PROPERTIES["run-is-logged"]
         return properties.PROPERTIES[properties.blame(op, state, self._perform(state, op), found)]
@@ -73,14 +83,14 @@ class Pods(Contract[World]):
         pod = state.pods.get(self._pod_of(op), Pod())
         return set(situations(state, pod, op, self._perform(state, op)))
 
-    def broken_invariants(self, before: World, after: World) -> Iterable[str]:
+    def broken_invariants(self, before: World, step: Op, after: World) -> Iterable[str]:
         return invariants.broken_by(before, after, self._dialect)
 
     def validate(self, op: Op) -> None:
         if all(self._fault_in(op, dialect) for dialect in DIALECTS):
             validate(op, self._dialect_name)
 
-    def obstacle(self, op: Op) -> str | None:
+    def skip_reason(self, op: Op) -> str | None:
         if self._fault_in(op, self._dialect_name):
             return f"the trace has values that the {self._dialect_name} dialect lacks"
         return None
@@ -95,30 +105,29 @@ class Pods(Contract[World]):
     def follow_up(self, op: Op) -> list[Op]:
         return [submit("again")]
 
-    def machine(self) -> type[PodMachine]:
-        return PodMachine
+    def sample(self) -> tuple[Trace, Op]:
+        return [submit()], READ_LOGS
 
-    def damage_machine(self) -> str:
+    def draw(self, choose: Chooser, wanted: Wanted) -> Trace:
+        return PodRules(self, choose, wanted.handles).draw(wanted.length)
+
+    def scenarios(self) -> Iterable[Trace]:
+        return ([*steps, READ_LOGS] for steps in scenarios.required(self._writes))
+
+    def further_scenarios(self) -> Iterable[Trace]:
+        return ([*steps, READ_LOGS] for steps in scenarios.optional(self._writes))
+
+    def damage_scenarios(self) -> str:
         return "damaged files are the business of the segments contract"
 
-    def sweeps(self, random: Random) -> Iterable[Trace]:
-        every = itertools.chain(
-            sweeps.required(random, self._writes), sweeps.optional(self._writes)
-        )
-        return ([*steps, READ_LOGS] for steps in every)
-
-    def scenes(self) -> Sequence[Trace]:
-        return small.scenes()
-
-    def races(self) -> Sequence[Race]:
-        """None: a run is many store calls. A mishap puts another writer between any two of them."""
-        return ()
+    def short_scenarios(self) -> Sequence[Trace]:
+        return short.scenarios()
 
     def opening(self) -> Trace:
-        return small.OPENING
+        return short.OPENING
 
-    def alphabet(self, state: World) -> Sequence[Op]:
-        return small.ALPHABET
+    def alphabet(self, steps: Trace, state: World) -> Sequence[Op]:
+        return short.ALPHABET
 
     def simpler(self, op: Op) -> Iterator[Op]:
         return shrinking.simpler(op)
@@ -143,3 +152,6 @@ class Pods(Contract[World]):
         except ValueError:
             return True
         return False
+
+
+CONTRACT = Pods

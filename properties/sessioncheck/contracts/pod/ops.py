@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from sessioncheck.adapters.ids import Ids
-from sessioncheck.adapters.segment_codec import Codec
-from sessioncheck.compare import Json, same
-from sessioncheck.errors import describe
-from sessioncheck.steps import Op
+from sessioncheck.contracts.segments.codec import Codec
+from sessioncheck.contracts.segments.ids import Ids
+from sessioncheck.core.compare import Json, same
+from sessioncheck.core.errors import describe
+from sessioncheck.core.steps import Op
 from sessionspec.pod.run import SUMMARY_ERRORS, UNSTORABLES, WRONG_TYPES
 from sessionspec.pod.values import ACTS, HOOKS, entry
 from sessionspec.replay import message

@@ -2,10 +2,10 @@
 
 import re
 
-from sessioncheck.compare import Difference, Json
 from sessioncheck.contracts.pod.situations import wrong_answer
-from sessioncheck.properties import Property
-from sessioncheck.steps import Op
+from sessioncheck.core.compare import Difference, Json
+from sessioncheck.core.properties import Property
+from sessioncheck.core.steps import Op
 from sessionspec.pod.operations import Performed
 from sessionspec.pod.values import ACTS, World
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sessioncheck.contracts.pod.ops import submit, text
-from sessioncheck.generate.simpler import simpler_json
-from sessioncheck.steps import Op
+from sessioncheck.core.steps import Op
+from sessioncheck.spec.simpler import simpler_json
 
 _FIXED = frozenset(
     {"op", "kind", "role", "on", "answer", "fails", "name", "does", "refusal", "argument"}

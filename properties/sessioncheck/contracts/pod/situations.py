@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterator
 
-from sessioncheck.compare import Json
-from sessioncheck.steps import Op
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import Op
 from sessionspec.pod import context
 from sessionspec.pod.operations import Performed
 from sessionspec.pod.values import ACTS, UNSTORABLE, Pod, World

@@ -3,9 +3,9 @@
 import json
 from urllib.parse import quote
 
-from sessioncheck.adapters.segment_files import FOREIGN_MARK
-from sessioncheck.compare import Json
-from sessioncheck.steps import Op
+from sessioncheck.contracts.segments.files import FOREIGN_MARK
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import Op
 
 _PRINTABLE = "".join(chr(code) for code in range(0x20, 0x7F) if chr(code) != "%")
 _WHOLE = b'{"kind":"turn_end","ts":1,"turn_count":1}'

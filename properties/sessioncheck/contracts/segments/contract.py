@@ -1,183 +1,333 @@
-"""Puts the parts of the contract together."""
+"""The declaration, over the model in `sessionspec.store` and `sessionspec.operations`."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from random import Random
+from collections.abc import Iterator
+from typing import Any
 
-from sessioncheck.adapters.ids import Ids
-from sessioncheck.adapters.segment_syntax import SegmentsSyntax
-from sessioncheck.adapters.segments import SegmentsAdapter
-from sessioncheck.compare import Difference, Json
-from sessioncheck.contract import Adapter, Contract, History, Place, Race, Traits
-from sessioncheck.contracts.segments import meaning, ops, properties, shrinking, small
-from sessioncheck.contracts.segments.damage import DamageMachine
-from sessioncheck.contracts.segments.lineage import lineage
-from sessioncheck.contracts.segments.machine import SegmentsMachine
-from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of, looks_for, op_on
-from sessioncheck.contracts.segments.racing import with_deletions_marked
-from sessioncheck.contracts.segments.situations import situations
-from sessioncheck.contracts.segments.sweeps import damage_sweeps, sweeps
-from sessioncheck.errors import CannotCheck
-from sessioncheck.properties import Property
-from sessioncheck.script import Syntax
-from sessioncheck.steps import CRASHES, Op, Outcome, Trace, bare
-from sessioncheck.target import Target
-from sessionspec import invariants
-from sessionspec.replay import DIALECTS
-from sessionspec.values import Key, Store
+from sessioncheck.contracts.segments import files, native, properties
+from sessioncheck.contracts.segments.ids import SYMBOL
+from sessioncheck.contracts.segments.shorthand import spelled_out
+from sessioncheck.contracts.segments.values import ENTRY, ITEM, RECORD, SAVED_ENTRY, STATE, turn_end
+from sessioncheck.spec import (
+    Batch,
+    Contract,
+    Count,
+    Id,
+    ListOf,
+    Method,
+    New,
+    OneOf,
+    Op,
+    Optional,
+    Param,
+    Payload,
+    Ref,
+)
+from sessionspec import operations
+from sessionspec import store as model
+from sessionspec.replay import DIALECTS, EMPTY, Dialect
+from sessionspec.values import NOT_FOUND, Allowed, Error, Key, Log, Store
 
-_NO_FILES = "the store does not keep <session>/<segment>.jsonl files"
-_MAX_AUDITED = 8
+#: The time of every header and delta that an operation makes.
+TS = 1
 
 
-class Segments(Contract[Store]):
-    name = "segments"
-    properties = tuple(properties.PROPERTIES.values())
-    survives = CRASHES
-    required_sweeps = 100  # more than there are: together they take about a second
-    required_programs = 17  # up to an append beside a conditional truncation
-    sample = (small.append(small.turn_end(1)), op_on("read_all", small.FIRST))
+def _symbol(letter: str) -> Id:
+    """Beside the plain ones, ids that are older, newer, and not UUIDv7 at all."""
+    odd = [f"{letter}02", "z001", "a01", f"{letter}00", f"{letter}03"]
+    pattern = SYMBOL.pattern
+    return Id(
+        f"{letter}{{n:02}}",
+        many="yy{n:04}",
+        usual=pattern,
+        valid=pattern,
+        alike=[odd],
+        separators=(),
+    )
 
-    def __init__(self, target: Target, traits: Traits) -> None:
-        super().__init__(target, traits)
-        self._dialect_name = traits.details.get("dialect", "current")
-        if self._dialect_name not in DIALECTS:
-            raise CannotCheck(f"{target.name} has the unknown dialect {self._dialect_name!r}")
-        self._dialect = DIALECTS[self._dialect_name]
-        self._has_files = traits.details.get("root") is not None
-        self.required_scenes += traits.transparent  # up to the scene that starts with a fault
 
-    def open(self, place: Place) -> Adapter:
-        return SegmentsAdapter(self.target, place, self.traits.details)
+SESSION, SEGMENT = _symbol("s"), _symbol("g")
+segments = Contract(
+    "segments",
+    key={"session": SESSION, "segment": SEGMENT},
+    initial=Store(),
+    shared=True,
+    properties=list(properties.PROPERTIES.values()),
+    name_failure=properties.name_failure,
+    shorthand=spelled_out,
+    binding=native.BINDING,
+    promises=["processes", "faults", "kill", "power-cut"],
+    strict=True,
+)
 
-    def initial(self) -> Store:
-        return Store()
 
-    def step(self, state: Store, op: Op) -> Sequence[tuple[Outcome, Store]]:
-        return meaning.step(state, op, self._dialect)
+def key_of(op: Op) -> Key:
+    return Key(op["session"], op["segment"])
 
-    def interrupted(self, state: Store, op: Op) -> Sequence[Store]:
-        return meaning.interrupted(state, op, self._dialect)
 
-    def refused(self, state: Store, op: Op) -> Sequence[Store]:
-        return list(meaning.unfinished(state, op, self._dialect))
+def log_of(store: Store, op: Op) -> Log:
+    return store.logs.get(key_of(op), Log())
 
-    def judged(self, history: History) -> History:
-        return with_deletions_marked(history)
 
-    def key(self, op: Op) -> Hashable | None:
-        # Listings need not be snapshots, and a lookup is a walk through one.
-        return None if op["op"] == "list_segments" else op.get("session")
+def _dialect(details: Any) -> Dialect:
+    return DIALECTS[details.get("dialect", "current")]
 
-    def blame(self, steps: Trace, state: Store, found: Difference) -> Property:
-        return properties.PROPERTIES[properties.blame(steps, state, found)]
 
-    def situations(self, state: Store, op: Op) -> Iterable[str]:
-        return situations(state, op)
+def _length(store: Store, session: str, segment: str) -> int:
+    return store.logs.get(Key(session, segment), Log()).count
 
-    def broken_invariants(self, before: Store, after: Store) -> Iterable[str]:
-        return invariants.broken_by(before, after, self._dialect)
 
-    def validate(self, op: Op) -> None:
-        try:
-            ops.validate(op, self._dialect_name)
-        except ValueError:
-            if not self._is_of_another_dialect(op):
-                raise
+def _turns(store: Store, session: str, segment: str) -> list[int]:
+    entries = store.logs.get(Key(session, segment), Log()).entries
+    return list(
+        dict.fromkeys(entry["turn_count"] for entry in entries if entry["kind"] == "turn_end")
+    )
 
-    def obstacle(self, op: Op) -> str | None:
-        if SHAPES[op["op"]].on_files and not self._has_files:
-            return _NO_FILES
-        try:
-            ops.validate(bare(op), self._dialect_name)
-        except ValueError:
-            return f"the trace has entries that the {self._dialect_name} dialect lacks"
-        return None
 
-    def is_read(self, op: Op) -> bool:
-        return SHAPES[op["op"]].does == "read"
+def _answers(allowed: Allowed) -> list[Any]:
+    return [answer for answer, _ in allowed]
 
-    def is_external(self, op: Op) -> bool:
-        return SHAPES[op["op"]].on_files
 
-    def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
-        keys = list({key: None for op in reversed(ops) for key in keys_of(op)})[:_MAX_AUDITED]
-        names = ["read_all", "read_entry_count", *["restore", "exists"] * thorough]
-        reads = [op_on(name, key) for key in keys for name in names]
-        sessions = dict.fromkeys(op["session"] for op in ops if "session" in op)
-        reads += [
-            {"op": "list_sessions"},
-            *({"op": "list_segments", "session": s} for s in sessions),
-        ]
-        if thorough:
-            strays = ["w99"] * any(op["op"] == "add_stray" for op in ops)
-            bulk = [
-                f"y{n:03}" for op in ops if op["op"] == "create_many" for n in (0, op["count"] - 1)
-            ]
-            segments = [*(key.segment for key in keys), *strays, *bulk]
-            reads += [{"op": "lookup_session_of", "segment": segment} for segment in segments]
-        return reads + (self._audit_files(ops, keys, thorough) if self._has_files else [])
+def _nothing_yet(store: Store, op: Op) -> list[Store]:
+    """A failed first write may leave an empty session or segment."""
+    return model.after_failed_write(store, Key(op["session"], op.get("into") or op["segment"]))
 
-    def bulk(self, op: Op) -> int:
-        return int(op["count"] if op["op"] == "create_many" else op.get("times", 0))
 
-    def follow_up(self, op: Op) -> list[Op]:
-        key = list(keys_of(op))[-1] if "segment" in op and "session" in op else small.FIRST
-        return [op, small.append(small.turn_end(99), key)]
+def _function(name: str, *parameters: Any, **options: Any) -> Method:
+    return Method(name, *parameters, of=native.OPERATIONS, **options)
 
-    def machine(self) -> type[SegmentsMachine]:
-        return SegmentsMachine
 
-    def damage_machine(self) -> type[DamageMachine] | str:
-        return DamageMachine if self._has_files else _NO_FILES
+KEY = ("session", "segment")
+EXPECTED = Optional(Count(near=_length, offset=0))
+_IF: Any = {"expected_count": "expected_count"}
+_TS = Param("ts", lambda: TS)
+_NEW: Any = {"new_segment": "into", "ts": _TS, "returns": native.HEAD}
+_FRESH: Any = _NEW | {"new_session": "session", "new_segment": "segment"}
+_COMPOSITE: Any = {"overlaps": "composite", "partial": _nothing_yet}
 
-    def sweeps(self, random: Random) -> Iterable[Trace]:
-        return sweeps(random, self._dialect, self._has_files)
+# The store's methods
 
-    def damage_sweeps(self) -> Iterable[Trace]:
-        return damage_sweeps(self._dialect)
 
-    def scenes(self) -> Sequence[Trace]:
-        return small.scenes(self._has_files, self.traits.transparent)
+@segments.write(
+    Method("append", *KEY, "entry", **_IF),
+    entry=ENTRY,
+    expected_count=EXPECTED,
+    partial=_nothing_yet,
+)
+def append(store: Store, op: Op, entry: Any, expected_count: int | None = None) -> Allowed:
+    return model.append(store, key_of(op), [entry], expected_count)
 
-    def races(self) -> Sequence[Race]:
-        return small.races(self._has_files)
 
-    def opening(self) -> Trace:
-        return small.opening()
+@segments.write(
+    Method("truncate", *KEY, "count", **_IF), count=Count(near=_length), expected_count=EXPECTED
+)
+def truncate(store: Store, op: Op, count: int, expected_count: int | None = None) -> Allowed:
+    return model.truncate(store, key_of(op), count, expected_count)
 
-    def alphabet(self, state: Store) -> Sequence[Op]:
-        return small.alphabet(state, self._has_files)
 
-    def simpler(self, op: Op) -> Iterator[Op]:
-        return shrinking.simpler(op)
+def _as_appends(op: Op) -> Iterator[Op]:
+    entries = [
+        *op.get("entries", ()),
+        *({"kind": "assistant_item", "ts": 1, "item": i} for i in op.get("items", ())),
+    ]
+    return (
+        append(session=op["session"], segment=op["segment"], entry=entry) for entry in entries[:5]
+    )
 
-    def realign(self, original: Trace, edited: Trace) -> Trace:
-        return shrinking.realign(original, edited, self.after)
 
-    def tidy(self, steps: Trace) -> Trace:
-        return shrinking.tidy(steps)
+@segments.write(
+    Method("create_segment", *KEY, "entries"),
+    entries=Batch(ENTRY, atomic=True),
+    partial=_nothing_yet,
+    simpler=_as_appends,
+)
+def create_segment(store: Store, op: Op, entries: list[Any]) -> Allowed:
+    return model.create_segment(store, key_of(op), entries)
 
-    def syntax(self) -> Syntax | None:
-        root = self.traits.details.get("root")
-        return SegmentsSyntax(self._dialect_name, root, awaits=self.traits.awaits)
 
-    def symbolic(self, text: str, place: Place) -> str:
-        return Ids(place.nonce).symbolic(text)
+@segments.write(Method("delete_session", "session"), key=["session"])
+def delete_session(store: Store, session: str, alongside: Any = ()) -> Allowed:
+    """A first write that is under way may show before it has happened, as an empty session."""
+    makers = ("append", "create_segment", "append_trace")
+    is_being_made = any(op["op"] in makers and op["session"] == session for op in alongside)
+    stores = [store, store.with_session(session)] if is_being_made else [store]
+    return [allowed for each in stores for allowed in model.delete_session(each, session)]
 
-    def lineage(self, steps: Trace) -> list[Json]:
-        return list(lineage(self.after(self.initial(), steps)))
 
-    def _audit_files(self, ops: Trace, keys: list[Key], thorough: bool) -> list[Op]:
-        traced = dict.fromkeys(key_of(op) for op in ops if op["op"] == "append_trace")
-        reads = [op_on("read_trace", key) for key in traced]
-        if thorough:
-            reads += [op_on("compare_lines", key) for key in keys]
-            reads += [read for op in ops for read in looks_for(op)]
-        return reads
+@segments.read(Method("read_all", *KEY, returns=native.ENTRIES))
+def read_all(store: Store, op: Op) -> list[Any]:
+    return _answers(model.read_all(store, key_of(op)))
 
-    def _is_of_another_dialect(self, op: Op) -> bool:
-        try:
-            ops.validate(op, next(name for name in DIALECTS if name != self._dialect_name))
-        except ValueError:
-            return False
-        return True
+
+@segments.read(Method("read_entry_count", *KEY))
+def read_entry_count(store: Store, op: Op) -> list[Any]:
+    return _answers(model.read_entry_count(store, key_of(op)))
+
+
+@segments.read(Method("exists", *KEY), audit="thorough")
+def exists(store: Store, op: Op) -> list[Any]:
+    return _answers(model.exists(store, key_of(op)))
+
+
+# A listing need not be a snapshot, and a lookup is a walk through one.
+
+
+@segments.read(Method("list_sessions", returns=native.IDS), key=[], overlaps="free")
+def list_sessions(store: Store) -> list[Any]:
+    return _answers(model.list_sessions(store))
+
+
+@segments.read(
+    Method("list_segments", "session", returns=native.IDS), key=["session"], overlaps="free"
+)
+def list_segments(store: Store, session: str) -> list[Any]:
+    return _answers(model.list_segments(store, session))
+
+
+@segments.read(
+    Method("lookup_session_of", "segment", returns=native.IDS),
+    key=["segment"],
+    overlaps="free",
+    audit="thorough",
+)
+def lookup_session_of(store: Store, segment: str) -> list[Any]:
+    return _answers(model.lookup_session_of(store, segment))
+
+
+# Forks, compaction and replay, which are made of those methods
+
+
+@segments.write(
+    _function("fork_at", *KEY, "turn", **_NEW),
+    turn=Ref(
+        _turns,
+        otherwise=Payload(OneOf(0, 3), valid=lambda turn: type(turn) is int and 0 <= turn < 2**64),
+    ),
+    into=New(SEGMENT),
+    **_COMPOSITE,
+)
+def fork_at(store: Store, op: Op, turn: int, into: str, details: Any) -> Allowed:
+    return operations.fork_at(store, key_of(op), turn, into, TS, _dialect(details))
+
+
+def _as_a_start(op: Op) -> Iterator[Op]:
+    where = {"session": op["session"], "segment": op.get("into") or op["segment"]}
+    yield create_segment(**where, entries=[turn_end(1)])
+    if op["op"] != "create":
+        yield create(**where, state=op["state"])
+
+
+_SEEDED: Any = _COMPOSITE | {"state": STATE, "simpler": _as_a_start}
+
+
+@segments.write(
+    _function("create_compacted_segment", *KEY, "state", **_NEW), into=New(SEGMENT), **_SEEDED
+)
+def compact(store: Store, op: Op, state: Any, into: str) -> Allowed:
+    return operations.compact(store, key_of(op), EMPTY | state, into, TS)
+
+
+@segments.write(
+    _function(
+        "ensure_head_or_fork",
+        Param("head", lambda session, segment, tally: [session, segment, tally]),
+        "state",
+        **_NEW,
+    ),
+    tally=Count(near=_length),
+    into=New(SEGMENT),
+    **_SEEDED,
+)
+def ensure_head_or_fork(store: Store, op: Op, tally: int, state: Any, into: str) -> Allowed:
+    return operations.ensure_head_or_fork(store, key_of(op), tally, EMPTY | state, into, TS)
+
+
+@segments.write(_function("create", "state", **_FRESH), **_SEEDED)
+def create(store: Store, op: Op, state: Any) -> Allowed:
+    return operations.create(store, key_of(op), EMPTY | state, TS)
+
+
+@segments.write(_function("fork", "state", **_FRESH), session=New(SESSION), **_SEEDED)
+def fork(store: Store, op: Op, state: Any) -> Allowed:
+    return operations.fork(store, key_of(op), EMPTY | state, TS)
+
+
+def _some_of_the_delta(
+    store: Store, op: Op, items: list[Any], expected_count: int | None = None
+) -> Iterator[Store]:
+    yield from _nothing_yet(store, op)
+    entries = operations.delta_entries(items, TS)
+    for length in range(1, len(entries)):
+        yield model.append(store, key_of(op), entries[:length], expected_count)[0][1]
+
+
+@segments.write(
+    _function("save_delta", *KEY, "items", ts=_TS, **_IF),
+    items=ListOf(ITEM),
+    expected_count=EXPECTED,
+    overlaps="composite",
+    partial=_some_of_the_delta,
+    simpler=_as_appends,
+)
+def save_delta(
+    store: Store, op: Op, items: list[Any], expected_count: int | None = None
+) -> Allowed:
+    entries = operations.delta_entries(items, TS)
+    appended = (
+        model.append(store, key_of(op), entries, expected_count) if entries else [(None, store)]
+    )
+    return [
+        (answer if isinstance(answer, Error) else len(entries), after) for answer, after in appended
+    ]
+
+
+@segments.write(
+    native.save,
+    entry=SAVED_ENTRY,
+    expected_count=EXPECTED,
+    simpler=lambda op: [op | {"op": "append"}],
+    **_COMPOSITE,
+)
+def save(store: Store, op: Op, entry: Any, expected_count: int | None = None) -> Allowed:
+    return model.append(store, key_of(op), [entry], expected_count)
+
+
+@segments.read(
+    _function("restore", *KEY, returns=native.STATE), overlaps="composite", audit="thorough"
+)
+def restore(store: Store, op: Op, details: Any) -> list[Any]:
+    return _answers(operations.restore(store, key_of(op), _dialect(details)))
+
+
+@segments.read(
+    _function("restore_by_segment", "segment", returns=native.STATE),
+    key=["segment"],
+    overlaps="composite",
+    audit="never",
+)
+def restore_by_segment(store: Store, segment: str, details: Any) -> list[Any]:
+    holders = [key for key in store.logs if key.segment == segment]
+    return [operations.restore(store, key, _dialect(details))[0][0] for key in holders] or [
+        NOT_FOUND
+    ]
+
+
+# Trace records, and the bytes in the files
+
+
+@segments.write(
+    Method("append_trace", *KEY, "record"),
+    record=RECORD,
+    partial=lambda store, op: _nothing_yet(store, op)[:2],
+)
+def append_trace(store: Store, op: Op, record: Any) -> Allowed:
+    return model.append_trace(store, key_of(op), record)
+
+
+@segments.read(files.read_trace, external=True, needs="damage", after="append_trace")
+def read_trace(store: Store, op: Op) -> Iterator[Any]:
+    yield store.traces.get(key_of(op), Log()).entries
+
+
+@segments.read(files.compare_lines, external=True, needs="damage", audit="thorough")
+def compare_lines(store: Store) -> Iterator[Any]:
+    yield []

@@ -1,117 +1,162 @@
-"""The rules that damage the real files, beside the ordinary ones."""
+"""The operations that damage the real files, and those that see what has become of the damage."""
 
 import json
+import re
+from collections.abc import Iterator
+from typing import Any
 
-from hypothesis import strategies as st
-from hypothesis.stateful import rule
-
-from sessioncheck.adapters.segment_files import FOREIGN_MARK
-from sessioncheck.compare import Json
-from sessioncheck.contracts.segments import bad_bytes
+from sessioncheck.contracts.segments import bad_bytes, files
 from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
-from sessioncheck.contracts.segments.machine import SegmentsMachine
-from sessioncheck.contracts.segments.ops import op_on
-from sessioncheck.steps import Op, operations
-from sessionspec.values import Key
+from sessioncheck.contracts.segments.contract import key_of, log_of, segments
+from sessioncheck.contracts.segments.entries import shapes_for
+from sessioncheck.contracts.segments.values import is_entry, turn_end
+from sessioncheck.spec import Count, Given, OneOf, Op, Payload, Shape
+from sessioncheck.spec.context import Context
+from sessionspec import store as model
+from sessionspec.values import Allowed, Bad, Blank, Entry, Key, Line, Log, Store
+
+TORN = '{"kind":"turn_end","ts'
+_FILLER = re.compile(r"(%00|x)\1{7,}")
 
 
-class DamageMachine(SegmentsMachine):
-    """Each rule goes on to use the damaged segment, since that is where stores go wrong."""
+class _Bytes(Shape):
+    """Percent-encoded, and of the kind that the step's `is` names."""
 
-    @rule(kind=st.sampled_from(list(bad_bytes.BAD_LINES)))
-    def insert_a_bad_line(self, kind: str) -> None:
-        self._insert(damage("bad", self.values.pick(bad_bytes.BAD_LINES[kind])))
+    def draw(self, at: Context) -> Any:
+        choose, kind = at.choose, at.op["is"]
+        if kind == "entry":
+            spaced, ending = choose.chance(0.5), choose.pick([b"", b"\r", b" "])
+            return written_elsewhere(at.op["entry"], spaced=spaced, ending=ending)["bytes"]
+        if kind == "fragment" and choose.chance(0.5):
+            # Cut anywhere: also inside a character, or after an inner brace.
+            entry = _foreign_entry(at.details).draw(at) | {files.FOREIGN_MARK: {"text": "\u20ac"}}
+            whole = json.dumps(entry, separators=(",", ":"), ensure_ascii=False).encode()
+            return damage(kind, whole[: -choose.between(1, min(len(whole) - 1, 200))])["bytes"]
+        options = {
+            "blank": bad_bytes.BLANKS,
+            "not UTF-8": bad_bytes.NOT_UTF8,
+            "fragment": bad_bytes.FRAGMENTS
+            + ([] if choose.mix.small else bad_bytes.LONG_FRAGMENTS),
+            "bad": bad_bytes.NO_ENTRY
+            if at.op["op"] == "end_with"
+            else choose.pick([*bad_bytes.BAD_LINES.values()]),
+        }
+        return damage(kind, choose.pick(options[kind]))["bytes"]
 
-    @rule()
-    def insert_a_cut_entry(self) -> None:
-        self._insert(damage("bad", self._cut().decode(errors="ignore").encode()))
+    def small(self, at: Context) -> Iterator[Any]:
+        yield TORN if at.op.get("is") == "fragment" else "garbage"
 
-    @rule()
-    def insert_bad_utf8(self) -> None:
-        self._insert(damage("not UTF-8", self.values.pick(bad_bytes.NOT_UTF8)))
+    edges = small
 
-    @rule()
-    def insert_a_blank_line(self) -> None:
-        self._insert(damage("blank", self.values.pick([b"", *bad_bytes.BLANKS])))
+    def accepts(self, value: Any, at: Context) -> bool:
+        return isinstance(value, str) and value.isascii() and "%0A" not in value.upper()
 
-    @rule()
-    def damage_twice(self) -> None:
-        """Which line is named then depends on both."""
-        key = self.filled_key()
-        lines = [("blank", ""), ("bad", "garbage"), ("not UTF-8", "%FF")]
-        first, second = ({"is": a, "bytes": b} for a, b in self.values.random.sample(lines, 2))
-        self.do(op_on("insert_line", key, at=0) | first)
-        self._insert(second, key)
+    def simpler(self, value: Any) -> Iterator[Any]:
+        return iter(())  # the bytes must stay of their kind, so `_plainer` does this
 
-    @rule()
-    def insert_a_respelled_entry(self) -> None:
-        spaced, ending = self.values.chance(0.5), self.values.pick([b"", b"\r", b" "])
-        self._insert(written_elsewhere(self._entry(), spaced=spaced, ending=ending))
 
-    @rule()
-    def add_a_byte_order_mark(self) -> None:
-        key = self.filled_key()
-        self.do(op_on("add_bom", key))
-        self._use(key)
+def _foreign_entry(details: Any) -> Shape:
+    """Not a header, whose ids are known only when the trace runs."""
+    entries = shapes_for(details).entries
+    kinds = OneOf(
+        *(entries[kind] for kind in ("turn_end", "user_input", "assistant_item", "extension"))
+    )
+    return Payload(kinds, valid=is_entry)
 
-    @rule()
-    def tear_the_tail(self) -> None:
-        cut = self._cut()
-        self._end_with_fragment(self.values.pick([cut, cut, cut + bytes(9), bytes(16)]))
 
-    @rule()
-    def tear_a_long_tail(self) -> None:
-        fragments = bad_bytes.FRAGMENTS if self.values.small else bad_bytes.LONG_FRAGMENTS
-        self._end_with_fragment(self.values.pick(fragments))
+class _ItsEntry(Given):
+    def simpler(self, value: Any) -> Iterator[Any]:
+        return iter(())  # the bytes spell it
 
-    @rule(valid=st.sampled_from([True, True, False]))
-    def leave_out_the_last_line_feed(self, valid: bool) -> None:
-        key = self.filled_key()
-        bad = damage("bad", self.values.pick(bad_bytes.NO_ENTRY))
-        self.do(op_on("end_with", key) | (written_elsewhere(self._entry()) if valid else bad))
-        self._use(key)
 
-    def finish(self) -> None:
-        """A case in which Hypothesis enabled no damage would repeat the sequential check."""
-        if not any(self.contract.is_external(step) for step in operations(self.steps)):
-            self.values.pick([self.damage_twice, self.tear_the_tail, self.insert_bad_utf8])()
+def _plainer(op: Op) -> Iterator[Op]:
+    if op["is"] == "entry" and op["entry"] != turn_end(1):
+        yield op | written_elsewhere(turn_end(1))
+    if op["is"] == "fragment" and len(op["bytes"]) > len(TORN):
+        yield op | {"bytes": TORN}
+    if op["is"] == "bad" and op["op"] == "insert_line" and op["bytes"] != "garbage":
+        yield op | {"bytes": "garbage"}
+    if op["is"] in ("bad", "fragment") and (run := _FILLER.search(op["bytes"])):
+        length = len(run[0]) // len(run[1])
+        for shorter in (1, length // 2, length * 7 // 8):
+            yield op | {"bytes": op["bytes"].replace(run[0], run[1] * shorter, 1)}
 
-    def _end_with_fragment(self, fragment: bytes) -> None:
-        key = self.some_key() if self.values.chance(0.2) else self.filled_key()
-        if key not in self.state.logs:
-            self.do(op_on("create_segment", key, entries=[]))
-        self.do(op_on("end_with", key) | damage("fragment", fragment))
-        self._use(key)
 
-    def _insert(self, fields: Op, key: Key | None = None) -> None:
-        key = key or self.filled_key()
-        length = len(self.log(key).lines)
-        at = self.values.pick([0, length, length, self.values.random.randint(0, length)])
-        self.do(op_on("insert_line", key, at=at) | fields)
-        self._use(key)
+class _Kind(OneOf):
+    def simpler(self, value: Any) -> Iterator[Any]:
+        return iter(())  # it says what the bytes are
 
-    def _use(self, key: Key) -> None:
-        for _ in range(self.values.pick([0, 1, 2, 2])):
-            count = self.log(key).count
-            append = op_on("append", key, entry=self._entry())
-            truncate = op_on(
-                "truncate", key, count=self.values.pick([0, count // 2, max(count - 1, 0), count])
-            )
-            reads = [op_on("read_all", key), op_on("read_entry_count", key)]
-            self.do(
-                self.values.pick(
-                    [append, append, append | {"expected_count": count}, truncate, *reads]
-                )
-            )
 
-    def _entry(self) -> Json:
-        """Not a header, whose ids are known only when the trace runs."""
-        kind = self.values.pick(["user_input", "assistant_item", "turn_end", "extension"])
-        return self.entries.entry("s01", kind)
+def _line(op: Op) -> Line:
+    if op["is"] == "entry":
+        return Entry(op["entry"], op["bytes"])
+    return Blank(op["bytes"]) if op["is"] == "blank" else Bad(op["bytes"], op["is"] == "bad")
 
-    def _cut(self) -> bytes:
-        """The start of an entry, cut anywhere: also inside a character, or after an inner brace."""
-        entry = self._entry() | {FOREIGN_MARK: {"text": "\u20ac"}}
-        whole = json.dumps(entry, separators=(",", ":"), ensure_ascii=False).encode()
-        anywhere = self.values.random.randrange(1, len(whole))
-        return whole[: self.values.pick([anywhere, anywhere, 1, -1, -4])]
+
+def _lines(store: Store, session: str, segment: str) -> int:
+    return len(store.logs.get(Key(session, segment), Log()).lines)
+
+
+_LINE: Any = {
+    "entry": _ItsEntry(lambda is_, details: _foreign_entry(details) if is_ == "entry" else None),
+    "bytes": _Bytes(),
+    "needs": "damage",
+    "simpler": _plainer,
+}
+
+
+@segments.damage(files.end_with, is_=_Kind("fragment", "fragment", "entry", "bad"), **_LINE)
+def end_with(store: Store, op: Op) -> Allowed:
+    if key_of(op) not in store.logs:
+        return [(None, store)]
+    tail = op["bytes"] if op["is"] == "fragment" else _line(op)
+    return [(None, model.end_without_line_feed(store, key_of(op), tail))]
+
+
+@segments.damage(
+    files.insert_line,
+    at=Count(near=_lines, offset=0),
+    is_=_Kind("bad", "blank", "entry", "not UTF-8"),
+    **_LINE,
+)
+def insert_line(store: Store, op: Op, at: int) -> Allowed:
+    if key_of(op) not in store.logs:
+        return [(None, store)]
+    return [(None, model.insert_line(store, key_of(op), at, _line(op)))]
+
+
+@segments.damage(files.add_bom, needs="damage")
+def add_bom(store: Store) -> Allowed:
+    return [(None, store)]
+
+
+@segments.damage(files.add_stray, key=["session"], what=OneOf(*files.STRAYS), needs="damage")
+def add_stray(store: Store) -> Allowed:
+    return [(None, store)]
+
+
+_LOOKING: Any = {
+    "bytes": _Bytes(),
+    "external": True,
+    "needs": "damage",
+    "generated": False,
+    "audit": "never",
+}
+
+
+@segments.read(files.count_lines, **_LOOKING)
+def count_lines(store: Store, op: Op) -> Iterator[int]:
+    yield sum(line.spelling == op["bytes"] for line in log_of(store, op).lines)
+
+
+@segments.read(files.find_fragment, **_LOOKING)
+def find_fragment(store: Store, op: Op) -> Iterator[bool]:
+    yield True
+    if op["bytes"] not in log_of(store, op).set_aside:
+        yield False
+
+
+def looks_for(op: Op) -> list[Op]:
+    """The read that shows what has become of the bytes that a step put into a file, if any."""
+    read = {"entry": count_lines, "fragment": find_fragment}.get(op.get("is", ""))
+    return [read(session=op["session"], segment=op["segment"], bytes=op["bytes"])] if read else []

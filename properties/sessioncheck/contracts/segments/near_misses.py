@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from sessioncheck.compare import Json
 from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
 from sessioncheck.contracts.segments.places import every_kind, places, replaced
-from sessioncheck.steps import Op, without
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import Op, without
 from sessionspec.replay import DEFAULT_CONFIG, DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
 

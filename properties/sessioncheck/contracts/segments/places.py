@@ -1,12 +1,14 @@
 """The places in an entry, and what does not belong in each."""
 
+import itertools
 from collections.abc import Iterator, Sequence
-from random import Random
 from typing import NamedTuple, TypeAlias
 
-from sessioncheck.compare import Json
-from sessioncheck.contracts.segments.entries import Entries
-from sessioncheck.generate.values import Extreme
+from sessioncheck.contracts.segments.entries import Shapes
+from sessioncheck.core.compare import Json
+from sessioncheck.spec import OneOf
+from sessioncheck.spec.context import Context
+from sessioncheck.spec.pools import Extreme
 from sessionspec.replay import Dialect
 
 Path: TypeAlias = Sequence[str | int]
@@ -37,9 +39,15 @@ class Place(NamedTuple):
         return _NOT_BASE64 if self.name == "image.data" else _WRONG.get(type(self.value), [])
 
 
+def entries_at(extreme: Extreme, dialect: Dialect, session: str) -> Iterator[Json]:
+    """Entries that between them have every kind of entry, item and input. A header is first."""
+    at = Context({}, {"session": session}, next_number=itertools.count(1).__next__, extreme=extreme)
+    return OneOf(*Shapes(dialect).entries.values()).edges(at)
+
+
 def every_kind(dialect: Dialect, number: int = 1) -> Iterator[Json]:
     """Entries with every field filled in, and real ids."""
-    for entry in Entries(Extreme(Random(0), ["a"], number), dialect).of_every_kind(SOME_UUID):
+    for entry in entries_at(Extreme(["a"], number), dialect, SOME_UUID):
         origins = entry.keys() & {"forked_from", "compacted_from"}
         yield entry | {name: entry[name] | {"segment_id": SOME_UUID} for name in origins}
 

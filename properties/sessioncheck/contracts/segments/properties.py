@@ -1,9 +1,8 @@
 """The contract's named properties, and which of them a wrong answer breaks."""
 
-from sessioncheck.compare import Difference
-from sessioncheck.contracts.segments.ops import SHAPES, key_of, keys_of
-from sessioncheck.properties import Level, Property
-from sessioncheck.steps import Op, Trace, operations
+from typing import Any
+
+from sessioncheck.spec import Op, Property, Trace
 from sessionspec.values import Key, Store
 
 _SENTENCES = {
@@ -41,13 +40,8 @@ _SENTENCES = {
     "torn-tail": "A torn tail is ignored, and an append after it loses nothing.",
     "fragment-set-aside": "The next append moves a torn tail to a side file.",
     "unterminated-line": "Complete JSON after the last line feed is an ordinary line.",
-    "no-aliasing": "Changing what was passed in or given back does not change what is stored.",
 }
-_LEVELS: dict[str, Level] = {"no-aliasing": "implied"}
-PROPERTIES = {
-    name: Property(name, sentence, "docs/log-format.md", _LEVELS.get(name, "must"))
-    for name, sentence in _SENTENCES.items()
-}
+PROPERTIES = {n: Property(n, text, "docs/log-format.md") for n, text in _SENTENCES.items()}
 
 _BY_READ = {
     "list_sessions": "listing",
@@ -62,7 +56,6 @@ _BY_READ = {
 _BY_WRITE = {
     "append": "append-read",
     "create_segment": "create-segment",
-    "create_many": "create-segment",
     "truncate": "truncate-prefix",
     "delete_session": "delete-session",
     "append_trace": "trace-files",
@@ -74,23 +67,22 @@ _BY_WRITE = {
     "save_delta": "save-delta",
     "save": "save-entry",
 }
+_DAMAGE = ("insert_line", "end_with", "add_bom")
 
 
-def blame(steps: Trace, store: Store, found: Difference) -> str:
+def name_failure(calls: Trace, state: Store, found: Any) -> str:
     """Meant for a shrunk trace, in which every step that is left has a part in the failure."""
-    *earlier, op = operations(steps)
-    name = op["op"]
-    if any("scribble" in step for step in earlier):
-        return "no-aliasing"
-    history = [step for step in earlier if SHAPES[step["op"]].does != "read"]
+    *earlier, op = calls
+    name, store = op["op"], state
+    history = [step for step in earlier if step["op"] in (*_BY_WRITE, *_DAMAGE)]
     if name in _BY_READ:
         after_deleting = history and history[-1]["op"] == "delete_session"
         return "delete-session" if after_deleting else _BY_READ[name]
     key = _subject(op, store)
     if key in store.logs and store.logs[key].bad_lines:
         return "bad-line-fails-closed"
-    if damage := [step for step in history if step["op"] in ("insert_line", "end_with", "add_bom")]:
-        return _after_damage([step for step in damage if key_of(step) == key])
+    if damage := [step for step in history if step["op"] in _DAMAGE]:
+        return _after_damage([step for step in damage if _subject(step, store) == key])
     if name in _BY_WRITE:
         return _of_write(op, found)
     if name.startswith("restore") and key in store.logs and found.path:
@@ -112,7 +104,7 @@ def _after_damage(own: list[Op]) -> str:
     return "torn-tail" if own[-1]["is"] == "fragment" else "unterminated-line"
 
 
-def _of_write(op: Op, found: Difference) -> str:
+def _of_write(op: Op, found: Any) -> str:
     sides = [side for side in (found.expected, found.actual) if isinstance(side, dict)]
     errors = [side.get("error") for side in sides]
     if "conflict" in errors:
@@ -142,9 +134,9 @@ def _of_read(op: Op, key: Key, history: list[Op], store: Store) -> str:
     last = history[-1]
     if last["op"] in ("delete_session", "append_trace"):
         return _BY_WRITE[last["op"]]
-    if key not in keys_of(last):
+    if key not in (_subject(last, store), Key(last["session"], last.get("into", ""))):
         return "segments-are-separate"
-    if "into" in last and key == key_of(last):
+    if "into" in last and key == _subject(last, store):
         return "fork-keeps-source"
     if last["op"] == "truncate" and key in store.logs and last["count"] > store.logs[key].count:
         return "truncate-past-end"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from sessioncheck.contracts.segments.ops import key_of
-from sessioncheck.steps import Op
+from sessioncheck.contracts.segments.contract import key_of
+from sessioncheck.core.steps import Op
 from sessionspec.values import Blank, Log, Store
 
 
@@ -12,7 +12,6 @@ def situations(store: Store, op: Op) -> Iterator[str]:
         return
     name, log = op["op"], store.logs.get(key_of(op), Log())
     if name == "read_all":
-        yield from (f"read past {n:,} entries" for n in (10, 100, 1000) if len(log.lines) > n)
         if log.bad_lines:
             blanks = any(isinstance(line, Blank) for line in log.lines[: min(log.bad_lines)])
             yield "read of a bad line after a blank one" if blanks else "read of a bad line"

@@ -1,5 +1,1 @@
-"""The `service` contract. `trpc` and `adk` share its operations, model and searches."""
-
-from sessioncheck.contracts.service.own.contract import OwnService
-
-CONTRACT = OwnService
+"""Session services: our own (`service`), and those of two frameworks (`trpc`, `adk`)."""

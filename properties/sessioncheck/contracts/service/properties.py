@@ -1,6 +1,6 @@
 """The named properties. They are narrow, since a run reports each way to break one only once."""
 
-from sessioncheck.properties import Level, Property
+from sessioncheck.core.properties import Level, Property
 
 _EVERYWHERE = {
     "events-kept": "Every acknowledged event reads back, once, on any handle.",
@@ -30,7 +30,6 @@ _EVERYWHERE = {
     "ids-with-separators": "Ids that differ only in where a separator falls are kept apart.",
     "ids-with-wildcards": "An id is never taken for a pattern.",
     "ids-that-look-alike": "Ids that differ in case, accents or a long tail are kept apart.",
-    "no-aliasing": "Changing what was passed in or given back does not change what is stored.",
 }
 _SUMMARIES = {
     "summary-first": "A summary comes first in the active window, before the events that it kept.",
@@ -83,11 +82,9 @@ _ADK = {
         for name in ("stale-session-revives-nothing", "held-session-stays-true")
     },
 }
-_IMPLIED = ("no-aliasing",)
 # A framework may match memories as it likes, keep summaries in a cache, and tidy events. It edits
 # an event in place, so a copy from before is no longer the same event.
 _IMPLIED_IN_FRAMEWORKS = (
-    *_IMPLIED,
     *("memory-recall", "summary-is-served", "empty-text-kept", "redelivery-stored-once"),
     "signed-zero",
 )
@@ -98,7 +95,7 @@ def _listed(sentences: dict[str, str], source: str, implied: tuple[str, ...]) ->
     return [Property(n, text, source, levels.get(n, "must")) for n, text in sentences.items()]
 
 
-SERVICE = _listed(_EVERYWHERE | _SUMMARIES | _MEMORY | _OWN, "docs/service.md", _IMPLIED)
+SERVICE = _listed(_EVERYWHERE | _SUMMARIES | _MEMORY | _OWN, "docs/service.md", ())
 TRPC = _listed(
     _EVERYWHERE | _OBJECTS | _SUMMARIES | _MEMORY | _TRPC,
     "docs/frameworks.md",

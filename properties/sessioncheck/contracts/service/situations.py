@@ -4,11 +4,12 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 
-from sessioncheck.adapters.service_ops import is_plain, key_of
-from sessioncheck.contracts.service.meaning import event_of
-from sessioncheck.steps import Op
+from sessioncheck.contracts.service.answers import event_of
+from sessioncheck.contracts.service.steps import key_of
+from sessioncheck.contracts.service.values import PLAIN_ID
+from sessioncheck.spec import Op
 from sessionspec.service import sessions
-from sessionspec.service.values import Event, Session, World
+from sessionspec.service.values import Event, Key, Session, World
 
 FAILED_WRITE = "a write that cannot be stored"
 TAKEN_ID = "a create with a taken id"
@@ -53,6 +54,10 @@ def situations(world: World, op: Op) -> Iterator[str]:
             yield MEMORY_AGAIN
     elif name in ("create", "delete"):
         yield TAKEN_ID if name == "create" else DELETE
+
+
+def is_plain(key: Key) -> bool:
+    return all(PLAIN_ID.fullmatch(name) for name in key if name)
 
 
 def clock_of(events: Iterable[Event]) -> str | None:

@@ -1,14 +1,26 @@
-"""The `service` contract: what it shares with the frameworks', and what it adds."""
+"""The `service` contract: the shared declaration, and on the low-level interface what it adds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from sessioncheck.compare import Difference
-from sessioncheck.contracts.service.contract import Service
-from sessioncheck.contracts.service.own import meaning, probes
-from sessioncheck.contracts.service.own.machine import OwnMachine
-from sessioncheck.contracts.service.own.ops import SHAPES, held_by, validate
-from sessioncheck.properties import Property
-from sessioncheck.steps import Op, Outcome, Trace, operations
+from sessioncheck.contracts.segments.contract import segments
+from sessioncheck.contracts.service import properties
+from sessioncheck.contracts.service.operations import declare
+from sessioncheck.contracts.service.own import answers, native, ops
+from sessioncheck.contracts.service.own.examples import examples
+from sessioncheck.contracts.service.own.ops import held_by
+from sessioncheck.contracts.service.situations import situations
+from sessioncheck.contracts.service.steps import key_of
+from sessioncheck.contracts.service.values import Event
+from sessioncheck.core.compare import Difference
+from sessioncheck.core.properties import Property, Violation
+from sessioncheck.core.steps import Op, Outcome, Trace
+from sessioncheck.derive import rules
+from sessioncheck.derive.contract import Derived
+from sessioncheck.derive.draft import Draft
+from sessioncheck.engine.contract import Allowed, Left, Wanted
+from sessioncheck.spec import Binding
+from sessioncheck.spec.context import Chooser
+from sessioncheck.spec.operation import Operation
 from sessionspec.service.values import World
 
 #: What a wrong answer to each of these operations breaks.
@@ -23,44 +35,83 @@ _CAUSED_BY = {
     "overlap": "overlap-is-atomic",
     "offer": "bad-argument-is-refused",
 }
+_MOST_STORE_CALLS = 7
+
+service = declare(
+    "service",
+    properties.SERVICE,
+    lambda name: native.perform,
+    Binding(
+        leaves_out={"save", "set_state", "ask_summary", "last", "since", "in_order"}
+        | {"append via", "append show"},
+        errors={native.Named: lambda error: error.args[0]},
+        wrap=native.Handle,
+    ),
+    Event({"custom_metadata": {"a": [1, 1.0, None]}}, (), lambda event: True),
+    lenient=False,
+)
+service.examples(examples)
 
 
-class OwnService(Service):
-    required_programs = 8  # each has many schedules, and `overlap` reaches the same windows
+class OwnService(Derived, declared=service):
+    minimum_of_races = 8  # each has many schedules, and `overlap` reaches the same windows
 
-    def probes(self) -> list[Trace]:
-        return [*super().probes(), *probes.probes()]
+    def operation(self, op: Op) -> Operation:
+        """Each further operation is, to the engine, like a plain write or read of a session."""
+        if op["op"] in ops.FURTHER:
+            return service.operations["delete" if op["op"] in ops.FURTHER_WRITES else "read_state"]
+        return super().operation(op)
 
-    def step(self, state: World, op: Op) -> Sequence[tuple[Outcome, World]]:
-        return meaning.step(state, op)
+    def step(self, state: World, op: Op) -> Sequence[Allowed]:
+        return [Allowed(*each) for each in answers.step(state, op, self._shared_step)]
 
-    def interrupted(self, state: World, op: Op) -> Sequence[World]:
-        return meaning.interrupted(state, op)
+    def interrupted(self, state: World, op: Op) -> Sequence[Left]:
+        if op["op"] == "overlap":
+            return list(map(Left, [state, *answers.partway(state, op, self._shared_step)]))
+        return super().interrupted(state, op)
 
-    def blame(self, steps: Trace, state: World, found: Difference) -> Property:
-        done = operations(steps)
-        last = done[-1]
-        causes = (_CAUSED_BY[op["op"]] for op in reversed(done) if op["op"] in _CAUSED_BY)
+    def name_failure(self, calls: Trace, state: World, found: Difference) -> Property:
+        last = calls[-1]
+        causes = (_CAUSED_BY[op["op"]] for op in reversed(calls) if op["op"] in _CAUSED_BY)
         if name := _SHOWN_BY.get(last["op"]) or next(causes, None):
-            return self._by_name[name]
+            return self.by_name[name]
         if last.get("tell") and found.path:
-            return self._by_name["return-values"]
-        if any("refuse" in op for op in done):
-            return self._by_name["failed-write-is-absent"]
-        return super().blame(steps, state, found)
+            return self.by_name["return-values"]
+        if any("refuse" in op for op in calls):
+            return self.by_name["failed-write-is-absent"]
+        return super().name_failure(calls, state, found)
+
+    def situations(self, state: World, op: Op) -> Iterable[str]:
+        return situations(state, op)
 
     def validate(self, op: Op) -> None:
-        validate(op)
+        ops.validate(op, super().validate)
 
-    def obstacle(self, op: Op) -> str | None:
-        return super().obstacle(op) or next(filter(None, map(self.obstacle, held_by(op))), None)
-
-    def is_read(self, op: Op) -> bool:
-        return SHAPES[op["op"]].is_read
+    def skip_reason(self, op: Op) -> str | None:
+        if any("native" in part for part in op.get("event", {}).get("parts", ())):
+            return "the service contract has no native parts"
+        return super().skip_reason(op) or next(
+            filter(None, map(self.skip_reason, held_by(op))), None
+        )
 
     def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
-        flat = [inner for op in ops for inner in held_by(op) or [op]]
-        return super().audit(flat, thorough=thorough)
+        return super().audit(
+            [inner for op in ops for inner in held_by(op) or [op]], thorough=thorough
+        )
+
+    def draw(self, choose: Chooser, wanted: Wanted) -> Trace:
+        """A long trace may end in a call that others cut in on."""
+        steps = super().draw(choose, wanted)
+        if choose.mix.small or not choose.uses("overlap"):
+            return steps
+        tasks = rules.draw_tasks(Draft(self.words).add(*steps), choose, [1] * choose.between(2, 3))
+        call, *others = (op for [op] in tasks)
+        others = [op for op in others if key_of(op).app == key_of(call).app]
+        # Storing memories is a read of the session and then a write, so it is not one step.
+        if call["op"] == "store_memory" or not all(map(ops.may_overlap, (call, *others))):
+            return steps
+        before = sorted(choose.between(2, _MOST_STORE_CALLS) for _ in others)
+        return [*steps, ops.overlap(call, others, before)]
 
     def simpler(self, op: Op) -> Iterator[Op]:
         yield from super().simpler(op)
@@ -69,5 +120,13 @@ class OwnService(Service):
             for index in range(len(op["others"])):
                 yield op | {n: op[n][:index] + op[n][index + 1 :] for n in ("others", "before")}
 
-    def machine(self) -> type[OwnMachine]:
-        return OwnMachine
+    def script(self, violation: Violation) -> None:
+        return None
+
+    def _shared_step(self, state: World, op: Op) -> tuple[Outcome, World]:
+        [allowed] = super().step(state, op)
+        return allowed.outcome, allowed.state
+
+
+OwnService.store = segments  # the target is a store, over which the service runs
+CONTRACT = OwnService

@@ -1,13 +1,13 @@
-"""The further operations and fields: their shapes, and short ways to write them."""
+"""The further operations and fields: which are well formed, and short ways to write them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from sessioncheck.adapters.service_arguments import SIGNATURES, VALUES
-from sessioncheck.adapters.service_logs import DAMAGE
-from sessioncheck.adapters.service_ops import key_of, may_be_refused
-from sessioncheck.contracts.service import ops
-from sessioncheck.contracts.service.ops import Shape
-from sessioncheck.steps import Op, Trace
+from sessioncheck.contracts.service.own.arguments import SIGNATURES, VALUES
+from sessioncheck.contracts.service.own.logs import DAMAGE
+from sessioncheck.contracts.service.situations import is_plain
+from sessioncheck.contracts.service.steps import key_of
+from sessioncheck.core.compare import is_exotic
+from sessioncheck.core.steps import Op, Trace, check_fields, without
 from sessionspec.service import arguments
 from sessionspec.values import Error
 
@@ -18,17 +18,23 @@ FIELDS = {
     "delete": "tell resume",
     **dict.fromkeys(("summarise", "store_memory", "list_sessions", "search_memory"), "tell"),
 }
-SHAPES = {
-    **{
-        name: shape._replace(optional=f"{shape.optional} {FIELDS.get(name, '')}")
-        for name, shape in ops.SHAPES.items()
-    },
-    "offer": Shape(True, "session argument value", "partial"),
-    "try_assigning": Shape(True, "session query"),
-    "read_times": Shape(True, "session"),
-    "read_strays": Shape(True, ""),
-    "damage": Shape(False, "session log how", "buried"),
-    "overlap": Shape(False, "call others before"),
+#: The fields of each further operation. A question mark ends an optional one.
+FURTHER = {
+    "offer": "session argument value partial?",
+    "try_assigning": "session query",
+    "read_times": "session",
+    "read_strays": "",
+    "damage": "session log how buried?",
+    "overlap": "call others before",
+}
+FURTHER_WRITES = ("damage", "overlap")
+_TYPES = {
+    **dict.fromkeys(("app", "user", "session", "argument", "value", "query", "log", "how"), str),
+    **dict.fromkeys(("tell", "resume", "buried", "partial"), bool),
+    "others": list,
+    "before": list,
+    "call": dict,
+    "refuse": int,
 }
 #: The kind of each argument that can be offered.
 ARGUMENTS = {
@@ -36,12 +42,21 @@ ARGUMENTS = {
 }
 
 
-def validate(op: Op) -> None:
-    ops.validate(op, SHAPES)
+def validate(op: Op, validate_shared: Callable[[Op], None]) -> None:
+    own = (
+        op.keys() - {"op"} if op["op"] in FURTHER else op.keys() & FIELDS.get(op["op"], "").split()
+    )
+    if op["op"] in FURTHER:
+        check_fields(op, f"{FURTHER[op['op']]} app? user?")
+    else:
+        validate_shared(without(op, *own))
+    for name in own:
+        if type(op[name]) is not _TYPES[name]:
+            raise ValueError(f'"{name}" must be of type {_TYPES[name].__name__}')
     if op["op"] == "offer":
         _validate_offer(op)
     elif op["op"] == "overlap":
-        _validate_overlap(op)
+        _validate_overlap(op, validate_shared)
     elif op["op"] == "damage" and op["how"] not in DAMAGE.get(op["log"], ()):
         raise ValueError(f"no log {op['log']!r:.60} can be damaged by {op['how']!r:.60}")
     elif op.get("resume") and op.get("tell"):
@@ -57,22 +72,24 @@ def _validate_offer(op: Op) -> None:
         raise ValueError("a value that is fit can only be offered in a partial event")
 
 
-def _validate_overlap(op: Op) -> None:
+def _validate_overlap(op: Op, validate_shared: Callable[[Op], None]) -> None:
     before = op["before"]
     if [type(n) for n in before] != [int] * len(op["others"]) or before != sorted(before):
         raise ValueError('"before" needs a number for each of the "others", in rising order')
     for inner in held_by(op):
         if not isinstance(inner, dict) or not isinstance(inner.get("op"), str):
             raise ValueError('an overlap holds objects with an "op"')
-        validate(inner)
+        validate(inner, validate_shared)
         if not may_overlap(inner) or key_of(inner).app != key_of(op).app:
             raise ValueError("an overlap holds single calls in its app, with ordinary values")
 
 
 def may_overlap(op: Op) -> bool:
     """Whether it is one call to the service, which every store can take."""
-    is_several = op["op"] in ("append_many", "try_generated_ids") or op["op"] not in ops.SHAPES
-    return not (is_several or op.keys() & {"via", "refuse", "resume"} or may_be_refused(op))
+    is_several = op["op"] in ("append_many", "try_generated_ids", *FURTHER)
+    return not (
+        is_several or op.keys() & {"via", "refuse", "resume"} or is_exotic(op)
+    ) and is_plain(key_of(op))
 
 
 def held_by(op: Op) -> list[Op]:

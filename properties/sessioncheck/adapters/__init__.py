@@ -1,1 +1,0 @@
-"""Adapters: operations as JSON data on one side, a native interface on the other."""

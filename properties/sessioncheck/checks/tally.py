@@ -1,0 +1,46 @@
+"""What one check did, and what came of it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import attrs
+
+from sessioncheck.engine.findings import Finding
+
+Status: TypeAlias = Literal["passed", "failed", "skipped", "undecided"]
+
+
+@attrs.define
+class Tally:
+    name: str
+    status: Status = "passed"
+    reason: str = ""
+    cases: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    #: Cases without a verdict, by reason.
+    undecided: Counter[str] = attrs.Factory(Counter)
+    situations: Counter[str] = attrs.Factory(Counter)
+    #: What the check explored, in its own terms.
+    counts: Counter[str] = attrs.Factory(Counter)
+    #: The bound up to which it explored everything. Later bounds have greater values, in order.
+    completed: dict[str, int] = attrs.Factory(dict)
+    findings: list[Finding] = attrs.Factory(list)
+
+
+def merged(shards: Sequence[Tally]) -> Tally:
+    """The shards of one check as one. A bound is complete only if it is in all of them."""
+    doubtful = next((shard for shard in shards if shard.status != "passed"), shards[0])
+    return Tally(
+        name=doubtful.name,
+        status=doubtful.status,
+        reason=doubtful.reason,
+        cases=sum(shard.cases for shard in shards),
+        steps=sum(shard.steps for shard in shards),
+        undecided=sum((shard.undecided for shard in shards), Counter()),
+        situations=sum((shard.situations for shard in shards), Counter()),
+        counts=sum((shard.counts for shard in shards), Counter()),
+        completed=min((shard.completed for shard in shards), key=lambda c: list(c.values())),
+        findings=[finding for shard in shards for finding in shard.findings],
+    )

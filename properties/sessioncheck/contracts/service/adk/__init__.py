@@ -1,0 +1,1 @@
+"""The `adk` contract: google-adk's session services."""

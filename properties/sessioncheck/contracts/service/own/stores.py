@@ -1,0 +1,42 @@
+"""What stands between the session service and the target's store."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from segmentlog import InvalidEntry
+from sessioncheck.contracts.segments.contract import segments
+from sessioncheck.targets.proxies import Blocking
+
+
+class Interrupted(OSError):
+    """A failure that was scripted, and is not the store's."""
+
+
+def blocking(store: Any, before: Callable[[str], None] = lambda method: None) -> Blocking:
+    return Blocking(store, segments.required_methods, before)
+
+
+def counting(store: Blocking, before: Callable[[int], None]) -> Blocking:
+    """Announces each call by its number, from 1."""
+    numbers = itertools.count(1)
+    return blocking(store, lambda method: before(next(numbers)))
+
+
+def refusing(store: Blocking, nth: int) -> Blocking:
+    """Turns down one append, as a store does with a value that it cannot hold."""
+    appends = itertools.count(1)
+
+    def before(method: str) -> None:
+        if method == "append" and next(appends) == nth:
+            raise InvalidEntry("the store cannot hold this entry")
+
+    return blocking(store, before)
+
+
+def never_erasing(store: Blocking) -> Blocking:
+    def before(method: str) -> None:
+        if method == "delete_session":
+            raise Interrupted
+
+    return blocking(store, before)

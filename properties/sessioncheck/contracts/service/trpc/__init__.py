@@ -1,0 +1,1 @@
+"""The `trpc` contract: trpc-agent-py's session services, and its memory services."""

@@ -1,0 +1,160 @@
+"""The native calls in which trpc-agent-py differs from other frameworks."""
+
+import sys
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from sessioncheck.contracts.service.events import event_data
+from sessioncheck.contracts.service.native import get, scribbled_after, services, user, write
+from sessioncheck.contracts.service.views import DEFAULT_LIMIT, SUMMARY_PREAMBLE, summary_id
+
+#: Each of these settings changes what a read returns, so they are the same for every target.
+_PINNED = {
+    "max_events": 0,
+    "num_recent_events": 0,
+    "event_ttl_seconds": 0.0,
+    "store_historical_events": True,
+}
+_MEMORY_OPS = ("store_memory", "search_memory")
+_SUMMARY_OPS = ("summarise", "read_summary", "ask_summary", "read_history")
+
+
+def event_class() -> Any:
+    from trpc_agent_sdk.events import Event
+
+    return Event
+
+
+def _scripted_model(answer: str) -> Any:
+    from trpc_agent_sdk.models import LLMModel, LlmResponse
+
+    class Scripted(LLMModel):  # type: ignore[misc]
+        was_asked = False
+
+        @classmethod
+        def supported_models(cls) -> list[str]:
+            return ["scripted"]
+
+        async def _generate_async_impl(self, *request: Any, **options: Any) -> AsyncIterator[Any]:
+            self.was_asked = True
+            yield LlmResponse(content={"role": "model", "parts": [{"text": answer}]})
+
+    return Scripted(model_name="scripted")
+
+
+def opened(made: Any, directory: Path, kept: Any) -> Any:
+    """The factory returns a session service, or that and a memory service."""
+    from trpc_agent_sdk.sessions import SummarizerSessionManager
+
+    sessions, memory, *more = made if isinstance(made, tuple) and len(made) > 1 else (made, None)
+    if more or not (memory is None or hasattr(memory, "search_memory")):
+        raise TypeError("the factory must pair the session service with one memory service")
+    config = getattr(sessions, "session_config", None)
+    for name, value in _PINNED.items() if config else ():
+        setattr(config, name, value)
+    if summarises := bool(config) and hasattr(sessions, "set_summarizer_manager"):
+        sessions.set_summarizer_manager(SummarizerSessionManager(_scripted_model("")), force=True)
+    return services(
+        sessions, directory, kept, memory=memory, summarises=summarises, Event=event_class()
+    )
+
+
+def lacks(store: Any) -> Mapping[str, str]:
+    lacking: dict[str, str] = {}
+    if store.memory is None:
+        lacking |= dict.fromkeys(_MEMORY_OPS, "the factory returns no memory service")
+    if not store.summarises:
+        lacking |= dict.fromkeys(_SUMMARY_OPS, "the service takes no summariser")
+    if not hasattr(store.sessions, "update_session_state"):
+        lacking["set_state"] = "the service has no update_session_state"
+    return lacking
+
+
+async def save(store: Any, op: Any) -> None:
+    await write(store, op, store.sessions.update_session)
+
+
+async def set_state(store: Any, op: Any) -> None:
+    await write(
+        store, op, lambda session: store.sessions.update_session_state(session, op["state"])
+    )
+
+
+async def summarise(store: Any, op: Any) -> bool:
+    from trpc_agent_sdk.sessions import SessionSummarizer
+
+    model = _scripted_model(op["text"])
+    summariser = SessionSummarizer(
+        model,
+        check_summarizer_functions=[lambda session: True],
+        max_summary_length=sys.maxsize,
+        keep_recent_count=op["keep"],
+        start_by_user_turn=False,
+    )
+    store.sessions.summarizer_manager.set_summarizer(summariser, force=True)
+    await write(store, op, store.sessions.create_session_summary)
+    return bool(model.was_asked)
+
+
+async def ask_summary(store: Any, op: Any) -> Any:
+    return await store.sessions.get_session_summary(await get(store, op))
+
+
+async def read_summary(store: Any, op: Any) -> Any:
+    """The framework keeps no version, so that is the number of summaries that it holds."""
+    session = await get(store, op)
+    texts = [item["summary"] for item in _items(session.events) if "summary" in item]
+    if not texts:
+        return None
+    version, app = _count_summaries(session) + 1, session.app_name.removeprefix(store.prefix)
+    return {
+        "id": summary_id(version),
+        "owner": {"app": app, "user": session.user_id, "session": session.id},
+        "version": version,
+        "supersedes": summary_id(version - 1) if version > 1 else None,
+        "text": texts[0],
+    }
+
+
+async def read_events(store: Any, op: Any) -> Any:
+    session = await get(store, op)
+    return scribbled_after(session, op, _items(session.events, _count_summaries(session)))
+
+
+async def read_history(store: Any, op: Any) -> Any:
+    return _items((await get(store, op)).historical_events)
+
+
+def _items(events: list[Any], version: int = 0) -> Any:
+    views = []
+    for event in events:
+        if event.is_summary_event():
+            version += 1
+            text = event.get_text().removeprefix(SUMMARY_PREAMBLE)
+            views.append({"id": summary_id(version), "summary": text})
+        else:
+            views.append(event_data(event))
+    return views
+
+
+def _count_summaries(session: Any) -> int:
+    return sum(event.is_summary_event() for event in session.historical_events)
+
+
+async def store_memory(store: Any, op: Any) -> None:
+    await store.memory.store_session(await get(store, op))
+
+
+async def search_memory(store: Any, op: Any) -> Any:
+    from trpc_agent_sdk.utils import user_key
+
+    key, limit = user_key(*user(store, op).values()), op.get("limit", DEFAULT_LIMIT)
+    found = (await store.memory.search_memory(key, op["query"], limit=limit)).memories
+    pairs = (
+        (m.author or "", " ".join(p.text for p in m.content.parts or () if p.text)) for m in found
+    )
+    # A summary is an event too, and whether it is remembered is left open.
+    return [
+        {"author": a, "text": t} for a, t in sorted(pairs) if not t.startswith(SUMMARY_PREAMBLE)
+    ]

@@ -1,0 +1,146 @@
+"""Exact comparison of JSON data: `1`, `1.0` and `true` differ, and key order does not matter."""
+
+import json
+import math
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import msgspec
+
+from sessioncheck.core.waivers import Waiver, covering
+
+Json: TypeAlias = Any
+
+#: Stands for the side of a difference that has no value at the path.
+ABSENT = {"$absent": True}
+#: The kind of a difference at a path that a waiver names.
+WAIVED = "waived"
+
+
+class Difference(NamedTuple):
+    path: str
+    expected: Json
+    actual: Json
+    #: `lost`, `extra`, `reordered` or `changed`, or else what the store answered instead.
+    kind: str
+
+
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_canonical_bytes = msgspec.json.Encoder(order="sorted").encode
+_EXOTIC = re.compile(r"\\u0000|[ \[]-?\d{16,}[,\]}]|[\]}]{32}")
+
+
+def same(expected: Json, actual: Json) -> bool:
+    if expected != actual:
+        return False
+    try:
+        return _canonical_bytes(expected) == _canonical_bytes(actual)
+    except UnicodeEncodeError:  # a lone surrogate, which only the slower encoder can spell
+        return _canonical(expected) == _canonical(actual)
+
+
+def same_but_for_zeros(expected: Json, actual: Json) -> bool:
+    """As `same`, but `-0.0` may have lost its sign."""
+
+    def unsigned(value: Json) -> Json:
+        return json.loads(_canonical(value), parse_float=lambda digits: float(digits) + 0.0)
+
+    return bool(expected == actual) and same(unsigned(expected), unsigned(actual))
+
+
+def fingerprint(value: Any) -> Hashable:
+    """For hashing a model's state exactly, even one that is made of lists and dictionaries."""
+    if isinstance(value, dict):
+        return frozenset((key, fingerprint(field)) for key, field in value.items())
+    if isinstance(value, list | tuple):
+        return tuple(map(fingerprint, value))
+    if isinstance(value, bool | float):
+        return type(value).__name__, repr(value)
+    return frozenset(value) if isinstance(value, set) else value
+
+
+def difference(expected: Json, actual: Json, path: str = "") -> Difference:
+    """The first place at which two values that are not the same differ."""
+    return next(differences(expected, actual, path))
+
+
+def differences(expected: Json, actual: Json, path: str = "") -> Iterator[Difference]:
+    """Each place at which two values that are not the same differ."""
+    if isinstance(expected, list) and isinstance(actual, list):
+        yield from _list_differences(expected, actual, path)
+    elif (
+        isinstance(expected, dict)
+        and isinstance(actual, dict)
+        and ABSENT not in (expected, actual)
+        and expected.get("kind") == actual.get("kind")
+    ):
+        for key in expected | actual:
+            left, right = expected.get(key, ABSENT), actual.get(key, ABSENT)
+            if not same(left, right):
+                step = f".{key}" if key.isidentifier() else f"[{json.dumps(key)}]"
+                yield from differences(left, right, path + step)
+    else:
+        yield Difference(path, expected, actual, "changed")
+
+
+def _list_differences(expected: list[Json], actual: list[Json], path: str) -> Iterator[Difference]:
+    whole = None
+    if len(expected) != len(actual):
+        whole = "lost" if len(actual) < len(expected) else "extra"
+    elif sorted(map(_canonical, expected)) == sorted(map(_canonical, actual)):
+        whole = "reordered"
+    pairs = zip([*expected, ABSENT], [*actual, ABSENT], strict=False)
+    for index, (left, right) in enumerate(pairs):
+        if same(left, right):
+            continue
+        if whole:
+            yield Difference(f"{path}[{index}]", left, right, whole)
+            return
+        yield from differences(left, right, f"{path}[{index}]")
+
+
+def outcome_difference(
+    allowed: Sequence[Json], actual: Json, waivers: Sequence[Waiver] = ()
+) -> Difference:
+    """How an outcome differs from the nearest of those allowed. A waived path hides no other."""
+
+    def first(expected: Json, value: Json, path: str) -> Difference:
+        every = differences(expected, value, path)
+        unwaived = (found for found in every if not covering(waivers, None, found.path))
+        return next(unwaived, None) or difference(expected, value, path)._replace(kind=WAIVED)
+
+    if "ok" in actual:
+        values = [outcome["ok"] for outcome in allowed if "ok" in outcome]
+        if not values:
+            return Difference("", allowed[0], actual, "accepted")
+        candidates = (first(value, actual["ok"], "result") for value in values)
+        return max(candidates, key=lambda found: (found.kind == WAIVED, len(found.path)))
+    for outcome in allowed:
+        if outcome.get("error") == actual["error"]:
+            return first(outcome, actual, "error")
+    kind = actual.get("exception", actual["error"]).partition(":")[0]
+    return Difference("", allowed[0], actual, kind)
+
+
+def plain(value: object) -> Json:
+    """`value` as JSON data, with whatever JSON cannot hold made visible instead of coerced."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    # A subclass, such as a database driver's 64-bit integer, is the same JSON.
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)
+    if isinstance(value, list):
+        return [plain(element) for element in value]
+    if isinstance(value, dict) and all(type(key) is str for key in value):
+        return {key: plain(field) for key, field in value.items()}
+    return {"$python": f"{value!r:.200}"}
+
+
+def is_exotic(value: Json) -> bool:
+    """Whether a store may refuse `value`: for a NUL, a number past 2^53, or very deep nesting."""
+    return _EXOTIC.search(_canonical(value)) is not None

@@ -1,0 +1,129 @@
+"""Properties, their violations, and the properties that every contract shares."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import attrs
+
+from sessioncheck.core.compare import Difference, Json
+from sessioncheck.core.steps import Outcome, Trace
+from sessionspec.values import Weaker
+
+Level: TypeAlias = Literal["must", "should", "implied"]
+LEVELS: tuple[Level, ...] = ("must", "should", "implied")
+
+
+@attrs.frozen
+class Property:
+    name: str
+    sentence: str
+    source: str
+    level: Level = attrs.field(default="must", validator=attrs.validators.in_(LEVELS))
+
+    def broken_by(self, answer: Any) -> Weaker:
+        """For a model function to yield: an answer that breaks this property and no `must`."""
+        return Weaker(self.name, answer)
+
+
+@attrs.frozen
+class Violation:
+    property: Property
+    #: Up to and including the step that showed it.
+    steps: Trace
+    difference: Difference
+    #: What else a reader needs, such as the disk that a crash left.
+    notes: tuple[str, ...] = ()
+    #: What the last step could have answered, unless it follows a concurrent one.
+    allowed: Sequence[Outcome] = ()
+    #: Of concurrent steps: each task's calls with the order of their starts and ends, and what
+    #: the scheduler saw the tasks do.
+    history: Sequence[Json] = ()
+    timeline: Sequence[tuple[int, str]] = ()
+    #: False if something ran unsupervised, so that the same steps may end otherwise.
+    exact: bool = True
+    #: The model lists the answer as a weaker one.
+    excused: bool = False
+    #: If the last step has a `repeat`: the `n` of the call that went wrong.
+    repetition: int = 0
+
+    def signature(self) -> tuple[str, str]:
+        """Violations with equal signatures are reported once."""
+        return self.property.name, self.difference.kind
+
+
+_SOURCE = "docs/fault-models.md"
+
+NO_UNEXPECTED_ERROR = Property(
+    "no-unexpected-error", "A call raises only the errors that its contract names.", _SOURCE
+)
+NO_HANG = Property("no-hang", "Every call returns.", _SOURCE)
+NO_DEADLOCK = Property(
+    "no-deadlock", "Concurrent calls never wait on each other for good.", _SOURCE
+)
+LINEARIZABLE = Property(
+    "linearizable",
+    "Concurrent calls act as if each took effect at one moment between its start and its end.",
+    _SOURCE,
+)
+ERRORS_SURFACE = Property(
+    "errors-surface",
+    "A call that meets a failing disk raises, or else has done all that it was asked to.",
+    _SOURCE,
+)
+FAILURE_IS_ATOMIC = Property(
+    "failure-is-atomic",
+    "A failed call has happened wholly or not at all, and earlier data is intact.",
+    _SOURCE,
+)
+RECOVERS_FROM_FAULT = Property(
+    "recovers-from-fault", "The same handle works again once a fault has cleared.", _SOURCE
+)
+SURVIVES_KILL = Property(
+    "survives-kill",
+    "After a process is killed, what it acknowledged is there, the call in flight is whole or "
+    "absent, and the store works on.",
+    _SOURCE,
+)
+SURVIVES_POWER_CUT = Property(
+    "survives-power-cut",
+    "After a power cut, what was acknowledged is there, the call in flight is whole or absent, "
+    "and the store works on.",
+    _SOURCE,
+)
+
+_ASSUMED = "what callers commonly assume"
+
+NO_ALIASING = Property(
+    "no-aliasing",
+    "A store copies what it is given and what it gives back, and changes neither.",
+    _ASSUMED,
+    "implied",
+)
+BATCH_IS_WHOLE = Property(
+    "batch-is-whole", "A batch that fails stores none of its items.", _ASSUMED, "implied"
+)
+BATCH_IS_CONTIGUOUS = Property(
+    "batch-is-contiguous",
+    "Concurrent calls never get between the items of a batch.",
+    _ASSUMED,
+    "implied",
+)
+OVERLAP_IS_NO_ERROR = Property(
+    "overlap-is-no-error",
+    "A call does not fail because another overlaps it, except by saying that it is busy.",
+    _ASSUMED,
+    "implied",
+)
+
+#: Those of every contract.
+GENERAL = (
+    NO_UNEXPECTED_ERROR,
+    NO_HANG,
+    LINEARIZABLE,
+    NO_DEADLOCK,
+    ERRORS_SURFACE,
+    FAILURE_IS_ATOMIC,
+    RECOVERS_FROM_FAULT,
+    SURVIVES_KILL,
+    SURVIVES_POWER_CUT,
+)

@@ -1,0 +1,121 @@
+"""The steps of a trace. Each is JSON data: a contract's operation, or one of the engine's.
+
+Any operation may carry a `handle`, a `fault` to inject, a `crash` to simulate and a number of
+times to `repeat` it. The engine's own steps are `reopen` and `concurrently`.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+Op: TypeAlias = dict[str, Any]
+Trace: TypeAlias = Sequence[Op]
+#: `{"ok": value}` or `{"error": name, ...}`.
+Outcome: TypeAlias = dict[str, Any]
+
+LOCAL_HANDLES = ("A", "B")
+#: Each of these lives in a process of its own.
+PROCESS_HANDLES = ("P", "Q")
+CRASHES = ("kill", "power-cut")
+#: The schedule of tasks that run unsupervised, and so differently each time.
+FREE = "free"
+#: The error of an exception that no contract names.
+RAISED = "raised"
+#: The error of a store that turns a caller away while another is at work.
+BUSY = "busy"
+#: The error of a call that timed out or was cancelled. It may land at any later moment, once.
+UNKNOWN = "unknown"
+#: The outcome of turning down an exotic value, which is fine if nothing changed.
+REFUSED: Outcome = {"error": "refused"}
+
+_ENGINE_KEYS = ("handle", "fault", "crash", "repeat")
+#: In the texts of a repeated step, `{n}` is the number of the call, and `{n:04}` the same, padded.
+NUMBER = re.compile(r"\{n(?::(0\d))?\}")
+#: This text stands for the number itself.
+AS_INTEGER = "{n:d}"
+
+
+def handle_of(step: Op) -> str:
+    handle: str = step.get("handle", "A")
+    return handle
+
+
+def on(handle: str, op: Op) -> Op:
+    return without(op, "handle") if handle == "A" else op | {"handle": handle}
+
+
+def without(step: Op, *keys: str) -> Op:
+    return {key: value for key, value in step.items() if key not in keys}
+
+
+def bare(op: Op) -> Op:
+    return without(op, *_ENGINE_KEYS)
+
+
+def reopen(handle: str = "A") -> Op:
+    return on(handle, {"op": "reopen"})
+
+
+def concurrently(tasks: Iterable[tuple[str, Trace]], schedule: Any) -> Op:
+    listed = [
+        {"handle": handle, "ops": [without(op, "handle") for op in ops]} for handle, ops in tasks
+    ]
+    return {"op": "concurrently", "tasks": listed, "schedule": schedule}
+
+
+def is_operation(step: Op) -> bool:
+    """Whether the step is the contract's, as against the engine's."""
+    return step["op"] not in ("reopen", "concurrently")
+
+
+def in_sequence(steps: Trace) -> Iterator[Op]:
+    """The steps, with concurrent tasks put one after another."""
+    for step in steps:
+        if step["op"] == "concurrently":
+            yield from (on(task["handle"], op) for task in step["tasks"] for op in task["ops"])
+        else:
+            yield step
+
+
+def operations(steps: Trace) -> list[Op]:
+    """The contract's operations among the steps."""
+    return list(filter(is_operation, in_sequence(steps)))
+
+
+def edited(steps: Trace, edit: Callable[[Op], Op]) -> list[Op]:
+    """The steps, with each operation passed through `edit`, those of concurrent tasks too."""
+
+    def edit_step(step: Op) -> Op:
+        if "tasks" in step:
+            return step | {"tasks": [t | {"ops": edited(t["ops"], edit)} for t in step["tasks"]]}
+        return edit(step) if is_operation(step) else step
+
+    return list(map(edit_step, steps))
+
+
+def numbered(value: Any, number: int) -> Any:
+    """A copy of the JSON value, with the number filled into its texts."""
+    if isinstance(value, str):
+        if value == AS_INTEGER:
+            return number
+        return NUMBER.sub(lambda mark: format(number, mark[1] or ""), value)
+    if isinstance(value, dict):
+        return {name: numbered(field, number) for name, field in value.items()}
+    if isinstance(value, list):
+        return [numbered(element, number) for element in value]
+    return value
+
+
+def is_exception(outcome: object) -> bool:
+    return isinstance(outcome, dict) and outcome.get("error") in (RAISED, BUSY, UNKNOWN)
+
+
+def check_fields(op: Op, fields: str) -> None:
+    """`fields` lists their names. A question mark ends an optional one."""
+    names = fields.split()
+    for name in names:
+        if not name.endswith("?") and name not in op:
+            raise ValueError(f"{op['op']} needs {name!r}")
+    for name in without(op, "op"):
+        if name not in names and f"{name}?" not in names:
+            raise ValueError(f"{op['op']} takes no {name!r:.60}")

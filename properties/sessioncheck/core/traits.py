@@ -1,0 +1,31 @@
+"""What a first look at a target showed, which decides the checks that apply to it."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from sessioncheck.core.compare import Json
+
+
+@attrs.frozen
+class Traits:
+    #: Data lives in one handle only.
+    volatile: bool = False
+    #: A handle in another process sees the same data.
+    processes: bool = False
+    #: The data is in files, and every change to them is a call that the engine can see.
+    calls_are_visible: bool = False
+    #: What the contract found out about the store, for its own use.
+    details: Mapping[str, Json] = attrs.field(factory=dict)
+    #: Its methods are coroutines.
+    awaits: bool = False
+    #: The operations, arguments and features that it does not offer, each with the reason.
+    lacks: Mapping[str, str] = attrs.field(factory=dict)
+    #: If it is another program, what that said of itself.
+    driver: Mapping[str, Json] | None = None
+    #: The data is in the directory that the factory is given.
+    on_disk: bool = False
+
+    @property
+    def schedulable(self) -> bool:
+        return self.calls_are_visible or self.awaits

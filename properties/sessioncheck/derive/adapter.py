@@ -1,0 +1,284 @@
+"""Makes a declared contract's native calls, on one handle."""
+
+import contextlib
+import copy
+import functools
+import inspect
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from sessioncheck.core.compare import Json, same
+from sessioncheck.core.errors import DriverError, describe
+from sessioncheck.core.linearizability import Call
+from sessioncheck.core.steps import BUSY, REFUSED, UNKNOWN, Op, Outcome, bare
+from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.scribbling import scribble
+from sessioncheck.engine.contract import Adapter, CaseDirectory, History
+from sessioncheck.spec.batch import as_data, is_poisoned
+from sessioncheck.spec.binding import Method
+from sessioncheck.spec.context import call_by_name, parameters_of
+from sessioncheck.targets.errors import kind_of
+from sessioncheck.targets.opening import open_store
+from sessioncheck.targets.proxies import Awaitable, Blocking
+from sessioncheck.world import tamper
+from sessioncheck.world.awaits import call_on_the_loop, resolve
+
+CHANGED_ARGUMENTS = "the store changed the objects that it was given"
+#: Each object may hold a connection, and a server has only so many.
+_MAX_OPEN_OBJECTS = 8
+
+_open_handles: "weakref.WeakSet[DeclaredAdapter]" = weakref.WeakSet()
+
+
+class DeclaredAdapter(Adapter):
+    def __init__(self, words: Vocabulary, directory: CaseDirectory) -> None:
+        self._words, self._model, self._directory = words, words.model, directory
+        self._target, self._binding = words.model.target, words.model.declared.binding
+        self._symbols = self._binding.symbols and self._binding.symbols(directory.nonce)
+        #: By what the factory took. The first stays open.
+        self._objects: dict[tuple[str, ...], tuple[Any, contextlib.ExitStack]] = {}
+        #: Whether another handle has written since this one was opened.
+        self._may_be_stale = False
+        self._first = Draft(words).aim(words.create)
+        self._details = self._model.traits.details
+        self.store = self._object(self._first)
+        self._details = self._details or self.details()  # on the first look, none are known yet
+        _open_handles.add(self)
+
+    def close(self) -> None:
+        _open_handles.discard(self)
+        with contextlib.ExitStack() as every:
+            while self._objects:
+                every.push(self._objects.popitem()[1][1])
+
+    def details(self) -> Mapping[str, Json]:
+        return (
+            self._function(self._binding.details, self.store, {}) if self._binding.details else {}
+        )
+
+    def lacks(self) -> Mapping[str, str]:
+        lacks = {}
+        for operation in self._model.declared.operations.values():
+            method = operation.native
+            if (
+                isinstance(method, Method)
+                and method.optional
+                and self._is_absent(method, operation)
+            ):
+                lacks[operation.name] = "the store does not implement it"
+        if self._binding.lacks:
+            offered = {"details": self.details(), "volatile": self._target.volatile}
+            lacks = {**self._function(self._binding.lacks, self.store, offered), **lacks}
+        return lacks
+
+    def prepare(self, op: Op) -> None:
+        with contextlib.suppress(Exception):  # the call itself will raise it again
+            self._object(op)
+
+    def call(self, op: Op) -> Json:
+        return self._call(op, None)
+
+    def error(self, error: Exception, op: Op, *, racing: bool = False) -> Outcome | None:
+        if isinstance(error, DriverError):
+            return None
+        model = self._model
+        if (tampering := tamper.current()) and tampering.fired and not model.declared.strict:
+            return None  # such a store has no way to tell a failing disk from other trouble
+        offered = {"op": self._concrete(op), "details": self._details, "racing": racing}
+        offered["refusable"] = is_refusable = model.is_refusable(bare(op))
+        for kind, named in self._binding.errors.items():
+            if isinstance(error, kind):
+                outcome = (
+                    {"error": named}
+                    if isinstance(named, str)
+                    else call_by_name(named, [error], offered)
+                )
+                if outcome:
+                    return dict(outcome)
+        if model.declared.strict:
+            return REFUSED if isinstance(error, ValueError) and is_refusable else None
+        cause = kind_of(error)
+        if is_refusable or (cause == "conflict" and self._may_be_stale and not model.is_read(op)):
+            return REFUSED
+        return {"error": BUSY, "exception": describe(error)} if cause != "failed" else None
+
+    def record(self, op: Op) -> History:
+        history: History = []
+
+        def note(name: str, arguments: Any, options: Any, result: Any, start: int) -> None:
+            inner = self._as_op(name, arguments, options)
+            if isinstance(result, Exception):
+                outcome = self.outcome_of(result, inner)
+            else:
+                outcome = {"ok": self._result(inner, result)}
+            history.append(Call(inner, outcome, start, time.monotonic_ns()))
+
+        if self._model.overlaps(op) == "composite":
+            with contextlib.suppress(Exception):  # whatever the store raised is in the history
+                self._call(op, note)
+            return history
+        start = time.monotonic_ns()
+        try:
+            outcome = {"ok": self.call(op)}
+        except Exception as error:
+            outcome = self.outcome_of(error, op)
+            if "exception" in outcome and outcome["error"] != UNKNOWN:
+                outcome = self.error(error, op, racing=True) or outcome
+        return [Call(op, outcome, start, time.monotonic_ns())]
+
+    def _call(self, op: Op, note: Callable[..., None] | None) -> Json:
+        operation = self._model.operation(op)
+        if operation.kind != "read":
+            for other in list(_open_handles):
+                other._may_be_stale |= other is not self
+        native, given = operation.native, operation.defaults | self._concrete(op)
+        with contextlib.ExitStack() as cleanup:
+            if select := self._binding.selection_for(op):
+                store = self._open(op, cleanup)
+                self._function(select, store, given)
+            else:
+                store = self._object(op)
+            if isinstance(native, Method):
+                return self._method(native, store, op, given, note)
+            return self._symbolic(as_data(self._function(native, store, given, note)))
+
+    def _method(
+        self, method: Method, store: Any, op: Op, given: Op, note: Callable[..., None] | None
+    ) -> Json:
+        data = method.parameters(given)
+        # A codec may share parts of what it is given, which the caller is about to change.
+        own = copy.deepcopy(data) if op.get("scribble") else data
+        values = {name: self._to_native(name, value) for name, value in own.items()}
+        keywords = dict(values)
+        positional = [keywords.pop(name) for name in method.positional_names if name in keywords]
+        self._directory.beat()
+        if method.of is not None:
+            # A driver's own functions hide the store calls that a concurrent history is made of.
+            functions = self._target.parts.get("operations", method.of)
+            functions = method.of if note and self._target.handshake else functions
+            result = getattr(functions, method.name)(
+                self._blocking(store, note), *positional, **keywords
+            )
+        elif self._binding.is_async and not self._target.handshake:
+            result = call_on_the_loop(getattr(store, method.name), *positional, **keywords)
+        else:
+            result = resolve(getattr(store, method.name)(*positional, **keywords))
+        answer = self._result(op, result)
+        if op.get("scribble"):
+            plain_data = (name for name in data if name not in self._binding.codecs)
+            is_intact = all(same(as_data(values[name]), data[name]) for name in plain_data)
+            scribble([result, *values.values()])
+            return answer if is_intact else CHANGED_ARGUMENTS
+        return answer
+
+    def _function(
+        self,
+        function: Callable[..., Any],
+        store: Any,
+        given: Op,
+        note: Callable[..., None] | None = None,
+    ) -> Any:
+        data = given | {"op": bare(given)}
+        asked_for = {key: data[key] for _, key in parameters_of(function) if key in data}
+        offered = self._offered() | copy.deepcopy(asked_for)
+        if inspect.iscoroutinefunction(function):
+            return resolve(
+                call_by_name(function, [Awaitable(store, self._directory.beat)], offered)
+            )
+        return call_by_name(function, [self._blocking(store, note)], offered)
+
+    def _offered(self) -> dict[str, Any]:
+        """What a binding's functions may ask for by name."""
+        return {
+            "details": self._details,
+            "directory": self._directory.path,
+            "kept": _kept_in(self._directory.path),
+            "beat": self._directory.beat,
+            "parts": self._target.parts,
+            "lacks": self._model.traits.lacks,
+            "symbols": self._symbols,
+        }
+
+    def _blocking(self, store: Any, note: Callable[..., None] | None) -> Blocking:
+        methods = self._model.store.required_methods
+        return Blocking(store, methods, lambda name: self._directory.beat(), note)
+
+    def _result(self, op: Op, result: Any) -> Json:
+        method = self._model.operation(op).native
+        if op["op"] not in self._words.answering or not isinstance(method, Method):
+            return None
+        if method.returns.from_native:
+            data = call_by_name(method.returns.from_native, [result], {"details": self._details})
+        else:
+            data = as_data(result)
+        return self._symbolic(method.view(data) if method.view else data)
+
+    def _to_native(self, name: str, value: Json) -> Any:
+        codec = self._binding.codecs.get(name)
+        if codec and codec.to_native:
+            return call_by_name(codec.to_native, [value], {"details": self._details})
+        if isinstance(value, list):
+            return [
+                v | {"unserialisable": object()} if is_poisoned(v) else v
+                for v in copy.deepcopy(value)
+            ]
+        return copy.deepcopy(value)
+
+    def _as_op(self, name: str, arguments: Any, options: Mapping[str, Any]) -> Op:
+        """The step that would have made this call of a method."""
+        method, operations = self._model.declared.methods[name], self._model.declared.operations
+        operation = next(each for each in operations.values() if each.native is method)
+        values = dict(zip(method.positional_names, arguments, strict=False)) | dict(options)
+        op = {"op": operation.name}
+        for field, value in values.items():
+            codec = self._binding.codecs.get(field)
+            if value is not None:
+                op[field] = codec.from_native(value) if codec and codec.from_native else value
+        return dict(self._symbolic(op))
+
+    def _is_absent(self, method: Method, operation: Any) -> bool:
+        """Whether the store has no such method, or only a stub."""
+        unused = dict.fromkeys(self._words.home, "unused")
+        try:
+            self.call(Draft(self._words).usual(operation, unused))
+        except Exception as error:
+            is_stub = isinstance(error, NotImplementedError)
+            return is_stub or getattr(self.store, method.name, None) is None
+        return False
+
+    def _object(self, op: Op) -> Any:
+        taken = tuple(op.get(name) or self._first[name] for name in self._binding.factory_takes)
+        if taken not in self._objects:
+            if len(self._objects) >= _MAX_OPEN_OBJECTS and not self._target.volatile:
+                self._objects.pop(list(self._objects)[1])[1].close()
+            with contextlib.ExitStack() as cleanup:
+                if self._objects and self._target.handshake:  # a driver's process holds them all
+                    store = self.store.sibling(*taken)
+                else:
+                    store = self._open(op, cleanup)
+                self._objects[taken] = store, cleanup.pop_all()
+        return self._objects[taken][0]
+
+    def _open(self, op: Op, cleanup: contextlib.ExitStack) -> Any:
+        taken = [op[name] for name in self._binding.factory_takes]
+        store = open_store(self._model.store, self._target, cleanup, self._directory.path, *taken)
+        return (
+            call_by_name(self._binding.wrap, [store], self._offered())
+            if self._binding.wrap
+            else store
+        )
+
+    def _concrete(self, op: Op) -> Op:
+        return dict(self._symbols.concrete(op)) if self._symbols else op
+
+    def _symbolic(self, answer: Json) -> Json:
+        return self._symbols.symbolic(answer) if self._symbols else answer
+
+
+@functools.lru_cache(maxsize=8)
+def _kept_in(directory: Path) -> dict[Any, Any]:
+    """What the program that uses the store keeps, whichever handle it goes through."""
+    return {}

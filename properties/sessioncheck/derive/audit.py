@@ -1,0 +1,100 @@
+"""The reads that show what a trace has stored."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from sessioncheck.core.steps import NUMBER, Op, Trace, bare, numbered
+from sessioncheck.derive.model import Model
+from sessioncheck.spec.context import Context, call_by_name
+from sessioncheck.spec.ids import Id, New, OrAll
+from sessioncheck.spec.operation import Operation
+from sessioncheck.spec.shapes import LEFT_OUT, Optional
+
+#: One thing in the store: its id of each kind.
+Address: TypeAlias = dict[Id, str]
+
+_MAX_AUDITED = 8
+_READ_IN_EVERY_WAY = 2
+_MAX_REPEATS = 130
+
+
+def addresses_of(model: Model, op: Op) -> list[Address]:
+    """What a step names. A fork names two things, and the one that it makes comes last."""
+    values: dict[Id, list[str]] = {}
+    for name, id in model.operation(op).ids.items():
+        if value := op.get(name, id.default):
+            values.setdefault(id, []).append(value)
+    return [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
+
+
+def aimed(operation: Operation, address: Address) -> Op | None:
+    """The operation with its ids alone, and none that is new. None if the address lacks one."""
+    op = {"op": operation.name}
+    for name, id in operation.ids.items():
+        shape, value = operation.arguments[name], address.get(id, id.default)
+        if isinstance(shape, New) or (isinstance(shape, Optional) and value == id.default):
+            continue
+        if value is None:
+            return None
+        op[name] = value
+    return op
+
+
+def audit(model: Model, ops: Trace, *, thorough: bool) -> list[Op]:
+    """Each read of each thing that the operations named, the latest first."""
+    done = {op["op"] for op in ops}
+    operations = [
+        each
+        for each in model.declared.operations.values()
+        if each.kind == "read"
+        and each.audit in (("always", "thorough") if thorough else ("always",))
+        and (each.after is None or each.after in done)
+    ]
+    reads: dict[str, Op] = {}
+    for index, (address, repeat) in enumerate(itertools.islice(_named(model, ops), _MAX_AUDITED)):
+        for operation in operations:
+            for op in _reads(model, operation, address, thorough and index < _READ_IN_EVERY_WAY):
+                if NUMBER.search(json.dumps(op)) and repeat:
+                    is_main = operation is operations[0]
+                    op = op | {"repeat": min(repeat, _MAX_REPEATS)} if is_main else numbered(op, 0)
+                reads.setdefault(json.dumps(op), op)
+    return [op for op in reads.values() if model.offers(op["op"], *op)]
+
+
+def _named(model: Model, ops: Trace) -> Iterator[tuple[Address, int]]:
+    """Each once, with the `repeat` that numbers it."""
+    optional = [s.shape for s in model.declared.key.values() if isinstance(s, Optional)]
+    seen: list[Address] = []
+    for step in reversed(ops):
+        op = (
+            step if step["op"] in model.declared.operations else next(iter(model.calls(bare(step))))
+        )
+        for address in reversed(addresses_of(model, op)):
+            # What is below a thing, such as a subagent's transcript, must leave that thing alone.
+            above = {id: name for id, name in address.items() if id not in optional or id.default}
+            for each in (address, above):
+                if each not in seen:
+                    seen.append(each)
+                    yield each, step.get("repeat", 0)
+
+
+def _reads(model: Model, operation: Operation, address: Address, every_way: bool) -> Iterator[Op]:
+    if (op := aimed(operation, address)) is None:
+        return
+    at = Context(model.traits.details, op, next_number=lambda: 1)
+    others = {
+        n: list(s.small(at)) for n, s in operation.arguments.items() if n not in operation.ids
+    }
+    op |= {name: values[0] for name, values in others.items() if values[0] is not LEFT_OUT}
+    given = (
+        call_by_name(operation.audit_with, [], {"details": at.details})
+        if operation.audit_with
+        else {}
+    )
+    yield op | given
+    for name, values in others.items():
+        if every_way or not isinstance(operation.arguments[name], Optional):
+            yield from (op | given | {name: value} for value in values[1:])
+    yield from (op | {n: None} for n, s in operation.arguments.items() if isinstance(s, OrAll))

@@ -1,0 +1,211 @@
+"""A declared contract, fitted to a target: its model, with all that follows from it."""
+
+import functools
+import importlib.util
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sessioncheck.core.compare import Difference
+from sessioncheck.core.errors import CannotCheck, describe
+from sessioncheck.core.properties import Property, Violation
+from sessioncheck.core.steps import Op, Trace, operations
+from sessioncheck.core.traits import Traits
+from sessioncheck.derive import programs, rules, scenarios, script, simplify
+from sessioncheck.derive.adapter import DeclaredAdapter
+from sessioncheck.derive.audit import addresses_of, audit
+from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.model import Model
+from sessioncheck.engine.contract import Adapter, CaseDirectory, Wanted
+from sessioncheck.spec.batch import Batch
+from sessioncheck.spec.context import Chooser, call_by_name
+from sessioncheck.spec.contract import Check, Contract, Race
+from sessioncheck.targets.target import Target
+
+#: Examples come after this many derived traces of their kind, which keeps them in the minimum.
+_BEFORE_EXAMPLES = 7
+_PAST_ANY_TRACE = 90_000
+
+
+class Derived(Model):
+    """A subclass names its contract: `class Mine(Derived, declared=contract)`."""
+
+    def __init_subclass__(cls, declared: Contract | None = None) -> None:
+        if declared:
+            cls.declared = cls.store = declared
+            cls.name, cls.properties = declared.name, declared.properties
+
+    def __init__(self, target: Target, traits: Traits) -> None:
+        super().__init__(target, traits)
+        binding = self.declared.binding
+        for module in [
+            *binding.imports,
+            *filter(importlib.util.find_spec, binding.optional_imports),
+        ]:
+            try:
+                importlib.import_module(module)
+            except ImportError as error:
+                raise CannotCheck(
+                    f"the {self.name} contract needs its framework, which comes with the extra "
+                    f"sessioncheck[{self.name}] ({describe(error)})"
+                ) from None
+
+    @functools.cached_property
+    def words(self) -> Vocabulary:
+        return Vocabulary(self)
+
+    def open(self, directory: CaseDirectory) -> Adapter:
+        return DeclaredAdapter(self.words, directory)
+
+    def name_failure(self, calls: Trace, state: Any, found: Difference) -> Property:
+        derived = max(self._in_play(calls, found), key=self.properties.index, default=None)
+        if hook := self.declared.name_failure:
+            offered = {"calls": calls, "state": state, "found": found, "after": self.after}
+            named = self.by_name.get(call_by_name(hook, [], offered | {"derived": derived}) or "")
+            derived = named or derived
+        # The level comes from the model alone, so no name can make a failure weaker.
+        if derived and derived.level == "must":
+            return derived
+        return next(listed for listed in self.properties if listed.level == "must")
+
+    def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
+        return audit(self, ops, thorough=thorough)
+
+    def follow_up(self, op: Op) -> list[Op]:
+        draft, words = Draft(self.words), self.words
+        draft.skip_numbers(_PAST_ANY_TRACE)
+        known = op["op"] in self.declared.operations and "repeat" not in op
+        address = words.home | (addresses_of(self, op)[-1] if known else {})
+        # A store that promises to recover must also take the same call again.
+        again = [op] if self.recovers and self.declared.strict else []
+        return [*again, *draft.fill(1, address).steps]
+
+    def sample(self) -> tuple[Trace, Op]:
+        draft = Draft(self.words).fill(1)
+        return draft.steps, draft.usual(self.words.reads[0])
+
+    def draw(self, choose: Chooser, wanted: Wanted) -> Trace:
+        return rules.draw_trace(self.words, choose, wanted)
+
+    def scenarios(self) -> Iterable[Trace]:
+        yield from self._examples("sequential")
+        yield from scenarios.scenarios(self.words)
+
+    def large_scenarios(self) -> Iterable[Trace]:
+        return scenarios.large_scenarios(self.words)
+
+    def further_scenarios(self) -> Iterable[Trace]:
+        return scenarios.further_scenarios(self.words)
+
+    def damage_scenarios(self) -> Iterable[Trace] | str:
+        damage = [each for each in self.declared.operations.values() if each.kind == "damage"]
+        if not damage:
+            return super().damage_scenarios()
+        lacking = self.lacking({"op": damage[0].name})
+        return self.traits.lacks[lacking] if lacking else self._examples("corruption")
+
+    def short_scenarios(self) -> Sequence[Trace]:
+        return self._short_scenarios
+
+    def races(self) -> Sequence[Race]:
+        return self._races
+
+    def free_scenarios(self) -> Sequence[Trace]:
+        return list(self._examples("concurrency"))
+
+    def opening(self) -> Trace:
+        return Draft(self.words).fill(2).steps
+
+    def alphabet(self, steps: Trace, state: Any) -> Sequence[Op]:
+        draft = Draft(self.words).resume(steps, state)
+        draft.skip_numbers(10 * len(steps))  # so that equal states have equal futures
+        return programs.alphabet(draft)
+
+    def simpler(self, op: Op) -> Iterator[Op]:
+        return simplify.simpler(self.words, op)
+
+    def realigned(self, original: Trace, edited: Trace) -> Iterable[Trace]:
+        return simplify.realigned(self, original, edited)
+
+    def tidied(self, steps: Trace) -> Iterable[Trace]:
+        return simplify.tidied(self, steps)
+
+    def is_unrelated(self, op: Op, other: Op) -> bool:
+        return any(
+            op.get(name) != other.get(name)
+            for name in self.declared.key.keys() & op.keys() & other.keys()
+        )
+
+    def script(self, violation: Violation) -> str | None:
+        return script.write(violation, self.words)
+
+    def symbolic(self, text: str, directory: CaseDirectory) -> str:
+        symbols = self.declared.binding.symbols
+        return symbols(directory.nonce).in_text(text) if symbols else text
+
+    @functools.cached_property
+    def _short_scenarios(self) -> list[Trace]:
+        derived = list({_outline(s): s for s in programs.short_scenarios(self.words)}.values())
+        examples = [s for s in self._examples("faults") if self._can_stage(operations(s))]
+        return [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
+
+    @functools.cached_property
+    def _races(self) -> list[Race]:
+        derived = list(programs.races(self.words))
+        examples = [
+            race
+            for race in self.declared.races
+            if self._can_stage([op for steps in (race.setup, *race.tasks) for op in steps])
+        ]
+        return [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
+
+    def _examples(self, check: Check) -> Iterator[Trace]:
+        for traces in self.declared.examples_for(check):
+            for steps in call_by_name(traces, [], {"details": self.traits.details}):
+                if not any(Model.skip_reason(self, op) for op in operations(steps)):
+                    yield list(steps)
+
+    def _can_stage(self, ops: Trace) -> bool:
+        has_faults = any("fault" in op for op in ops)
+        return all(self.offers(op["op"], *op) for op in ops) and (
+            self.traits.calls_are_visible or not has_faults
+        )
+
+    def _in_play(self, calls: Trace, found: Difference) -> Iterator[Property]:
+        """The properties that the last call, and the writes before it, have to do with."""
+        named: dict[Any, set[Any]] = {}
+        for op in calls:
+            operation, is_last = self.operation(op), op is calls[-1]
+            if operation.checks and (is_last or operation.kind != "read"):
+                yield operation.checks
+            for name, shape in operation.arguments.items():
+                if shape.checks is None:
+                    continue
+                if name in self.declared.key:
+                    named.setdefault(shape.checks, set()).add((name, op.get(name)))
+                elif isinstance(shape, Batch):
+                    is_altered = found.kind == "changed" and found.path != "result"
+                    yield from [shape.checks] if is_altered else []
+                elif name in op and (is_last or name in operation.ids):
+                    yield shape.checks
+        for separate, pairs in named.items():
+            if len(pairs) > len({name for name, _ in pairs}):
+                yield separate
+
+
+def fitted_class(contract: Contract) -> type[Derived]:
+    class Fitted(Derived, declared=contract):
+        pass
+
+    return Fitted
+
+
+def _outline(steps: Trace) -> str:
+    """The same for traces that differ only in the numbers of their values."""
+    return json.dumps([{n: _size(v) for n, v in step.items()} for step in steps])
+
+
+def _size(value: object) -> object:
+    if isinstance(value, list):
+        return [len(value), len(repr(value)) // 1000]
+    return len(repr(value)) // 1000 if isinstance(value, dict) else value

@@ -1,0 +1,133 @@
+"""How the steps of a declared contract get simpler, going by the types of their arguments."""
+
+from collections.abc import Iterator
+
+from sessioncheck.core.steps import (
+    NUMBER,
+    Op,
+    Trace,
+    bare,
+    edited,
+    operations,
+    without,
+)
+from sessioncheck.derive.audit import addresses_of
+from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.model import Model
+from sessioncheck.spec.ids import Id
+from sessioncheck.spec.scalars import Count
+from sessioncheck.spec.shapes import Optional
+from sessioncheck.spec.simpler import simpler_json
+
+
+def simpler(words: Vocabulary, op: Op) -> Iterator[Op]:
+    model = words.model
+    if op["op"] not in model.declared.operations:
+        return
+    operation = model.operation(op)
+    if "scribble" in op:
+        yield without(op, "scribble")
+    # A plainer operation on the same thing, so that the failure is named after the right one.
+    plainer = words.reads[0] if operation.kind == "read" else words.grow
+    if operation.kind != "damage" and operation not in (plainer, words.create):
+        for address in addresses_of(model, op)[::-1]:
+            if address.keys() >= words.home.keys():
+                yield Draft(words).usual(plainer, address)
+    yield from operation.simpler(op) if operation.simpler else ()
+    if operation.batch and "count" in op:
+        if type(op["count"]) is int and op["count"] <= 3 and "each" not in op:
+            yield from model.calls(op)
+        yield from (without(op, name) for name in ("each", "first") if name in op)
+        yield from (op | {"count": count} for count in simpler_json(op["count"]))
+    present = [(name, shape) for name, shape in operation.arguments.items() if name in op]
+    yield from (without(op, name) for name, shape in present if isinstance(shape, Optional))
+    for name, shape in present:
+        yield from (op | {name: value} for value in shape.simpler(op[name]))
+
+
+def realigned(model: Model, original: Trace, changed: Trace) -> Iterator[Trace]:
+    if len(changed) == len(original):
+        yield _with_equal_values_changed(original, changed)
+    yield _with_counts_moved(model, original, changed)
+    # A step that took a value away can go only if that value goes too.
+    gone = len(original) - len(changed)
+    for index, step in enumerate(changed if 0 < gone <= 2 else ()):
+        batch = (
+            model.declared.operations[step["op"]].batch
+            if step["op"] in model.declared.operations
+            else None
+        )
+        if batch and len(step.get(batch[0], ())) > gone:
+            yield [
+                *changed[:index],
+                step | {batch[0]: step[batch[0]][:-gone]},
+                *changed[index + 1 :],
+            ]
+            return
+
+
+def tidied(model: Model, steps: Trace) -> Iterator[Trace]:
+    """With plain ids of every kind, and then of each kind alone. Their order is kept."""
+    names: dict[Id, set[str]] = {}
+    for op in operations(steps):
+        for field, id in _ids_of(model, op):
+            if not NUMBER.search(name := op.get(field) or id.default or ""):
+                names.setdefault(id, set()).add(name)
+
+    def renamed(op: Op, kinds: list[Id]) -> Op:
+        for field, id in _ids_of(model, op):
+            if id in kinds and op.get(field) in names[id]:
+                order = sorted(names[id] - {""}, key=lambda name: (name != id.default, name))
+                op = op | {field: id.name(order.index(op[field]) + 1)}
+                if op[field] == id.default and isinstance(
+                    model.operation(op).arguments[field], Optional
+                ):
+                    op = without(op, field)
+        return op
+
+    for kinds in [list(names), *([id] for id in names)]:
+        yield edited(steps, lambda op: renamed(op, kinds))  # noqa: B023 (used at once)
+
+
+def _ids_of(model: Model, op: Op) -> list[tuple[str, Id]]:
+    operation = model.declared.operations.get(op["op"])
+    return list(operation.ids.items()) if operation else []
+
+
+def _with_equal_values_changed(original: Trace, changed: Trace) -> Trace:
+    """That two steps have the same value is often the point, as when a write is sent again."""
+    edits = [
+        (name, old[name], new[name])
+        for old, new in zip(original, changed, strict=True)
+        for name in bare(old).keys() & new.keys()
+        if isinstance(old[name], dict | list) and name != "tasks" and old[name] != new[name]
+    ]
+    return edited(changed, lambda op: op | {n: new for n, old, new in edits if op.get(n) == old})
+
+
+def _with_counts_moved(model: Model, original: Trace, changed: Trace) -> Trace:
+    """Moves each count by as much as the edit has changed what it is near."""
+
+    def sizes(state: object, op: Op) -> dict[str, int]:
+        operation = model.declared.operations.get(op["op"])
+        shapes = operation.arguments.items() if operation and "repeat" not in op else ()
+        bare_shapes = ((n, s.shape if isinstance(s, Optional) else s) for n, s in shapes if n in op)
+        return {n: model.ask(s.near, state, op) for n, s in bare_shapes if isinstance(s, Count)}
+
+    def moved(op: Op, state: object) -> Op:
+        old, new = before.get(id(op), {}), sizes(state, op)
+        return op | {name: max(op[name] + new[name] - size, 0) for name, size in old.items()}
+
+    before: dict[int, dict[str, int]] = {}
+    state = model.initial()
+    for step in original:
+        inner = [op for task in step.get("tasks", ()) for op in task["ops"]]
+        before |= {id(op): sizes(state, op) for op in (step, *inner)}
+        state = model.after(state, [step])
+    if not any(before.values()):
+        return changed
+    steps, state = [], model.initial()
+    for step in changed:
+        steps += edited([step], lambda op: moved(op, state))  # noqa: B023 (used at once)
+        state = model.after(state, steps[-1:])
+    return steps

@@ -1,0 +1,150 @@
+"""A step's native call, as Python source."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import AS_INTEGER, NUMBER, Op, bare
+from sessioncheck.derive.draft import Vocabulary
+from sessioncheck.derive.scribbling import scribble
+from sessioncheck.derive.source import Definitions, Inexpressible
+from sessioncheck.spec.batch import SHORTHAND
+from sessioncheck.spec.binding import Method
+from sessioncheck.spec.context import Context, parameters_of
+
+#: What a script has for the things that a binding's functions may ask for.
+_STAND_INS = {"directory": "directory", "kept": "kept", "beat": "lambda: None", "parts": "{}"}
+
+
+def literal(value: Json, *, numbered: bool = False) -> str:
+    """In ASCII, so that text that looks alike can be told apart. If `numbered`, it may use `n`."""
+    if isinstance(value, dict):
+        if value.keys() == {"$unserialisable"}:
+            return "object()"
+        fields = (f"{literal(k)}: {literal(v, numbered=numbered)}" for k, v in value.items())
+        return "{" + ", ".join(fields) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(literal(each, numbered=numbered) for each in value) + "]"
+    if isinstance(value, str) and numbered and NUMBER.search(value):
+        return f"f{value!a}"
+    if numbered and value == AS_INTEGER:
+        return "n"
+    if isinstance(value, str) and (run := re.match(r"(?s)(.{1,5}?)\1{99,}", value)):
+        rest = f" + {literal(value[run.end() :])}" if run.end() < len(value) else ""
+        return f"{run[1]!a} * {run.end() // len(run[1])}{rest}"
+    return ascii(value)
+
+
+class Syntax:
+    """One for each script, since it collects the definitions that the script needs."""
+
+    def __init__(self, words: Vocabulary) -> None:
+        self.definitions = Definitions()
+        self._words, self._model = words, words.model
+        self._binding = words.model.declared.binding
+        self._symbols = self._binding.symbols and self._binding.symbols(0)
+
+    def value(self, data: Json, *, numbered: bool = False) -> str:
+        return literal(self._symbols.concrete(data) if self._symbols else data, numbered=numbered)
+
+    def call(self, op: Op, store: str, *, answer: bool, given: str = "") -> str:
+        """With `answer`, it evaluates to what the model answers.
+
+        The batch may be `given` already.
+        """
+        operation = self._model.operation(op)
+        if not isinstance(method := operation.native, Method):
+            return self.function(method, store, operation.defaults | op)
+        if method.of is not None and self._model.traits.awaits:
+            raise Inexpressible  # the module's functions would not await the store's calls
+        sources = self.parameters(op)
+        if given:
+            sources[self.stored_parameter(op)] = given
+        listed = [sources.pop(name) for name in method.positional_names if name in sources]
+        listed += [f"{name}={source}" for name, source in sources.items()]
+        if method.of is None:
+            wait = "await " if self._model.traits.awaits else ""
+            call = f"{wait}{store}.{method.name}({', '.join(listed)})"
+        else:
+            module = self.definitions.name_of(method.of)
+            call = f"{module}.{method.name}({', '.join([store, *listed])})"
+        return self.answer(op, call) if answer else call
+
+    def answer(self, op: Op, result: str) -> str:
+        method = self._model.operation(op).native
+        if not isinstance(method, Method):
+            return result
+        if op["op"] not in self._words.answering:
+            return f"({result}) and None"
+        return self._through(method.view, self._through(method.returns.from_native, result))
+
+    def parameters(self, op: Op) -> dict[str, str]:
+        operation, is_repeated = self._model.operation(op), "repeat" in op
+        method, codecs = operation.native, self._binding.codecs
+        if not isinstance(method, Method):
+            return {}
+        concrete = self._symbols.concrete(op) if self._symbols else op
+        data = method.parameters(operation.defaults | concrete)
+        sources = {name: literal(value, numbered=is_repeated) for name, value in data.items()}
+        if operation.batch and "count" in op:
+            field, batch = operation.batch
+            template = batch.element.usual(Context(self._model.traits.details))
+            first = op.get("first", 0)
+            numbers = f"range({first}, {first + op['count']})"
+            sources[field] = f"[{self.value(template, numbered=True)} for n in {numbers}]"
+        return {
+            n: self._through(codecs[n].to_native, s) if n in codecs else s
+            for n, s in sources.items()
+        }
+
+    def stored_parameter(self, op: Op) -> str:
+        """The last one that holds a list or an object, if any does."""
+        return next((name for name in reversed(bare(op)) if isinstance(op[name], list | dict)), "")
+
+    def function(self, function: Callable[..., Any], store: str, op: Op) -> str:
+        is_async, traits = inspect.iscoroutinefunction(function), self._model.traits
+        if (traits.awaits and not is_async and op) or (
+            op.keys() & SHORTHAND and self._model.operation(op).batch
+        ):
+            raise Inexpressible
+        concrete = self._symbols.concrete(op) if self._symbols else op
+        data = concrete | {
+            "op": bare(concrete),
+            "details": dict(traits.details),
+            "lacks": list(traits.lacks),
+        }
+        offered = {
+            name: literal(value, numbered="repeat" in op) for name, value in data.items()
+        } | _STAND_INS
+        listed = [
+            store,
+            *(f"{n}={offered[key]}" for n, key in parameters_of(function)[1:] if key in offered),
+        ]
+        call = f"{self.definitions.name_of(function)}({', '.join(listed)})"
+        return f"await {call}" if is_async else call
+
+    def scribbling(self, *names: str) -> str:
+        return f"{self.definitions.name_of(scribble)}([{', '.join(names)}])"
+
+    def is_compact(self, step: Op) -> bool:
+        """Whether a step that stands for many calls can be written as a loop."""
+        is_declared = step["op"] in self._model.declared.operations
+        shorthand = self._model.declared.shorthand
+        has_numbered_symbols = self._symbols and any(
+            NUMBER.search(step.get(name) or "") for name in self._model.operation(step).ids
+        )
+        return (
+            is_declared
+            and "each" not in step
+            and not (shorthand and shorthand(step))
+            and not has_numbered_symbols
+        )
+
+    def _through(self, function: Callable[..., Any] | None, source: str) -> str:
+        if function is None:
+            return source
+        wants_details = ("details", "details") in parameters_of(function)
+        details = f", details={literal(dict(self._model.traits.details))}" if wants_details else ""
+        return f"{self.definitions.name_of(function)}({source}{details})"

@@ -1,0 +1,102 @@
+"""Collects the distinct violations of a run, each shrunk once."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import attrs
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.properties import Violation
+from sessioncheck.core.waivers import Waiver, covering
+from sessioncheck.engine.contract import FittedContract
+from sessioncheck.engine.shrink import shrink
+from sessioncheck.engine.worker import HUNG, Worker
+from sessioncheck.world.faults import is_repeatable
+
+_SECONDS_EACH = 4.0
+_SECONDS_IN_ALL = 15.0
+_SECONDS_WHEN_SPENT = 0.25
+# A violation often shrinks into one that is known. The next that looks like it may not.
+_ATTEMPTS = 3
+
+
+@attrs.define
+class Finding:
+    violation: Violation
+    check: str
+    target: str
+    volatile: bool
+    #: Whether its trace fails every time.
+    repeats: bool = True
+    file: Path | None = None
+    waiver: Waiver | None = None
+    #: The same steps as a Python program, and the segments that they make.
+    script: str | None = None
+    lineage: Sequence[Json] = ()
+
+    @classmethod
+    def of(cls, violation: Violation, check: str, contract: FittedContract[Any]) -> Self:
+        target = contract.target
+        return cls(
+            violation,
+            check,
+            target.name,
+            target.volatile,
+            repeats=violation.exact,
+            waiver=covering(target.waivers, violation.property.name, violation.difference.path),
+            script=contract.script(violation),
+            lineage=contract.lineage(violation.steps),
+        )
+
+
+class Findings:
+    def __init__(self, known: Sequence[Finding] = (), *, patience: float = 1.0) -> None:
+        """`patience` multiplies the time that shrinking may take."""
+        self.distinct = {finding.violation.signature(): finding for finding in known}
+        self._attempts: Counter[tuple[str, ...]] = Counter()
+        self._shrank_into: dict[tuple[str, ...], Finding] = {}
+        self._seconds_each = _SECONDS_EACH * patience
+        self._seconds_left = _SECONDS_IN_ALL * patience
+
+    def absorb(self, shards: Sequence["Findings"]) -> None:
+        """Take in what copies of this collection have found in other processes."""
+        known = set(self.distinct)
+        for shard in shards:
+            for signature, finding in list(shard.distinct.items()):
+                rival = self.distinct.setdefault(signature, finding)
+                if signature not in known and len(finding.violation.steps) < len(
+                    rival.violation.steps
+                ):
+                    self.distinct[signature] = finding
+            self._attempts |= shard._attempts
+            self._shrank_into |= shard._shrank_into
+            self._seconds_left = min(self._seconds_left, shard._seconds_left)
+
+    def has_hang(self) -> bool:
+        return any(kind == HUNG for _, kind in self.distinct)
+
+    def add(self, violation: Violation, check: str, worker: Worker) -> Finding | None:
+        """The finding that the violation turns out to be. None for a stall that never recurs."""
+        if known := self.distinct.get(violation.signature()):
+            return known
+        look = (*violation.signature(), violation.steps[-1]["op"])
+        hung = violation.difference.kind == HUNG
+        self._attempts[look] += 1
+        patient = self._seconds_left > 0 and not hung
+        if look in self._shrank_into and (self._attempts[look] > _ATTEMPTS or not patient):
+            return self._shrank_into[look]
+        started = time.monotonic()
+        seconds = max(_SECONDS_WHEN_SPENT, min(self._seconds_each, self._seconds_left))
+        smallest = shrink(worker, violation, seconds)
+        self._seconds_left -= time.monotonic() - started
+        if smallest is None and hung and (is_repeatable(violation.steps) or self.has_hang()):
+            return None
+        finding = Finding.of(
+            smallest or attrs.evolve(violation, exact=False), check, worker.contract
+        )
+        finding = self.distinct.setdefault(finding.violation.signature(), finding)
+        self._shrank_into[look] = finding
+        return finding

@@ -1,0 +1,61 @@
+"""Whether a step is well formed. Each function raises `ValueError`, saying what is wrong."""
+
+from typing import Any
+
+from sessioncheck.core.steps import (
+    CRASHES,
+    FREE,
+    LOCAL_HANDLES,
+    PROCESS_HANDLES,
+    Op,
+    bare,
+    handle_of,
+    is_operation,
+    numbered,
+)
+from sessioncheck.engine.contract import FittedContract
+from sessioncheck.world.faults import source_of
+
+_MAX_TASKS = 16
+_MAX_REPEATS = 100_000
+
+
+def validate(step: object, contract: FittedContract[Any]) -> None:
+    if not isinstance(step, dict) or not isinstance(step.get("op"), str):
+        raise ValueError('a step is an object with an "op"')
+    if step["op"] == "concurrently":
+        return _validate_tasks(step, contract)
+    if handle_of(step) not in (*LOCAL_HANDLES, *PROCESS_HANDLES):
+        raise ValueError('"handle" must be A, B, P or Q')
+    if "crash" in step and (step["crash"] not in CRASHES or handle_of(step) in PROCESS_HANDLES):
+        raise ValueError('"crash" must be "kill" or "power-cut", on handle A or B')
+    if step.get("fault") is not None:  # a null fault only counts the calls
+        source_of(step["fault"]).check_handle(handle_of(step))
+    if "repeat" in step:
+        if type(step["repeat"]) is not int or not 1 <= step["repeat"] <= _MAX_REPEATS:
+            raise ValueError(f'"repeat" must be from 1 to {_MAX_REPEATS:,}')
+        step = numbered(step, step["repeat"] - 1)
+    if is_operation(step):
+        contract.validate(bare(step))
+
+
+def _validate_tasks(step: Op, contract: FittedContract[Any]) -> None:
+    tasks, schedule = step.get("tasks"), step.get("schedule")
+    if not isinstance(tasks, list) or not 1 <= len(tasks) <= _MAX_TASKS:
+        raise ValueError(f'"tasks" must be a list of 1 to {_MAX_TASKS}')
+    for task in tasks:
+        match task:
+            case {"handle": str(handle), "ops": [_, *_] as ops}:
+                for op in ops:
+                    validate(op | {"handle": handle} if isinstance(op, dict) else op, contract)
+                    if not is_operation(op) or "crash" in op:
+                        raise ValueError("a task holds plain operations only")
+            case _:
+                raise ValueError('a task needs a "handle" and some "ops"')
+    if any(sum(task["handle"] == name for task in tasks) > 1 for name in PROCESS_HANDLES):
+        raise ValueError("a process runs one task at a time")
+    if schedule != FREE and not (
+        isinstance(schedule, list)
+        and all(isinstance(s, list) and [type(n) for n in s] == [int, int] for s in schedule)
+    ):
+        raise ValueError('"schedule" must be "free" or a list of [decision, task] pairs')

@@ -1,0 +1,1 @@
+"""What users touch: the command, the pytest suite, the state machine and the reports."""

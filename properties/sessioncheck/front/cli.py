@@ -1,0 +1,139 @@
+"""The `sessioncheck` command. Imports wait for a subcommand, so that `--help` is quick."""
+
+import functools
+import math
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sessioncheck.core import defaults
+from sessioncheck.core.errors import CannotCheck, harmless, without_passwords
+
+
+class _Seconds(click.FloatRange):
+    name = "seconds"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> float:
+        seconds: float = super().convert(value, param, ctx)
+        if not math.isfinite(seconds):
+            self.fail(f"{value} is not a number of seconds", param, ctx)
+        return seconds
+
+
+_option = functools.partial(click.option, show_default=True)
+_PATH = click.Path(path_type=Path)
+
+
+def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
+    options = [
+        _option(
+            "--level",
+            type=click.Choice(["must", "should", "implied"]),
+            help="The weakest kind of property that fails the run. Weaker ones warn.  "
+            "[default: must, or that of a saved trace]",
+        ),
+        _option(
+            "--timeout",
+            type=_Seconds(0, defaults.MAX_TIMEOUT, min_open=True),
+            default=defaults.TIMEOUT,
+            help="How long one call may take before the store counts as hung.",
+        ),
+        _option("--allow", type=_PATH, metavar="FILE", help="Waivers, as JSON, with reasons."),
+        _option("--volatile", is_flag=True, help="The store's data lives in one handle only."),
+        _option("--report", type=_PATH, metavar="FILE", help="Also write FILE.json or FILE.html."),
+    ]
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="sessioncheck")
+def group() -> None:
+    """Find the bugs that lose an AI agent's conversation.
+
+    Exits with 0 if everything held, 1 on a violation, and 2 if it could not check.
+    """
+
+
+@group.command()
+@click.argument("target", default="fs")
+@_option("--contract", default="segments", metavar="NAME", help="What the store promises.")
+@_option("--checks", metavar="A,B", help="Run only these.  [default: all]")
+@_option("--seed", type=int, help="Repeat an earlier search.  [default: random]")
+@_option("--time", type=_Seconds(0), default=defaults.SECONDS, help="For the whole search.")
+@_option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="Search in N processes.  [default: 2, if there are two cores]",
+)
+@_option("--save", type=_PATH, default=defaults.SAVE, metavar="DIR", help="Where traces go.")
+@_shared_options
+def check(**options: Any) -> int:
+    """Search for a sequence of operations that breaks TARGET.
+
+    TARGET is fs, memory, sqlite, redis://..., package.module:factory, path/file.py:factory or
+    exec:COMMAND. A factory takes a directory and returns a store.
+    """
+    from sessioncheck.front import commands
+
+    return commands.check(**options)
+
+
+@group.command()
+@click.argument("files", nargs=-1, type=_PATH, metavar="[FILE]...")
+@_option("--target", "targets", multiple=True, default=["fs"], help="The store; may be repeated.")
+@_option("--contract", metavar="NAME", help="For cases: service, trpc or adk.")
+@_shared_options
+def replay(**options: Any) -> int:
+    """Run saved traces again, or compare backends on cases.
+
+    A folder stands for the files in it. With no FILE, the shipped cases are run.
+    """
+    from sessioncheck.front import commands
+
+    return commands.replay(**options)
+
+
+@group.command()
+@_option("--contract", default="segments", metavar="NAME", help="Whose properties to list.")
+def properties(contract: str) -> int:
+    """List what is checked: each property with its level and source."""
+    from sessioncheck.front import commands
+
+    return commands.list_properties(contract)
+
+
+@group.command()
+@click.argument("target")
+def serve(target: str) -> int:
+    """Offer TARGET on standard input and output, as a driver for exec:COMMAND."""
+    from sessioncheck.front.serve import serve
+
+    return serve(target)
+
+
+def main() -> None:
+    # So that a cancelled CI job, like Ctrl-C, still cleans up and reports.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        sys.exit(group.main(prog_name="sessioncheck", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except (click.ClickException, CannotCheck) as error:
+        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+        click.echo(f"sessioncheck: {harmless(without_passwords(message))}", err=True)
+    except click.Abort:
+        click.echo("sessioncheck: interrupted", err=True)
+    except Exception:  # Python's own status would be 1, which says that the store has a bug
+        import traceback
+
+        click.echo(
+            f"sessioncheck: internal error, please report it: {traceback.format_exc()}", err=True
+        )
+    sys.exit(2)

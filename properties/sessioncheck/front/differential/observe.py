@@ -1,0 +1,109 @@
+"""Runs one case on one backend, and holds each outcome against the model."""
+
+import contextlib
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sessioncheck.core import properties
+from sessioncheck.core.compare import same
+from sessioncheck.core.properties import Property
+from sessioncheck.core.steps import RAISED, Op, Outcome, Trace, handle_of, is_exception, operations
+from sessioncheck.engine.contract import FittedContract
+from sessioncheck.engine.handles import HandleFailed, LocalHandle
+from sessioncheck.engine.judge import Judge
+from sessioncheck.engine.worker import Worker, WorkerLost
+from sessioncheck.engine.workspace import Workspace
+from sessioncheck.front.differential.spots import Spot, spots
+
+_DONE: Outcome = {"ok": None}
+
+
+class Answer(NamedTuple):
+    outcome: Outcome
+    #: The allowed outcome that is nearest to it, and each place at which it differs from that.
+    expected: Outcome
+    errors: Sequence[tuple[Spot, Property]]
+    #: What the model holds possible afterwards.
+    states: Sequence[Any] = ()
+
+
+def observe(worker: Worker, steps: Mapping[int, Op]) -> dict[int, Answer]:
+    """The answers, under the keys of their steps. A backend that hangs has only that one."""
+    keys, trace = list(steps), list(steps.values())
+    try:
+        outcomes = worker.ask(_perform, trace)
+    except WorkerLost as lost:
+        violation = worker.violation(trace, lost)
+        error = Spot(violation.difference), violation.property
+        return {keys[len(violation.steps) - 1]: Answer({}, {}, [error])}
+    judge = Judge(worker.contract)
+    return {
+        keys[index]: _judged(worker.contract, judge, trace[: index + 1], outcome)
+        for index, outcome in enumerate(outcomes)
+    }
+
+
+def forgets_between_handles(workspace: Workspace) -> bool:
+    """Whether the backend keeps a write, but only for the handle that made it."""
+    writes, read = workspace.contract.sample()
+    before, *_, own, other = _perform(workspace, [read, *writes, read, read | {"handle": "B"}])
+    return not same(before, own) and same(before, other)
+
+
+def _perform(workspace: Workspace, steps: Trace) -> list[Outcome]:
+    contract, outcomes = workspace.contract, []
+    handles: dict[str, LocalHandle] = {}
+    with workspace.new_directory() as directory:
+        for index, step in enumerate(steps):
+            workspace.heartbeat.at_step(index)
+            name = "A" if contract.traits.volatile else handle_of(step)
+            try:
+                if step["op"] == "reopen" and name in handles and not contract.traits.volatile:
+                    handles.pop(name).close()
+                if name not in handles:
+                    handles[name] = LocalHandle(contract, directory)
+                outcome = _DONE if step["op"] == "reopen" else handles[name].perform(step).outcome
+            except HandleFailed as failure:
+                outcome = {"error": RAISED, "exception": str(failure)}
+            if "exception" in outcome:
+                text = outcome["exception"].replace(str(directory.path), "<store>")
+                outcome = outcome | {"exception": contract.symbolic(text, directory)}
+            outcomes.append(outcome)
+        for handle in handles.values():
+            with contextlib.suppress(HandleFailed):  # everything has been read by now
+                handle.close()
+    return outcomes
+
+
+def _judged(contract: FittedContract[Any], judge: Judge, steps: Trace, outcome: Outcome) -> Answer:
+    op, state = steps[-1], judge.state
+    if op["op"] == "reopen":
+        if not contract.traits.volatile:
+            judge.reopen(handle_of(op))
+        failed = [(spot, properties.NO_UNEXPECTED_ERROR) for spot in spots(_DONE, outcome)]
+        return Answer(outcome, _DONE, failed, judge.possible)
+    objection = judge.accept(op, outcome, faulted=False)
+    if objection is None:
+        return Answer(outcome, outcome, [], judge.possible)
+    if not objection.breaks and not contract.is_read(op):
+        judge.possible = judge.if_interrupted(op)  # so that one wrong answer is one difference
+    actual = contract.comparable(state, op, outcome)
+    expected = min(
+        objection.allowed, key=lambda o: (("ok" in o) != ("ok" in actual), len(spots(o, actual)))
+    )
+    # Blaming goes through the whole case, so it is done once for a field of all the items.
+    blamed: dict[tuple[str, str], Property] = {}
+    errors = []
+    for spot in spots(expected, actual):
+        found = spot.difference
+        look = re.sub(r"^\[\d+\]", "", found.path), found.kind
+        if is_exception(outcome):
+            blamed[look] = properties.NO_UNEXPECTED_ERROR
+        elif look not in blamed:
+            path = f"result{found.path}" if "ok" in expected and "ok" in actual else ""
+            blamed[look] = objection.breaks or contract.name_failure(
+                operations(steps), state, found._replace(path=path)
+            )
+        errors.append((spot, blamed[look]))
+    return Answer(outcome, expected, errors, judge.possible)

@@ -1,0 +1,169 @@
+"""`suite`: the checks and the saved traces of one store, as a pytest class."""
+
+import functools
+import inspect
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+import pytest
+
+from sessioncheck import checks as all_checks
+from sessioncheck import contracts
+from sessioncheck.checks import Check
+from sessioncheck.checks.replay import replay
+from sessioncheck.checks.run import Options, Report, run_checks
+from sessioncheck.checks.search import Shard
+from sessioncheck.contracts import fit
+from sessioncheck.core import defaults, waivers
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.properties import LEVELS
+from sessioncheck.engine import traces
+from sessioncheck.engine.contract import FittedContract
+from sessioncheck.front import parcels, plugin
+from sessioncheck.front.report import data, text
+from sessioncheck.targets.loading import load
+
+
+def suite(
+    target: str | Callable[..., Any] = "fs",
+    *,
+    contract: str = "segments",
+    checks: str | Sequence[str] | None = None,
+    seed: int | None = None,
+    time: float = defaults.SECONDS,
+    jobs: int = 1,
+    level: Literal["must", "should", "implied"] = "must",
+    timeout: float = defaults.TIMEOUT,
+    allow: str | os.PathLike[str] | Sequence[Mapping[str, str]] = (),
+    volatile: bool = False,
+    save: str | os.PathLike[str] | None = None,
+    report: str | os.PathLike[str] | None = None,
+) -> type:
+    """A test class with a test for each saved trace and each check. Name it `Test...`.
+
+    The keywords are the options of `sessioncheck check`. `save` defaults to `counterexamples`
+    beside the calling file. `allow` is a file of waivers, or the list that such a file holds.
+    """
+    __tracebackhide__ = True
+    try:
+        kind, selected = contracts.find(contract), all_checks.select(checks)
+        is_file = isinstance(allow, str | os.PathLike)
+        allowed = waivers.load(Path(str(allow))) if is_file else waivers.parse(allow, "allow")
+        loaded = load(target, volatile=volatile, waivers=allowed)
+        if level not in LEVELS:
+            raise CannotCheck(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")
+        if jobs < 1 or not time >= 0 or not 0 < timeout <= defaults.MAX_TIMEOUT:
+            raise CannotCheck("jobs must be above 0, time at least 0, and timeout up to an hour")
+        if report is not None:
+            data.check_destination(Path(report))
+    except CannotCheck as error:
+        raise ValueError(str(error)) from None
+    caller = Path(inspect.stack(0)[1].filename).absolute()
+    folder = Path(save or caller.parent / defaults.SAVE).absolute()
+    saved = [path for path in sorted(folder.glob("*.jsonl")) if _may_be_of(contract, path)]
+
+    @functools.cache
+    def bound() -> FittedContract[Any]:
+        return fit(kind, loaded, timeout)
+
+    def search(check: Check, shard: Shard, request: pytest.FixtureRequest) -> Report:
+        config = request.config
+        applicable = sum(other.weight for other in selected if not other.skip_reason(bound()))
+        options = Options(
+            seed=_given(
+                request, "seed", config.stash.get(plugin.SEED, 0) if seed is None else seed
+            ),
+            seconds=_given(request, "time", time) * check.weight / (applicable or 1),
+            jobs=jobs,
+            shard=shard,
+            timeout=timeout,
+            level=level,
+            save=None if _is_worker(request) else Path(os.path.relpath(folder)),
+        )
+        result = run_checks(bound(), [check], options)
+        name = request.node.nodeid.rpartition("::test_check[")[0]
+        given = (None if path is None else os.fspath(path) for path in (save, report))
+        parcel = parcels.ShardReport(
+            name, result, os.path.relpath(caller, config.rootpath), *given
+        ).packed()
+        if plugin.COLLECTOR in config.stash:
+            config.stash[plugin.COLLECTOR].parcels.append(parcel)
+        elif _is_worker(request) and not result.interrupted:
+            request.node.stash[plugin.PARCEL] = parcel
+        else:  # nobody is there to take it
+            parcels.deliver([parcel], config.rootpath)
+        return result
+
+    class Suite:
+        def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+            """Under pytest-xdist, each check is split into a shard for each worker."""
+            if "check" in metafunc.fixturenames:
+                total = getattr(metafunc.config, "workerinput", {}).get("workercount", 1)
+                # In this order, because xdist gives each worker a run of consecutive tests.
+                parts = [(check, Shard(n, total)) for n in range(total) for check in selected]
+                ids = [c.name + f"-{shard.number}" * (total > 1) for c, shard in parts]
+                metafunc.parametrize(("check", "shard"), parts, ids=ids)
+
+        if saved:
+
+            @pytest.mark.parametrize("path", saved, ids=[path.stem for path in saved])
+            def test_saved(self, path: Path) -> None:
+                def run() -> Report:
+                    result = Report(contract, loaded.name, None, level)
+                    replay(traces.load(Path(os.path.relpath(path))), bound(), result, timeout)
+                    return result
+
+                _conclude(run, in_full=True)
+
+        @pytest.mark.sessioncheck_search
+        def test_check(self, check: Check, shard: Shard, request: pytest.FixtureRequest) -> None:
+            # The controller shows each finding of its workers once, when all are done.
+            _conclude(lambda: search(check, shard, request), in_full=not _is_worker(request))
+
+    return Suite
+
+
+def _is_worker(request: pytest.FixtureRequest) -> bool:
+    return hasattr(request.config, "workerinput") and plugin.SEED in request.config.stash
+
+
+def _given(request: pytest.FixtureRequest, option: str, otherwise: Any) -> Any:
+    value = request.config.getoption(f"--sessioncheck-{option}", None)
+    return otherwise if value is None else value
+
+
+def _may_be_of(contract: str, path: Path) -> bool:
+    try:
+        name = traces.load(path).header["contract"]
+    except CannotCheck:
+        return True  # its test will say what is wrong with it
+    return bool(name == contract or name not in contracts.NAMES)
+
+
+def _conclude(run: Callable[[], Report], *, in_full: bool) -> None:
+    __tracebackhide__ = True
+    try:
+        report = run()
+    except CannotCheck as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+    if report.interrupted:
+        raise KeyboardInterrupt
+    # One check cannot tell that a waiver is unused, so these wait for the plugin's summary.
+    report = attrs.evolve(report, waivers=(), skipped={})
+    [tally] = report.checks
+    lines = [text.tally_line(tally)]
+    if in_full:
+        lines += [*text.findings_lines(report), *report.warnings, "", text.summary(report)]
+    elif report.findings:
+        lines.append(f"{text.summary(report)} The steps are in the sessioncheck section below.")
+    message = "\n".join(lines)
+    if tally.status == "skipped":
+        pytest.skip(tally.reason)
+    if tally.status != "passed":
+        pytest.fail(message, pytrace=False)
+    if any(not finding.waiver for finding in report.findings):
+        warnings.warn(message, stacklevel=2)

@@ -1,0 +1,85 @@
+"""The report as data, and as a file."""
+
+import json
+from pathlib import Path
+
+import attrs
+
+from sessioncheck.checks.run import Report
+from sessioncheck.checks.tally import Tally
+from sessioncheck.core.compare import Json
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.engine.findings import Finding
+from sessioncheck.front.report.html import page
+from sessioncheck.front.report.text import replay_command
+
+VERSION = 1
+
+
+def check_destination(path: Path) -> None:
+    """Called before the run, so that a slip in the name costs no search."""
+    if path.suffix not in (".json", ".html"):
+        raise CannotCheck(f"{path}: the name of a report must end in .json or .html")
+    if path.is_dir() or not path.parent.is_dir():
+        raise CannotCheck(f"{path}: cannot write a file there")
+
+
+def write(data: Json, path: Path) -> None:
+    content = page(data) if path.suffix == ".html" else json.dumps(data, indent=2) + "\n"
+    try:
+        path.write_text(content, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise CannotCheck(f"{path}: {error.strerror}") from None
+
+
+def as_json(report: Report) -> Json:
+    return {
+        "version": VERSION,
+        "contract": report.contract,
+        "target": report.target,
+        "seed": report.seed,
+        "level": report.level,
+        "checks": [_check(tally) for tally in report.checks],
+        "violations": [_violation(finding) for finding in report.findings],
+        "warnings": report.warnings,
+        "skipped": [{"name": name, "reason": reason} for name, reason in report.skipped.items()],
+        "unused_waivers": [attrs.asdict(waiver) for waiver in report.unused_waivers()],
+    }
+
+
+def _check(tally: Tally) -> Json:
+    return {
+        "name": tally.name,
+        "status": tally.status,
+        "cases": tally.cases,
+        "steps": tally.steps,
+        "seconds": round(tally.seconds, 3),
+        "reason": tally.reason,
+        "undecided_cases": tally.undecided.total(),
+        "explored": dict(tally.counts) | tally.completed,
+        "situations": dict(sorted(tally.situations.items())),
+    }
+
+
+def _violation(finding: Finding) -> Json:
+    violation = finding.violation
+    return {
+        "property": violation.property.name,
+        "level": violation.property.level,
+        "check": finding.check,
+        "target": finding.target,
+        "steps": list(violation.steps),
+        "path": violation.difference.path,
+        "expected": violation.difference.expected,
+        "actual": violation.difference.actual,
+        "notes": list(violation.notes),
+        "file": None if finding.file is None else str(finding.file),
+        "command": replay_command(finding),
+        "sentence": violation.property.sentence,
+        "repeatable": finding.repeats,
+        "waived": finding.waiver and finding.waiver.reason,
+        "script": finding.script,
+        "timeline": [{"task": task, "call": call} for task, call in violation.timeline],
+        "history": list(violation.history),
+        "lineage": list(finding.lineage),
+    }

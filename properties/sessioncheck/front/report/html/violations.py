@@ -1,0 +1,132 @@
+"""One violation: its steps, its difference, its tasks in time, and its segments' lineage."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.properties import LEVELS
+from sessioncheck.core.steps import FREE, Op, handle_of, in_sequence
+from sessioncheck.front.report.html.markup import Content, Markup, badge, section, table, tag
+from sessioncheck.front.report.html.values import side_by_side
+from sessioncheck.front.report.text import call_text, value_text
+
+
+def verdict_of(found: Json, level: str) -> str:
+    """In a run that fails at `level`."""
+    if found.get("waived"):
+        return "allowed"
+    return "failed" if LEVELS.index(found["level"]) <= LEVELS.index(level) else "warning"
+
+
+def allowance(found: Json) -> Content:
+    return tag("p.note", f"Allowed: {found['waived']}") if found.get("waived") else None
+
+
+def violation(found: Json, level: str) -> Markup:
+    verdict = verdict_of(found, level)
+    where = tag("p", "At ", tag("code", found["path"])) if found["path"] else None
+    return tag(
+        f"article.{verdict}",
+        tag("h3", badge(verdict), " ", found["property"]),
+        tag("p", found["sentence"]) if found.get("sentence") else None,
+        tag("p.quiet", f"{found['level']} · found by {found['check']} on {found['target']}"),
+        allowance(found),
+        section("Steps", step_list(found["steps"]), 4),
+        section(
+            "Difference",
+            [
+                (tag("p.note", note) for note in found["notes"]),
+                where,
+                side_by_side(("Expected", "Actual"), found["expected"], found["actual"]),
+            ],
+            4,
+        ),
+        section("Calls in time", _history(found.get("history") or ()), 4),
+        section("Schedule", _timeline(found.get("timeline") or ()), 4),
+        section("Segments", _lineage(found.get("lineage") or ()), 4),
+        section("Reproduce", _reproduction(found), 4),
+    )
+
+
+def step_list(steps: Sequence[Op]) -> Markup:
+    named = any(handle_of(step) != "A" for step in in_sequence(steps))
+
+    def shown(step: Op) -> Content:
+        if step["op"] != "concurrently":
+            return [tag("span.handle", handle_of(step)) if named else None, _call(step)]
+        tasks = (
+            tag(
+                "div.task",
+                tag("div.quiet", f"task {index}, handle {task['handle']}"),
+                (tag("div", _call(op)) for op in task["ops"]),
+            )
+            for index, task in enumerate(step["tasks"])
+        )
+        how = "at the same time" + ", unscheduled" * (step["schedule"] == FREE)
+        return [how, tag("div.tasks", tasks)]
+
+    return tag("ol.steps", (tag("li", shown(step)) for step in steps))
+
+
+def _call(op: Op) -> Markup:
+    name, bracket, rest = call_text(op).partition("(")
+    return tag("code", tag("b", name), bracket, rest)
+
+
+def _history(calls: Sequence[Json]) -> Content:
+    """A column for each task. Time runs down, and a call reaches from its start to its end."""
+    if not calls:
+        return None
+    tasks = sorted({call["task"] for call in calls})
+    rows = sorted({call[edge] for call in calls for edge in ("start", "end")})
+
+    def box(call: Json) -> Markup:
+        outcome = call["outcome"]
+        first, last = (rows.index(call[edge]) + 2 for edge in ("start", "end"))
+        return tag(
+            "div.call",
+            _call(call["op"]),
+            tag("code.quiet", f"→ {value_text(outcome.get('ok', outcome))}"),
+            style=f"grid-column:{tasks.index(call['task']) + 1};grid-row:{first}/{last + 1}",
+        )
+
+    headings = (tag("div.lane", f"task {task}") for task in tasks)
+    columns = f"grid-template-columns:repeat({len(tasks)},minmax(12rem,1fr))"
+    return tag("div.scroll", tag("div.history", headings, map(box, calls), style=columns))
+
+
+def _timeline(events: Sequence[Json]) -> Content:
+    """A row for each turn that the scheduler gave a task, with the calls that it made then."""
+    if not events:
+        return None
+    tasks = sorted({event["task"] for event in events})
+    rows = []
+    for task, turn in itertools.groupby(events, key=lambda event: event["task"]):
+        calls = [[tag("code.chip", event["call"]), " "] for event in turn]
+        rows.append([tag("td.running", calls) if t == task else tag("td") for t in tasks])
+    return table("timeline", (f"task {task}" for task in tasks), rows)
+
+
+def _lineage(segments: Sequence[Json]) -> Content:
+    left = list(segments)
+
+    def branch(segment: Json) -> Markup:
+        children = [other for other in left if other["parent"] == segment["id"]]
+        left[:] = [other for other in left if other["parent"] != segment["id"]]
+        label = [tag("code.chip", str(segment["id"])), " ", tag("span.quiet", segment["how"])]
+        return tag("li", label, tag("ul", map(branch, children)) if children else None)
+
+    roots = []
+    while left:  # a trace may fork a segment onto its own ancestor, and then there is no root
+        ids = {segment["id"] for segment in left}
+        root = next((segment for segment in left if segment["parent"] not in ids), left[0])
+        left.remove(root)
+        roots.append(branch(root))
+    return tag("ul.lineage", roots) if roots else None
+
+
+def _reproduction(found: Json) -> Iterator[Markup]:
+    if command := found.get("command") or found["file"]:
+        yield tag("pre", command)
+    if found.get("script"):
+        yield tag("details", tag("summary", "As a script"), tag("pre", found["script"]))

@@ -1,0 +1,186 @@
+"""Findings and verdicts as plain text. Whatever came from a store or a file is made harmless."""
+
+import json
+import shlex
+import textwrap
+from collections.abc import Iterator
+
+from sessioncheck.checks.run import Report
+from sessioncheck.checks.tally import Tally
+from sessioncheck.core.compare import ABSENT, Json
+from sessioncheck.core.errors import harmless
+from sessioncheck.core.properties import Violation
+from sessioncheck.core.steps import FREE, Op, Trace, bare, handle_of, in_sequence, is_operation
+from sessioncheck.engine.findings import Finding
+from sessioncheck.engine.traces import script_beside
+
+_MAX_IN_FULL = 3
+_MAX_STEPS = 30
+_MAX_TEXT = 60
+_MAX_VALUE = 400
+
+
+def tally_line(tally: Tally, width: int = 11) -> str:
+    line = f"{harmless(tally.name):{width}}  {tally.status:9}"
+    if tally.cases:
+        line += f" {tally.cases:6,} cases {tally.steps:8,} steps {tally.seconds:5.1f} s "
+    return f"{line} {harmless(tally.reason)}".rstrip()
+
+
+def findings_lines(report: Report) -> Iterator[str]:
+    """The shortest few in full. One bug often breaks many properties, so the rest get a line."""
+    unwaived = [finding for finding in report.findings if not finding.waiver]
+    for finding in unwaived[:_MAX_IN_FULL]:
+        yield ""
+        yield from finding_lines(finding, report)
+    if rest := unwaived[_MAX_IN_FULL:]:
+        yield ""
+        yield "Also:"
+        for finding in rest:
+            violation = finding.violation
+            steps = counted(len(violation.steps), "step")
+            where = f"  {finding.file}" if finding.file else ""
+            yield harmless(
+                f"  {_verdict(finding, report)} {violation.property.name} ({steps}){where}"
+            )
+    if lines := remarks(report):
+        yield from ["", *lines]
+
+
+def remarks(report: Report) -> list[str]:
+    lines = [
+        *(f"Skipped {name}: {reason}" for name, reason in report.skipped.items()),
+        *(f"Allowed {f.waiver}: {f.waiver.reason}" for f in report.findings if f.waiver),
+        *(f"The waiver for {waiver} matched nothing." for waiver in report.unused_waivers()),
+    ]
+    return list(map(harmless, dict.fromkeys(lines)))
+
+
+def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
+    violation = finding.violation
+    broken = violation.property
+    lines = [
+        f"{_verdict(finding, report)} {broken.name} ({broken.level}, found by {finding.check})",
+        *textwrap.wrap(broken.sentence, 96, initial_indent="  ", subsequent_indent="  "),
+        "",
+        *step_lines(violation.steps),
+        "",
+        *difference_lines(violation),
+    ]
+    if not finding.repeats:
+        lines.append("  This does not fail every time, so a replay tries it many times.")
+    if finding.file:
+        lines += ["", f"  {replay_command(finding)}"]
+        if finding.script and (script := script_beside(finding.file)).exists():
+            lines.append(f"  {shlex.join(['python', str(script)])}")
+    return map(harmless, lines)
+
+
+def difference_lines(violation: Violation, *, with_call: bool = False) -> Iterator[str]:
+    found, last = violation.difference, violation.steps[-1]
+    yield from (f"  {note}" for note in violation.notes)
+    if with_call and is_operation(last):
+        yield f"  call      {handle_of(last)}: {call_text(last)}"
+    if found.path:
+        yield f"  at        {found.path}"
+    expected, actual = side_by_side(found.expected, found.actual)
+    yield from (f"  expected  {expected}", f"  actual    {actual}")
+
+
+def replay_command(finding: Finding) -> str | None:
+    if finding.file and "<" in finding.target:  # a lambda or a local function has no name to give
+        return shlex.join(["pytest", "-k", finding.file.stem])
+    command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
+    command += ["--volatile"] * finding.volatile
+    level = finding.violation.property.level
+    return shlex.join(command + ["--level", level] * (level != "must")) if finding.file else None
+
+
+def step_lines(steps: Trace) -> Iterator[str]:
+    named = any(handle_of(step) != "A" for step in in_sequence(steps))
+    for number, step in enumerate(steps, 1):
+        if _MAX_STEPS // 2 < number <= len(steps) - _MAX_STEPS // 2:
+            yield from ["      ..."] * (number == _MAX_STEPS // 2 + 1)
+        elif step["op"] != "concurrently":
+            yield f"  {number:2}. {f'{handle_of(step)}: ' * named}{call_text(step)}"
+        else:
+            yield f"  {number:2}. at the same time{', unscheduled' * (step['schedule'] == FREE)}:"
+            for index, task in enumerate(step["tasks"]):
+                label = f"task {index}, {task['handle']}:"
+                for position, op in enumerate(task["ops"]):
+                    yield f"        {' ' * len(label) if position else label} {call_text(op)}"
+
+
+def call_text(op: Op) -> str:
+    fields = [f"{name}={value_text(value)}" for name, value in bare(op).items() if name != "op"]
+    text = f"{op['op']}({', '.join(fields)})"
+    if "repeat" in op:
+        text += f"  for each n below {op['repeat']:,}"
+    if fault := op.get("fault"):
+        after = f" after a {fault['after']}" if "after" in fault else ""
+        text += f"  <- {fault['call']} call {fault['nth']}{after}: {fault['error']}"
+    return text + f"  <- crash: {op['crash']}" if "crash" in op else text
+
+
+def value_text(value: Json) -> str:
+    if value == ABSENT:
+        return "(nothing)"
+    text = _spelled(value)
+    return text if len(text) <= _MAX_VALUE else f"{text[:_MAX_VALUE]}..."
+
+
+def summary(report: Report) -> str:
+    failing = sum(map(report.fails_on, report.findings))
+    parts = [counted(failing, "violation") if failing else "No violation"]
+    allowed = sum(finding.waiver is not None for finding in report.findings)
+    if warned := len(report.findings) - failing - allowed:
+        parts.append(f"{counted(warned, 'warning')} below level {report.level}")
+    parts += [f"{allowed} allowed"] * bool(allowed)
+    for status in ("skipped", "undecided"):
+        if count := sum(tally.status == status for tally in report.checks):
+            parts.append(f"{count} {status}")
+    if all(tally.status == "skipped" for tally in report.checks):
+        parts = ["Nothing was checked"]
+    return ", ".join(parts) + ("." if report.seed is None else f". Seed {report.seed}.")
+
+
+def shared_start(left: str, right: str) -> int:
+    """The length of the start that both have."""
+    parted = (i for i, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
+    return next(parted, min(len(left), len(right)))
+
+
+def side_by_side(expected: Json, actual: Json) -> tuple[str, str]:
+    if not (isinstance(expected, str) and isinstance(actual, str)):
+        return value_text(expected), value_text(actual)
+    # Show where two texts part, and in escapes, since they may look alike.
+    start = max(0, shared_start(expected, actual) - 20)
+
+    def excerpt(text: str) -> str:
+        shown = json.dumps(text[start : start + _MAX_TEXT])
+        whole = not start and len(text) <= _MAX_TEXT
+        return shown if whole else f"{shown} (from {start:,} of {len(text):,} characters)"
+
+    return excerpt(expected), excerpt(actual)
+
+
+def _spelled(value: Json) -> str:
+    """As JSON, but with long text cut short, and a value that has a `kind` as a call."""
+    if isinstance(value, str) and len(value) > 3 * _MAX_TEXT:
+        return _spelled(f"{value[:20]}... ({len(value):,} characters)")
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelled, value[:50]))}]"
+    if not isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    kind = value.get("kind")
+    if isinstance(kind, str) and all(word.isidentifier() for word in (kind, *value)):
+        return f"{kind}({', '.join(f'{k}={_spelled(v)}' for k, v in value.items() if k != 'kind')})"
+    return "{" + ", ".join(f"{_spelled(k)}: {_spelled(v)}" for k, v in value.items()) + "}"
+
+
+def _verdict(finding: Finding, report: Report) -> str:
+    return "FAILED" if report.fails_on(finding) else "WARNING"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,1 +1,0 @@
-"""Draws traces: Hypothesis machines, and the values that every contract shares."""

@@ -1,0 +1,132 @@
+"""How a contract's operations reach a real store."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, Protocol
+
+import attrs
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import Op
+from sessioncheck.spec.context import call_by_name, parameters_of
+
+
+@attrs.frozen
+class Codec:
+    """Turns JSON into the store's own values, and back. Either function may also take `details`."""
+
+    to_native: Callable[..., Any] | None = None
+    from_native: Callable[..., Json] | None = None
+
+
+@attrs.frozen
+class Param:
+    """A parameter whose value `make` puts together from the arguments that it names."""
+
+    name: str
+    make: Callable[..., Json]
+
+
+class Method:
+    """A call of one method. It is data, so scripts and the stdio protocol follow from it.
+
+    Each parameter is the name of an argument, which is passed if the step has it, or a `Param`.
+    `returns` turns the result into JSON, and `view` picks from that what the model answers.
+    A store need not have an `optional` method. With `of`, it is a function of that module,
+    which takes the store first.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        /,
+        *positional: str | Param,
+        returns: Codec | None = None,
+        view: Callable[[Any], Json] | None = None,
+        optional: bool = False,
+        of: Any = None,
+        **keywords: str | Param,
+    ) -> None:
+        self.name, self.positional, self.keywords = name, positional, keywords
+        self.returns = returns or Codec()
+        self.view, self.optional, self.of = view, optional, of
+
+    @property
+    def positional_names(self) -> list[str]:
+        return [each if isinstance(each, str) else each.name for each in self.positional]
+
+    def parameters(self, op: Op) -> dict[str, Json]:
+        """By name, the positional ones first."""
+        sources = dict(zip(self.positional_names, self.positional, strict=True)) | self.keywords
+        return {
+            name: call_by_name(source.make, [], op) if isinstance(source, Param) else op[source]
+            for name, source in sources.items()
+            if isinstance(source, Param) or source in op
+        }
+
+
+class Symbols(Protocol):
+    """Stands between the short ids of a trace and the real ones of one case."""
+
+    def concrete(self, value: Json) -> Json: ...
+
+    def symbolic(self, value: Json) -> Json: ...
+
+    def in_text(self, text: str) -> str: ...
+
+
+@attrs.frozen(kw_only=True)
+class Wire:
+    """Offers a contract over stdio, where a call's parameters and result go as JSON."""
+
+    #: The fields of the answer to a request that raised, and the exception for such an answer.
+    error_fields: Callable[[Exception], Json] | None = None
+    exception: Callable[[Any, Mapping[str, Any]], Exception] | None = None
+    #: An optional parameter that is left out is sent as null.
+    sends_null: bool = False
+    #: Attributes of the store that its driver's handshake carries, with their defaults.
+    attributes: Mapping[str, Json] = attrs.field(factory=dict)
+
+
+@attrs.frozen(kw_only=True)
+class Binding:
+    """What is the same for all the native calls of a contract.
+
+    A native call is a `Method`, or a function of the store. Besides the arguments that it names,
+    such a function may take `details`, the case's `directory`, and `kept`: a dictionary for what
+    the caller keeps from one step to the next.
+    """
+
+    #: The parts of the key that the factory takes after the directory, to open one object for each.
+    factory_takes: Sequence[str] = ()
+    #: The interface is asynchronous, so even its plain methods are called on the event loop.
+    is_async: bool = False
+    #: What the store must have, besides each `Method` that is not optional.
+    methods: Sequence[str] = ()
+    #: Operations and arguments that the interface has no word for. `append via` is one's argument.
+    leaves_out: Collection[str] = ()
+    #: By the name of the parameter.
+    codecs: Mapping[str, Codec] = attrs.field(factory=dict)
+    #: The model's name for each class of error, or a function of the error that gives its outcome.
+    #: The function may take the `op`, `details`, and whether it is `racing`.
+    errors: Mapping[type[Exception], str | Callable[..., Json]] = attrs.field(factory=dict)
+    #: Looks at a store that has been written to, and says how it differs from others.
+    details: Callable[..., Mapping[str, Json]] | None = None
+    #: The same, for the operations, arguments and features that it lacks, each with the reason.
+    lacks: Callable[..., Any] | None = None
+    #: Makes the object that native calls get out of what the factory returned.
+    wrap: Callable[..., Any] | None = None
+    #: For an interface in which the object remembers a choice, such as a branch. A step that has
+    #: this function's arguments gets an object of its own, on which it is called first.
+    select: Callable[..., Any] | None = None
+    #: Makes the `Symbols` of a case, from a number that differs between cases.
+    symbols: Callable[[int], Symbols] | None = None
+    #: Modules of the framework. Importing them takes seconds, which in a call would look like a
+    #: hang.
+    imports: Sequence[str] = ()
+    #: The same, for those that only some operations need.
+    optional_imports: Sequence[str] = ()
+    wire: Wire | None = None
+
+    def selection_for(self, op: Op) -> Callable[..., Any] | None:
+        wanted = [key for _, key in parameters_of(self.select)[1:]] if self.select else []
+        return self.select if any(key in op for key in wanted if key != "op") else None

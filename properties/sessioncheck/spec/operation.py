@@ -1,0 +1,79 @@
+"""One operation of a contract: its arguments, its model function, its native call, its property."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeAlias
+
+import attrs
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.properties import Property
+from sessioncheck.core.steps import Op
+from sessioncheck.spec.batch import Batch
+from sessioncheck.spec.binding import Method
+from sessioncheck.spec.ids import Id, id_in
+from sessioncheck.spec.shapes import Shape
+
+Native: TypeAlias = Method | Callable[..., Any]
+#: By weaker property: whether an answer, beside the expected one, breaks that and nothing else.
+#: The function may also take the `state` and the `op`.
+Tolerances: TypeAlias = Mapping[Property, Callable[..., bool]]
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class Operation:
+    """Calling it gives a step, for an example. The fields after `arguments` are its options."""
+
+    name: str
+    kind: Literal["read", "write", "damage"]
+    #: Of the state and the arguments. It yields each allowed answer, a write with the next state.
+    model: Callable[..., Any]
+    native: Native
+    #: The parts of the key come first.
+    arguments: Mapping[str, Shape]
+    #: The property that a wrong answer breaks if this operation has a part in it.
+    checks: Property | None = None
+    #: `free`: what a read answers while a write overlaps it, or what other calls see while such a
+    #: write is under way, is unspecified. `composite`: it is judged as the store calls that it
+    #: makes. `never`: it is not raced.
+    overlaps: Literal["atomic", "free", "composite", "never"] = "atomic"
+    cancellable: bool = True
+    #: Yields each state that an unfinished call may leave. It may take `refused`.
+    partial: Callable[..., Any] | None = None
+    #: Of the state, the answer and the arguments: the answer without what is left free.
+    observe: Callable[..., Json] | None = None
+    tolerates: Tolerances = attrs.field(factory=dict)
+    #: Whether a read is part of every audit, of a thorough one, or of none.
+    audit: Literal["always", "thorough", "never"] = "always"
+    #: The arguments that it gets there, from the `details`.
+    audit_with: Callable[..., Op] | None = None
+    #: It is left out of audits until the trace has this operation.
+    after: str | None = None
+    #: A feature that the binding's `lacks` may name.
+    needs: str | None = None
+    #: A read that goes to the store's files behind its back.
+    external: bool = False
+    #: False if only examples use it.
+    generated: bool = True
+    #: Yields plainer steps to much the same effect, for the shrinker.
+    simpler: Callable[[Op], Any] | None = None
+
+    def __call__(self, **arguments: Json) -> Op:
+        """The parts of the key that are left out are those of the first thing in the store."""
+        first = {n: shape.name(1) for n, shape in self.arguments.items() if isinstance(shape, Id)}
+        given = {name.removesuffix("_"): value for name, value in arguments.items()}
+        return {"op": self.name, **first, **given}
+
+    @functools.cached_property
+    def ids(self) -> dict[str, Id]:
+        """The arguments that name something."""
+        return {name: id for name, shape in self.arguments.items() if (id := id_in(shape))}
+
+    @functools.cached_property
+    def defaults(self) -> Op:
+        return {name: id.default for name, id in self.ids.items() if id.default}
+
+    @functools.cached_property
+    def batch(self) -> tuple[str, Batch] | None:
+        batches = ((n, shape) for n, shape in self.arguments.items() if isinstance(shape, Batch))
+        return next(batches, None)

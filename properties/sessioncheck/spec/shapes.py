@@ -1,0 +1,371 @@
+"""The types of arguments, and how they combine. A dict is a record, and a literal a constant."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from hypothesis import strategies as st
+
+from sessioncheck.core.compare import Json, plain, same
+from sessioncheck.core.properties import Property
+from sessioncheck.core.steps import AS_INTEGER, numbered, without
+from sessioncheck.spec.context import Context, call_by_name
+from sessioncheck.spec.simpler import cuts, simpler_json
+
+#: The value of an optional field that is left out.
+LEFT_OUT: Any = object()
+
+
+class Shape(ABC):
+    """A set of JSON values, with the ones that are worth trying."""
+
+    #: The property that a wrong answer breaks if this argument has a part in it.
+    checks: Property | None = None
+
+    @abstractmethod
+    def draw(self, at: Context) -> Json:
+        """Any one, by way of `at.choose`."""
+
+    @abstractmethod
+    def small(self, at: Context) -> Iterator[Json]:
+        """The few plain ones that are raced, failed and crashed. The first is the usual one."""
+
+    @abstractmethod
+    def edges(self, at: Context) -> Iterator[Json]:
+        """Ones that between them have every alternative, with their texts at `at.extreme`."""
+
+    @abstractmethod
+    def accepts(self, value: Json, at: Context) -> bool:
+        """May also raise `ValueError`, to say why not."""
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        """Values to try in its place, the boldest first. Invalid ones are passed over."""
+        return simpler_json(value)
+
+    def is_refusable(self, value: Json) -> bool:
+        """Whether a store is free to turn the value down, if it then changes nothing."""
+        return False
+
+    def usual(self, at: Context) -> Json:
+        return next(self.small(at))
+
+
+def shape_of(described: Any) -> Shape:
+    if isinstance(described, Shape):
+        return described
+    if isinstance(described, dict) and described:
+        return Record(described)
+    if not same(plain(described), described):
+        raise TypeError(f"{described!r:.60} is neither a type such as Text() nor a JSON value")
+    return Constant(described)
+
+
+class Constant(Shape):
+    """`{n}` in a text stands for a number that no other value has."""
+
+    def __init__(self, value: Json) -> None:
+        self._value = value
+        self.is_numbered = not same(numbered(value, 0), value)
+
+    def draw(self, at: Context) -> Json:
+        return at.fill(self._value) if self.is_numbered else self._value
+
+    def small(self, at: Context) -> Iterator[Json]:
+        yield self.draw(at)
+
+    edges = small
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        if self._value == AS_INTEGER:
+            return type(value) is int
+        return type(value) is type(self._value) if self.is_numbered else same(value, self._value)
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        return iter(())
+
+
+class Record(Shape):
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self.fields = {name: shape_of(field) for name, field in fields.items()}
+
+    def draw(self, at: Context) -> Json:
+        return _present({name: field.draw(at) for name, field in self.fields.items()})
+
+    def small(self, at: Context) -> Iterator[Json]:
+        yield _present({name: field.usual(at) for name, field in self.fields.items()})
+
+    def edges(self, at: Context) -> Iterator[Json]:
+        """A field that has run out of edges starts again, with new numbers."""
+        streams = {name: field.edges(at) for name, field in self.fields.items()}
+        unfinished = set(streams)
+        while True:
+            record = {}
+            for name, field in self.fields.items():
+                try:
+                    record[name] = next(streams[name])
+                except StopIteration:
+                    unfinished.discard(name)
+                    streams[name] = field.edges(at)
+                    record[name] = next(streams[name])
+            if not unfinished:
+                return
+            yield _present(record)
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        return (
+            isinstance(value, dict)
+            and value.keys() <= self.fields.keys()
+            and all(f.accepts(value.get(name, LEFT_OUT), at) for name, f in self.fields.items())
+        )
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        if isinstance(value, dict) and value.keys() <= self.fields.keys():
+            yield from (without(value, n) for n in value if isinstance(self.fields[n], Optional))
+            for name, field in value.items():
+                yield from (value | {name: new} for new in self.fields[name].simpler(field))
+
+    def is_refusable(self, value: Json) -> bool:
+        fields = self.fields.items() if isinstance(value, dict) else ()
+        return any(name in value and field.is_refusable(value[name]) for name, field in fields)
+
+
+class OneOf(Shape):
+    """The first alternative is the plainest."""
+
+    def __init__(self, *alternatives: Any, checks: Property | None = None) -> None:
+        if not alternatives:
+            raise TypeError("OneOf() needs at least one alternative")
+        self.alternatives = list(map(shape_of, alternatives))
+        self.checks = checks
+
+    def draw(self, at: Context) -> Json:
+        return at.choose.pick(self.alternatives).draw(at)
+
+    def small(self, at: Context) -> Iterator[Json]:
+        return (alternative.usual(at) for alternative in self.alternatives[:2])
+
+    def edges(self, at: Context) -> Iterator[Json]:
+        # A record is made again for each alternative, which with long texts costs too much.
+        constants = all(isinstance(each, Constant) for each in self.alternatives)
+        for alternative in self.alternatives[: 1 if constants and at.extreme.is_bulky else None]:
+            yield from alternative.edges(at)
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        return any(alternative.accepts(value, at) for alternative in self.alternatives)
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        at = Context({}, next_number=lambda: 1)
+        if len(repr(plainest := self.usual(at))) < len(repr(value)):
+            yield plainest
+        for alternative in self.alternatives:
+            if alternative.accepts(value, at):
+                yield from alternative.simpler(value)
+
+    def is_refusable(self, value: Json) -> bool:
+        return any(alternative.is_refusable(value) for alternative in self.alternatives)
+
+
+class Optional(Shape):
+    """An argument or a field that may be left out, and usually is."""
+
+    def __init__(self, shape: Any) -> None:
+        self.shape = shape_of(shape)
+        self.checks = self.shape.checks
+
+    def draw(self, at: Context) -> Json:
+        return self.shape.draw(at) if at.choose.chance(0.5) else LEFT_OUT
+
+    def small(self, at: Context) -> Iterator[Json]:
+        yield LEFT_OUT
+        yield self.shape.usual(at)
+
+    def edges(self, at: Context) -> Iterator[Json]:
+        yield from self.shape.edges(at)
+        if at.extreme.sparse:
+            yield LEFT_OUT
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        return value is LEFT_OUT or self.shape.accepts(value, at)
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        return self.shape.simpler(value)
+
+    def is_refusable(self, value: Json) -> bool:
+        return self.shape.is_refusable(value)
+
+
+class Hazard(Optional):
+    """An optional part that many stores get wrong, which would then hide all else in its case.
+
+    It is drawn in few cases, and left out of the derived scenarios.
+    """
+
+    def __init__(self, name: str, shape: Any) -> None:
+        super().__init__(shape)
+        self._name = name
+
+    def draw(self, at: Context) -> Json:
+        choose = at.choose
+        is_met = not choose.mix.small and choose.uses(self._name) and choose.uses(self._name[::-1])
+        return super().draw(at) if is_met else LEFT_OUT
+
+    def small(self, at: Context) -> Iterator[Json]:
+        yield LEFT_OUT
+
+    edges = small
+
+
+class ListOf(Shape):
+    def __init__(self, element: Any, *, least: int = 0, checks: Property | None = None) -> None:
+        self.element = shape_of(element)
+        self.least = least
+        self.checks = checks
+
+    def draw(self, at: Context) -> Json:
+        return at.choose.several(lambda: self.element.draw(at), least=self.least)
+
+    def small(self, at: Context) -> Iterator[Json]:
+        for length in (1, 2):
+            yield [self.element.usual(at) for _ in range(max(length, self.least))]
+
+    def edges(self, at: Context) -> Iterator[Json]:
+        yield list(self.element.edges(at))
+        if at.extreme.sparse and not self.least:
+            yield []
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        is_list = isinstance(value, list) and len(value) >= self.least
+        return is_list and all(self.element.accepts(element, at) for element in value)
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        yield from (value[:start] + value[end:] for start, end in cuts(value))
+        for index, element in enumerate(value[:24]):
+            for new in self.element.simpler(element):
+                yield [*value[:index], new, *value[index + 1 :]]
+
+    def is_refusable(self, value: Json) -> bool:
+        return isinstance(value, list) and any(map(self.element.is_refusable, value))
+
+
+class Given(Shape):
+    """The shape that a function gives, from the store's `details` or from earlier arguments.
+
+    If it gives None, the argument is left out. Which values are valid is up to a `Payload`.
+    """
+
+    def __init__(self, shape: Callable[..., Any]) -> None:
+        self._shape = shape
+
+    def draw(self, at: Context) -> Json:
+        return self._at(at).draw(at)
+
+    def small(self, at: Context) -> Iterator[Json]:
+        return self._at(at).small(at)
+
+    def edges(self, at: Context) -> Iterator[Json]:
+        return self._at(at).edges(at)
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        return self._at(at).accepts(value, at)
+
+    def _at(self, at: Context) -> Shape:
+        described = call_by_name(self._shape, [], at.op | {"details": at.details})
+        return _NOTHING if described is None else shape_of(described)
+
+
+class From(Shape):
+    """The values of a Hypothesis strategy, which must be JSON. `edges` starts with a plain one."""
+
+    def __init__(self, strategy: st.SearchStrategy[Any], edges: Sequence[Json]) -> None:
+        if not edges:
+            raise TypeError("From() needs `edges`: a plain value, then any that are worth trying")
+        self._strategy = strategy
+        self._edges = edges
+
+    def draw(self, at: Context) -> Json:
+        return at.choose.draw(self._strategy)
+
+    def small(self, at: Context) -> Iterator[Json]:
+        return iter(self._edges[:2])
+
+    def edges(self, at: Context) -> Iterator[Json]:
+        return iter(self._edges)
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        return value is not LEFT_OUT
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        """Only what the strategy is known to make, since the model may define nothing else."""
+        return (edge for edge in self._edges if len(repr(edge)) < len(repr(value)))
+
+
+class Payload(Shape):
+    """What a store keeps, such as a message. It is made `like` that shape, but may be more.
+
+    `plain` is the ordinary one, with `{n}` to tell its copies apart. `typical` is a stretch of a
+    real conversation, or a function of the store's details that gives one. A function `valid` lets
+    traces hold, and shrink to, values of other shapes. Shrinking leaves the fields in `keep` alone.
+    """
+
+    def __init__(
+        self,
+        like: Any,
+        *,
+        plain: Json = None,
+        typical: Sequence[Json] | Callable[..., Sequence[Json]] = (),
+        valid: Callable[..., bool] | None = None,
+        refusable: Callable[[Json], bool] | None = None,
+        keep: Iterable[str] = (),
+    ) -> None:
+        self.like = shape_of(like)
+        self._typical = typical
+        self._plain = plain
+        self._valid = valid
+        self._refusable = refusable or self.like.is_refusable
+        self._keep = frozenset(keep)
+
+    def draw(self, at: Context) -> Json:
+        if at.choose.chance(0.6):
+            return self.like.draw(at)
+        if not at.choose.mix.small and at.choose.chance(0.4):
+            return at.choose.pick(list(self.edges(at)))
+        typical = () if at.choose.mix.small else self.typical(at.details)
+        return at.choose.pick(typical) if typical and at.choose.chance(0.5) else self.usual(at)
+
+    def typical(self, details: Mapping[str, Json]) -> Sequence[Json]:
+        return self._typical(details) if callable(self._typical) else self._typical
+
+    def small(self, at: Context) -> Iterator[Json]:
+        yield self.like.usual(at) if self._plain is None else at.fill(self._plain)
+
+    def edges(self, at: Context) -> Iterator[Json]:
+        return self.like.edges(at)
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        if self._valid is None:
+            return value in self.typical(at.details) or self.like.accepts(value, at)
+        offered = at.op | {"details": at.details}
+        return value is not LEFT_OUT and call_by_name(self._valid, [value], offered)
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        plainest = (numbered(self._plain, n) for n in (1, 2) if self._plain is not None)
+        yield from (each for each in plainest if len(repr(each)) < len(repr(value)))
+        yield from simpler_json(value, keep=self._keep) if self._valid else self.like.simpler(value)
+
+    def is_refusable(self, value: Json) -> bool:
+        return self._refusable(value)
+
+
+class _Nothing(Constant):
+    def __init__(self) -> None:
+        self._value, self.is_numbered = LEFT_OUT, False
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        return value is LEFT_OUT
+
+
+_NOTHING = _Nothing()
+
+
+def _present(record: Json) -> Json:
+    return {name: value for name, value in record.items() if value is not LEFT_OUT}

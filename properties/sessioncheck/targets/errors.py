@@ -1,0 +1,27 @@
+"""Sorts the errors of a store whose interface names none."""
+
+import re
+
+from sessioncheck.core.errors import describe
+from sessioncheck.core.steps import UNKNOWN
+from sessioncheck.targets.stdio.protocol import RemoteError
+from sessioncheck.world.tamper import Cancelled
+
+_BUSY = re.compile(r"\b(locked|busy|deadlock|serializ\w+ (access|failure))", re.I)
+_STALE = re.compile(r"Stale|Conflict|Concurren")
+
+
+def is_unknown(error: Exception) -> bool:
+    """Whether the caller stopped waiting. Each database driver has a timeout error of its own."""
+    timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
+    return timed_out or isinstance(error, Cancelled) or vars(error).get("kind") == UNKNOWN
+
+
+def kind_of(error: Exception) -> str:
+    """`busy`, `conflict` or `failed`."""
+    if isinstance(error, RemoteError):
+        return error.kind if error.kind in ("busy", "conflict") else "failed"
+    if _STALE.search(type(error).__name__):
+        return "conflict"
+    waited = isinstance(error, BlockingIOError | FileExistsError)
+    return "busy" if waited or _BUSY.search(describe(error)) else "failed"

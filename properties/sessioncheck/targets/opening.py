@@ -1,0 +1,61 @@
+"""Opens a handle, and refuses a factory or a store that does not fit the contract."""
+
+import contextlib
+import inspect
+from typing import Any
+
+from sessioncheck.core.errors import WrongInterface
+from sessioncheck.spec.contract import Contract
+from sessioncheck.targets.target import Target
+
+# Working one out costs more than opening a store does.
+_signatures: dict[int, tuple[Any, inspect.Signature]] = {}
+
+
+def open_store(
+    contract: Contract, target: Target, cleanup: contextlib.ExitStack, *arguments: object
+) -> Any:
+    """The factory gets the `arguments`: the directory, and any parts of the key."""
+    if not _takes(target, arguments):
+        others = arguments[:1] if len(arguments) > 1 else (*arguments, "s1")
+        methods = []
+        with contextlib.suppress(Exception), contextlib.ExitStack() as brief:
+            methods = _methods_of(target.open(brief, *others))
+        wanted = ", ".join(
+            ["directory", *(f"{name}_id" for name in contract.binding.factory_takes)]
+        )
+        raise WrongInterface(f"{target.name} cannot be called as factory({wanted})", methods)
+    required = contract.required_methods
+    has_coroutines = any(
+        inspect.iscoroutinefunction(getattr(target.factory, name, None)) for name in required
+    )
+    store = target.open(cleanup, *arguments, on_loop=contract.binding.is_async or has_coroutines)
+    if missing := [name for name in required if not callable(getattr(_first(store), name, None))]:
+        cleanup.close()
+        has_not = f"{type(store).__name__} has no {missing[0]}()"
+        raise WrongInterface(
+            f"{target.name} is no {contract.name} store: {has_not}", _methods_of(store)
+        )
+    return store
+
+
+def _takes(target: Target, arguments: tuple[object, ...]) -> bool:
+    factory = target.factory
+    try:
+        if id(factory) not in _signatures:
+            _signatures[id(factory)] = factory, inspect.signature(factory)
+        _signatures[id(factory)][1].bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # it has no signature, so only a call can tell
+        pass
+    return True
+
+
+def _first(made: object) -> object:
+    """A factory may return several services, the main one first."""
+    return made[0] if isinstance(made, tuple) and made else made
+
+
+def _methods_of(store: object) -> list[str]:
+    return [name for name in dir(_first(store)) if not name.startswith("_")]

@@ -1,0 +1,147 @@
+"""A driver's process, and one request at a time to it."""
+
+import contextlib
+import json
+import math
+import os
+import select
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.errors import DriverError
+from sessioncheck.targets.stdio.protocol import MAX_LINE_BYTES, VERSION, RemoteError, encode
+from sessioncheck.world.heartbeat import Heartbeat
+
+_PATIENCE = 0.05
+_SHOWN = 160
+
+
+class Driver:
+    """It stays in its parent's process group, which ends with the worker."""
+
+    def __init__(self, command: Sequence[str], contract: str, timeout: float) -> None:
+        pipe = subprocess.PIPE
+        # Python ignores SIGXFSZ. Inheriting that turns a size limit into a failing write.
+        self._process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, restore_signals=False
+        )
+        self.pid = self._process.pid
+        streams = (self._process.stdin, self._process.stdout, self._process.stderr)
+        self._input, self._output, self._errors = (s.fileno() for s in streams if s)
+        for fd in (self._input, self._errors):
+            os.set_blocking(fd, False)
+        self._received, self._stderr, self._count = bytearray(), b"", 0
+        self.alive = True
+        hello = {"protocol": VERSION, "contract": contract}
+        self.handshake = self.ask("hello", hello, starts_within=timeout)
+
+    def ask(
+        self,
+        method: str,
+        params: Json,
+        *,
+        starts_within: float = math.inf,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> Json:
+        """Raises `RemoteError` or `DriverError`. `meanwhile` is called until the answer comes."""
+        self._count += 1
+        request = encode({"id": self._count, "method": method, "params": params})
+        line = self._exchange(request, starts_within, meanwhile)
+        try:
+            answer = json.loads(line)
+        except (ValueError, RecursionError):
+            raise self._broken(f"printed {_excerpt(line)}, which is not JSON") from None
+        if isinstance(answer, dict) and answer.get("id") == self._count:
+            if isinstance(answer.get("error"), dict):
+                raise RemoteError(answer["error"])
+            if answer.get("error") is None:
+                return answer.get("result")  # JavaScript leaves an undefined one out
+        raise self._broken(f"printed {_excerpt(line)}, which is no answer to {_excerpt(request)}")
+
+    def stop(self) -> None:
+        """Kills it, with any children of its own."""
+        if self.alive:
+            self.alive = False
+            for pid in self.family() if self._process.returncode is None else ():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, 9)
+            self._process.__exit__(None, None, None)
+
+    def family(self) -> list[int]:
+        """Its id, and those of its descendants: a command may be a shell around the real store."""
+        found = [self.pid]
+        for pid in found:
+            with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{pid}/children") as listed:
+                found += map(int, listed.read().split())
+        return found
+
+    def _exchange(
+        self, request: bytes, starts_within: float, meanwhile: Callable[[], None] | None
+    ) -> bytes:
+        unsent, started = memoryview(request), time.monotonic()
+        sources = [self._output, self._errors]
+        while not self._received.endswith(b"\n"):
+            wait = 0 if meanwhile else _PATIENCE
+            readable, writable, _ = select.select(sources, [self._input] * bool(unsent), [], wait)
+            if writable:
+                try:
+                    unsent = unsent[os.write(self._input, unsent) :]
+                except BrokenPipeError:
+                    unsent = unsent[:0]
+            if self._errors in readable and not self._read_stderr():
+                sources.remove(self._errors)
+            if self._output in readable:
+                self._read_output(request)
+            elif meanwhile and not unsent:
+                meanwhile()
+            if time.monotonic() > started + _PATIENCE and not self._received.endswith(b"\n"):
+                self._still_waiting(request, started + starts_within)
+        line, _, self._received = self._received.partition(b"\n")
+        return bytes(line)
+
+    def _read_output(self, request: bytes) -> None:
+        chunk = os.read(self._output, 2**20)
+        self._received += chunk
+        if len(self._received) > MAX_LINE_BYTES:
+            raise self._broken("printed a line of more than 256 MiB")
+        if not chunk:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            status = self._process.returncode
+            how = "closed its output" if status is None else f"ended with status {status}"
+            raise self._broken(f"{how} before it answered {_excerpt(request)}")
+
+    def _read_stderr(self) -> bool:
+        """Returns whether there was anything."""
+        try:
+            chunk = os.read(self._errors, 2**20)
+        except BlockingIOError:
+            return False
+        self._stderr = (self._stderr + chunk)[-4 * _SHOWN :]
+        return bool(chunk)
+
+    def _still_waiting(self, request: bytes, deadline: float) -> None:
+        unfinished = f", after printing {_excerpt(self._received)}" * bool(self._received)
+        problem = f"gave no answer to {_excerpt(request)}{unfinished}"
+        if time.monotonic() > deadline:
+            raise self._broken(problem)
+        if Heartbeat.current:  # the watchdog decides what a hang is, except for a slow start
+            Heartbeat.current.note([self._described(problem)])
+            if deadline < math.inf:
+                Heartbeat.current.beat()
+
+    def _broken(self, problem: str) -> DriverError:
+        self._read_stderr()
+        self.stop()
+        return DriverError(self._described(problem))
+
+    def _described(self, problem: str) -> str:
+        ending = " ".join(self._stderr.decode(errors="replace").split())[-2 * _SHOWN :]
+        return f"the driver {problem}" + f"; its stderr ends: {ending}" * bool(ending)
+
+
+def _excerpt(line: bytes | bytearray) -> str:
+    text = line[: _SHOWN + 1].decode(errors="replace").strip()
+    return f"'{text[:_SHOWN]}{'...' * (len(line) > _SHOWN + 1)}'"

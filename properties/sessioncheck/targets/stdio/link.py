@@ -1,0 +1,110 @@
+"""One handle in a driver. Another program's calls cannot be seen, so faults come from outside."""
+
+import contextlib
+import os
+import resource
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.errors import DriverError
+from sessioncheck.targets.stdio.driver import Driver
+from sessioncheck.world import tamper
+
+
+class Pool:
+    """Drivers without a handle. Starting one costs more than most cases do."""
+
+    def __init__(self, command: Sequence[str], contract: str, timeout: float) -> None:
+        self.start: Callable[[], Driver] = lambda: Driver(command, contract, timeout)
+        self._idle: dict[int, list[Driver]] = {}
+
+    def take(self) -> Driver:
+        return self.idle.pop(0) if self.idle else self.start()
+
+    @property
+    def idle(self) -> list[Driver]:
+        return self._idle.setdefault(os.getpid(), [])  # a fork must not use its parent's
+
+
+class Link:
+    def __init__(self, pool: Pool, directory: Path) -> None:
+        self._pool = pool
+        self._directory = directory
+        self._lock = threading.Lock()
+        self._driver = self._open()
+
+    def ask(self, method: str, **params: Json) -> Json:
+        with self._lock:
+            if not self._driver.alive:
+                self._driver = self._open()
+            tampering = tamper.current()
+            if tampering and tampering.aims_at(tamper.CHANGE) and not tampering.fired:
+                return self._kill_during(method, params, tampering)
+            with self._size_limited(tampering):
+                return self._driver.ask(method, params)
+
+    def close(self) -> None:
+        if self._driver.alive:
+            try:
+                self._driver.ask("close", {})
+            finally:
+                self._pool.idle.extend([self._driver] * self._driver.alive)
+
+    def _open(self) -> Driver:
+        driver = self._pool.take()
+        try:
+            driver.ask("open", {"directory": str(self._directory)})
+        except BaseException:
+            driver.stop()
+            raise
+        return driver
+
+    def _kill_during(self, method: str, params: Json, tampering: tamper.Tampering) -> Json:
+        """Once the files have changed as often as the fault says, or else just after the answer."""
+        seen = _sizes(self._directory)
+
+        def watch() -> None:
+            nonlocal seen
+            before, seen = seen, _sizes(self._directory)
+            if before != seen and tampering.strikes(tamper.CHANGE):
+                self._driver.stop()
+                raise DriverError("killed by SIGKILL")
+
+        try:
+            return self._driver.ask(method, params, meanwhile=watch)
+        finally:
+            tampering.fired = True
+            self._driver.stop()
+
+    @contextlib.contextmanager
+    def _size_limited(self, tampering: tamper.Tampering | None) -> Iterator[None]:
+        """Each limit is a place for a write to fail: at the end of a file, or soon after it."""
+        limit = None
+        if tampering and (tampering.aims_at(tamper.SIZE_LIMIT) or tampering.only_counts):
+            ends = {0, *_sizes(self._directory).values()}
+            for candidate in sorted({end + more for end in ends for more in (0, 9)}):
+                limit = candidate if tampering.strikes(tamper.SIZE_LIMIT) else limit
+        family = self._driver.family() if limit is not None else []
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        _limit_file_size(family, (limit or 0, usual[1]))
+        try:
+            yield
+        finally:
+            _limit_file_size(family if self._driver.alive else [], usual)
+
+
+def _limit_file_size(processes: list[int], limits: tuple[int, int]) -> None:
+    for pid in processes:
+        with contextlib.suppress(ProcessLookupError):
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+
+
+def _sizes(directory: Path | str) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    with contextlib.suppress(OSError), os.scandir(directory) as entries:  # they come and go
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            sizes |= _sizes(entry.path) if is_folder else {entry.path: entry.stat().st_size}
+    return sizes

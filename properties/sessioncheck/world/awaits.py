@@ -1,0 +1,200 @@
+"""Runs a store's coroutines, all on one event loop, for threads that wait for the result.
+
+For a thread that the scheduler runs, a coroutine goes one await at a time, and what it hands to
+`asyncio.to_thread` runs in that same thread. Each await is then a scheduling point, and a place
+at which the call can be cancelled.
+"""
+
+import asyncio
+import contextvars
+import functools
+import inspect
+import os
+import queue
+import threading
+import types
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, cast
+
+from sessioncheck.world import locks
+from sessioncheck.world.tamper import AWAIT, Cancelled, current
+
+# How long a task may wait for a socket or a foreign thread before the others go on without it.
+_PATIENCE = 0.03
+_WAITS_FOR_A_TASK = ("asyncio.locks", "asyncio.queues")
+
+_owner: contextvars.ContextVar["_Stepped"] = contextvars.ContextVar("owner")
+
+
+def resolve(value: Any) -> Any:
+    """The value itself or, if it is awaitable, its result."""
+    if not inspect.isawaitable(value):
+        return value
+    loop, tampering = _loop_of(os.getpid()), current()
+    loop.calls += 1
+    if locks.is_gated() or (tampering and tampering.aims_at(AWAIT)):
+        return _Stepped(loop, value).result()
+    answers: queue.SimpleQueue[asyncio.Future[Any]] = queue.SimpleQueue()
+    loop.call_soon_threadsafe(lambda: loop.start(_awaited(value), answers.put))
+    return _result_of(answers.get())
+
+
+def call_on_the_loop(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """As an async application would: even a plain method may need the running loop."""
+
+    async def call() -> Any:
+        answer = method(*arguments, **options)
+        return await answer if inspect.isawaitable(answer) else answer
+
+    return resolve(call())
+
+
+def start_loop() -> None:
+    """Ahead of time, so that starting it is no part of a schedule."""
+    _loop_of(os.getpid())
+
+
+def calls_awaited() -> int:
+    """So far, in this process."""
+    return _loop_of(os.getpid()).calls
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    def __init__(self) -> None:
+        super().__init__()
+        self.calls = 0
+        self._running: set[asyncio.Future[Any]] = set()  # a loop holds its tasks only weakly
+        threading.Thread(target=self.run_forever, daemon=True).start()
+
+    def start(self, work: Any, when_done: Callable[[Any], None]) -> "asyncio.Task[Any]":
+        task = self.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        task.add_done_callback(when_done)
+        return task
+
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
+        owner = _owner.get(None)
+        if executor is not None or owner is None or owner.finished:
+            return super().run_in_executor(executor, func, *args)
+        future = self.create_future()
+        owner.inbox.put(("job", functools.partial(self._run_job, future, func, args)))
+        return future
+
+    def _run_job(self, future: "asyncio.Future[Any]", func: Any, args: Any) -> None:
+        try:
+            settle = functools.partial(future.set_result, func(*args))
+        except Exception as error:
+            settle = functools.partial(future.set_exception, error)
+        self.call_soon_threadsafe(lambda: future.done() or settle())
+
+
+@functools.cache
+def _loop_of(process: int) -> _Loop:
+    return _Loop()
+
+
+class _Stepped:
+    """`result` is the waiting thread's side. The loop tells it what happens through `inbox`."""
+
+    def __init__(self, loop: _Loop, awaitable: Awaitable[Any]) -> None:
+        self.inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self.finished = False
+        self._loop = loop
+        self._coroutine = _awaited(awaitable)
+
+    def result(self) -> Any:
+        self._loop.call_soon_threadsafe(self._start)
+        tampering, waits_for = current(), ""
+        while True:
+            match self._next_message(waits_for):
+                case "job", job:
+                    locks.pause(locks.RELEASED, "to_thread")
+                    job()
+                case "suspended", waits_for:
+                    if tampering and tampering.strikes(AWAIT):
+                        self._loop.call_soon_threadsafe(self._task.cancel)
+                case "ready", permit:
+                    # The step before this may have released a lock that another task waits for.
+                    locks.pause(locks.RELEASED, AWAIT)
+                    if waits_for == "time":
+                        locks.pause(locks.SLEEP, "sleep")
+                    waits_for = ""
+                    self._loop.call_soon_threadsafe(_grant, permit)
+                case _, task:
+                    locks.pause(locks.RELEASED, "return")
+                    return _result_of(task)
+
+    def _next_message(self, waits_for: str) -> tuple[str, Any]:
+        patience = _PATIENCE
+        while waits_for and locks.is_gated():
+            try:
+                if waits_for == "task":
+                    self._let_the_loop_settle()
+                    return self.inbox.get_nowait()
+                return self.inbox.get(timeout=patience)
+            except queue.Empty:
+                locks.pause(locks.BLOCKED if waits_for == "task" else locks.UNSEEN, AWAIT)
+                patience = _PATIENCE / 30
+        return self.inbox.get()
+
+    def _let_the_loop_settle(self) -> None:
+        settled: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._loop.call_soon_threadsafe(lambda: self._loop.call_soon(settled.put, None))
+        settled.get()
+
+    def _start(self) -> None:
+        def done(task: Any) -> None:
+            self.finished = True
+            self.inbox.put(("done", task))
+
+        _owner.set(self)
+        self._task = self._loop.start(_awaited(cast(Awaitable[Any], self._steps())), done)
+
+    @types.coroutine
+    def _steps(self) -> Generator[Any, None, Any]:
+        resume: Callable[[], Any] = functools.partial(self._coroutine.send, None)
+        while True:
+            try:
+                awaited = resume()
+            except StopIteration as returned:
+                return returned.value
+            self.inbox.put(("suspended", "" if awaited is None else self._waits_for()))
+            resume = functools.partial(self._coroutine.send, None)
+            try:
+                yield awaited
+                permit = self._loop.create_future()
+                self.inbox.put(("ready", permit))
+                yield from permit
+            except (Exception, asyncio.CancelledError) as error:
+                resume = functools.partial(self._coroutine.throw, error)
+
+    def _waits_for(self) -> str:
+        """Empty if the wait is sure to end, however busy the machine is."""
+        innermost: Any = self._coroutine
+        while inspect.iscoroutine(innermost.cr_await):
+            innermost = innermost.cr_await
+        if innermost.cr_code is asyncio.sleep.__code__:
+            return "time"
+        module = innermost.cr_frame.f_globals.get("__name__")
+        if module == "asyncio.threads":  # the waiting thread runs that job itself
+            return ""
+        return "task" if module in _WAITS_FOR_A_TASK else "something else"
+
+
+async def _awaited(value: Awaitable[Any]) -> Any:
+    try:
+        return await value
+    except SystemExit as request:  # which would only stop the loop, and look like a hang
+        os._exit(request.code if isinstance(request.code, int) else 1)
+
+
+def _grant(permit: "asyncio.Future[None]") -> None:
+    if not permit.done():
+        permit.set_result(None)
+
+
+def _result_of(task: "asyncio.Future[Any]") -> Any:
+    if task.cancelled():
+        raise Cancelled("the call was cancelled")
+    return task.result()

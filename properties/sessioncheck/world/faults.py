@@ -1,0 +1,179 @@
+"""The sources of faults. Each lists the points at which it can strike a step, and strikes at one.
+
+A fault is JSON data: the kind of `call`, which one of that kind (`nth`), and the `error`.
+"""
+
+import contextlib
+import sys
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.steps import FREE, PROCESS_HANDLES, Trace
+from sessioncheck.core.traits import Traits
+from sessioncheck.world.tamper import AWAIT, CHANGE, SIZE_LIMIT, Tampering, applied
+
+_ENDS_OF_A_RUN = 6
+
+
+class FaultSource(ABC):
+    #: What it can make each kind of call do.
+    errors: ClassVar[Mapping[str, Sequence[str]]]
+    #: Its faults end the process that holds the handle.
+    kills = False
+    #: A call that it cuts off is unknown: it may still land later.
+    lands_late = False
+    #: The same fault strikes at the same point each time.
+    repeats = True
+
+    @abstractmethod
+    def skip_reason(self, traits: Traits) -> str | None:
+        """Why it cannot strike this target."""
+
+    def has(self, call: str, error: str) -> bool:
+        return error in self.errors.get(call, ())
+
+    def points(self, calls: Sequence[str]) -> Iterator[Json]:
+        """Each fault for a step that makes these calls. Of a long run of one kind, its two ends."""
+        for call, count in Counter(calls).items():
+            for nth in range(1, count + 1):
+                if nth <= _ENDS_OF_A_RUN or nth > count - _ENDS_OF_A_RUN:
+                    for error in self.errors.get(call, ()):
+                        yield {"call": call, "nth": nth, "error": error}
+
+    def inject(
+        self, fault: Json, thread: int | None, die: Callable[[], None] | None = None
+    ) -> contextlib.AbstractContextManager[Tampering]:
+        """While this is entered, the fault waits for its call in that thread, or in any."""
+        return applied(Tampering(fault, die), thread)
+
+    def check_handle(self, handle: str) -> None:  # noqa: B027 (optional)
+        """Raises `ValueError` if it cannot strike a step on that handle."""
+
+    def is_plain(self, fault: Json) -> bool:
+        """Whether a store that promises nothing about faults still has to notice this one."""
+        return True
+
+
+class FileCalls(FaultSource):
+    """The file-system calls that Python code makes fail."""
+
+    # `stat` is left alone: the standard library itself takes its failure for a missing file.
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+        "open": ("EIO",),
+        "create": ("ENOSPC",),
+        "read": ("EIO",),
+        "list": ("EIO",),
+        "write": ("ENOSPC", "EIO", "short", "short+ENOSPC"),
+        "fsync": ("EIO",),
+        "truncate": ("EIO",),
+        "rename": ("EIO",),
+        "link": ("ENOSPC",),
+        "mkdir": ("ENOSPC",),
+        "unlink": ("EIO",),
+    }
+    further: Sequence[str] = ("EFBIG",)
+
+    def skip_reason(self, traits: Traits) -> str | None:
+        if traits.calls_are_visible:
+            return None
+        return "the store does not keep its data through file-system calls that Python code makes"
+
+    def has(self, call: str, error: str) -> bool:
+        """A trace that is written by hand may pair any call with any error."""
+        is_known = any(error in errors for errors in self.errors.values())
+        return call not in (AWAIT, SIZE_LIMIT, CHANGE) and (is_known or error in self.further)
+
+    def is_plain(self, fault: Json) -> bool:
+        return fault["call"] not in ("open", "read", "list", "unlink") and fault["error"] != "short"
+
+
+class Kills(FileCalls):
+    """A real SIGKILL, at a call that changes the disk."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+        "write": ("SIGKILL", "short+SIGKILL"),
+        **dict.fromkeys(("fsync", "rename", "truncate", "unlink", "link"), ("SIGKILL",)),
+    }
+    further = ()
+    kills = True
+
+    def check_handle(self, handle: str) -> None:
+        if handle not in PROCESS_HANDLES:
+            raise ValueError("only handles P and Q can be killed")
+
+
+class Cancellations(FaultSource):
+    """The caller cancels a coroutine at one of its awaits."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {AWAIT: ("cancel",)}
+    lands_late = True
+
+    def skip_reason(self, traits: Traits) -> str | None:
+        return None if traits.awaits else "the store's methods are not coroutines"
+
+    def points(self, calls: Sequence[str] = ()) -> Iterator[Json]:
+        """Awaits show only in a call that is run to be cancelled, so these are tried in turn."""
+        return super().points([AWAIT] * 12)
+
+
+class SizeLimits(FaultSource):
+    """Another program's files may not grow past a size."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {SIZE_LIMIT: ("EFBIG",)}
+
+    def skip_reason(self, traits: Traits) -> str | None:
+        if traits.driver and traits.on_disk and sys.platform == "linux":
+            return None
+        return "the store is not another program that keeps its data in the directory, on Linux"
+
+
+class DriverKills(FaultSource):
+    """Another program is killed once its files have changed so many times, or it has answered."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {CHANGE: ("SIGKILL",)}
+    kills = True
+    repeats = False
+
+    def skip_reason(self, traits: Traits) -> str | None:
+        if traits.driver and traits.on_disk:
+            return None
+        return "the store is not another program that keeps its data in the directory"
+
+    def points(self, calls: Sequence[str] = ()) -> Iterator[Json]:
+        return super().points([CHANGE] * 4)
+
+
+FILE_CALLS, KILLS, CANCELLATIONS = FileCalls(), Kills(), Cancellations()
+SIZE_LIMITS, DRIVER_KILLS = SizeLimits(), DriverKills()
+SOURCES: Sequence[FaultSource] = (FILE_CALLS, KILLS, CANCELLATIONS, SIZE_LIMITS, DRIVER_KILLS)
+
+
+def source_of(fault: Json) -> FaultSource:
+    """Raises `ValueError` for a fault that no source has."""
+    match fault:
+        case {"call": str(call), "nth": int(), "error": str(error)}:
+            for source in SOURCES:
+                if source.has(call, error):
+                    return source
+            raise ValueError(f"{error!r:.40} is no fault of a call of the kind {call!r:.40}")
+    raise ValueError('"fault" needs a "call", an "nth" and an "error"')
+
+
+def injected(
+    fault: Json, thread: int | None, die: Callable[[], None] | None = None
+) -> contextlib.AbstractContextManager[Tampering]:
+    """With no fault, the calls are only counted."""
+    if not fault:
+        return applied(Tampering(fault), thread)
+    return source_of(fault).inject(fault, thread, die)
+
+
+def is_repeatable(steps: Trace) -> bool:
+    """Not if tasks run freely, or if a fault strikes at whatever point the store has reached."""
+    return all(
+        step.get("schedule") != FREE and (not step.get("fault") or source_of(step["fault"]).repeats)
+        for step in steps
+    )

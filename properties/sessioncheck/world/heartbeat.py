@@ -1,0 +1,48 @@
+"""How a worker shows its watchdog that it is alive."""
+
+import mmap
+import struct
+from collections.abc import Sequence
+
+_HEARTBEAT_BYTES = 4096
+_HEADER = struct.Struct("QQQQ")
+
+
+class Heartbeat:
+    """Shared memory in which the worker shows that it is alive, and where it is."""
+
+    #: In a worker, its own.
+    current: "Heartbeat | None" = None
+
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, _HEARTBEAT_BYTES)
+        self._numbers = memoryview(self._memory)[: _HEADER.size].cast("Q")
+
+    def beat(self) -> None:
+        self._numbers[0] += 1
+
+    def at_step(self, index: int) -> None:
+        self._numbers[0] += 1
+        self._numbers[1] = index
+        self._numbers[2] = 0
+        self.start_round()
+
+    def start_round(self) -> None:
+        """A step, or one of the many disks that it is tried on, has a time limit of its own."""
+        self._numbers[3] += 1
+
+    def counts(self) -> tuple[int, int]:
+        """The beats and the rounds so far."""
+        return self._numbers[0], self._numbers[3]
+
+    def note(self, lines: Sequence[str]) -> None:
+        """Say more about the current step, in case it never ends."""
+        text = "\n".join(lines).encode(errors="replace")[: _HEARTBEAT_BYTES - _HEADER.size]
+        self._memory[_HEADER.size : _HEADER.size + len(text)] = text
+        self._numbers[2] = len(text)
+
+    def read(self) -> tuple[int, tuple[str, ...]]:
+        """The step, and its notes."""
+        _, step, length, _ = _HEADER.unpack_from(self._memory)
+        text = self._memory[_HEADER.size : _HEADER.size + length].decode(errors="replace")
+        return step, tuple(text.splitlines())

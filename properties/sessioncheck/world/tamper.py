@@ -1,0 +1,82 @@
+"""Counts the calls of one operation, and makes one of them fail."""
+
+import contextlib
+import errno
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from sessioncheck.core.compare import Json
+
+AWAIT = "await"
+#: Another program's calls cannot be seen. It gets a limit on the size of its files, or is killed
+#: once they have changed.
+SIZE_LIMIT, CHANGE = "size-limit", "change"
+
+
+class Cancelled(Exception):
+    """Stands for `asyncio.CancelledError`, which is no `Exception`."""
+
+
+class Tampering:
+    """`short+X` takes half of a write and does X at the next call; a full disk stays full.
+
+    With `after`, only the calls are counted that follow one of that kind.
+    """
+
+    def __init__(self, fault: Json, die: Callable[[], None] | None = None) -> None:
+        self.calls: list[str] = []
+        self.fired = False
+        self.only_counts = fault is None
+        self._fault = fault or {}
+        self._die = die
+        self._counts: Counter[str] = Counter()
+
+    def aims_at(self, call: str) -> bool:
+        return bool(self._fault.get("call") == call)
+
+    def strikes(self, call: str) -> bool:
+        """Counts the call, and says whether the fault is due now."""
+        self.calls.append(call)
+        self._counts[call] += self._fault.get("after", call) in self.calls
+        due = not self.fired and self.aims_at(call) and self._counts[call] == self._fault["nth"]
+        self.fired |= due
+        return due
+
+    def before(self, call: str, size: int) -> int:
+        """May raise. Returns how many of `size` bytes a write is to accept."""
+        error, fired = self._fault.get("error", ""), self.fired
+        if self.strikes(call):
+            if error.startswith("short"):
+                return (size + 1) // 2
+            self._fail(error)
+        elif fired and (
+            error.endswith("SIGKILL") or (error.endswith("ENOSPC") and call == "write")
+        ):
+            self._fail(error.removeprefix("short+"))
+        return size
+
+    def _fail(self, error: str) -> None:
+        if error != "SIGKILL":
+            code = getattr(errno, error)
+            raise OSError(code, os.strerror(code))
+        if self._die:
+            self._die()
+
+
+#: By thread, or under None for every thread.
+_active: dict[int | None, Tampering] = {}
+
+
+@contextlib.contextmanager
+def applied(tampering: Tampering, thread: int | None) -> Iterator[Tampering]:
+    _active[thread] = tampering
+    try:
+        yield tampering
+    finally:
+        del _active[thread]
+
+
+def current() -> Tampering | None:
+    return (_active.get(threading.get_ident()) or _active.get(None)) if _active else None
