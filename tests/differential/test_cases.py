@@ -124,7 +124,7 @@ def test_operations_go_to_the_first_session_unless_they_name_another():
             "2: .* not been",
         ),
         ({"operations": [CREATE]}, 'needs "version": 1'),
-        ({"version": 1, "operations": [{"op": "append"}]}, 'append needs "session"'),
+        ({"version": 1, "operations": [{"op": "append"}]}, "append needs 'session'"),
         ({"version": 1, "operations": [CREATE | {"crash": "kill"}]}, "a case has no .* crashes"),
     ],
 )

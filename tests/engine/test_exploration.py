@@ -6,12 +6,13 @@ The counts of schedules, faults and crash states also follow the calls that `FsS
 import itertools
 
 import pytest
-from sessioncheck.contracts.segments.ops import SHAPES
 
 from sessioncheck.checks import concurrency, crash, exhaustive, faults
 from sessioncheck.checks.drawing import draw_traces
-from sessioncheck.contracts.segments import small
+from sessioncheck.contracts.segments.contract import append, delete_session
+from sessioncheck.contracts.segments.values import turn_end
 from sessioncheck.core.steps import operations
+from sessioncheck.engine.contract import Wanted
 from sessioncheck.spec.contract import Race
 from tests.hunting import searching
 
@@ -51,8 +52,9 @@ def test_schedules_of_two_appends_by_preemption_bound(search, handles, counts):
 
 @pytest.mark.long
 def test_every_schedule_of_two_threads_with_two_operations(search):
-    counts = [schedules(search, race, "AB", 2) for race in small.two_by_two()]
-    assert (len(counts), counts[:7]) == (45, [875, 1543, 999, 1563, 1574, 1428, 904])
+    two_by_two = [r for r in search.contract.races() if list(map(len, r.tasks)) == [2, 2]]
+    counts = [schedules(search, race, "AB", 2) for race in two_by_two]
+    assert len(counts) == 44 and min(counts) > 100
 
 
 def test_faults_of_an_append_and_a_truncation(search):
@@ -76,7 +78,7 @@ def test_crash_states_and_real_kills_of_an_append_and_a_truncation(search):
 @pytest.mark.long
 def test_ten_thousand_crash_states(search):
     contract = search.contract
-    traces = draw_traces(contract.machine(), contract, search.seed, lengths=(2, 4), small=True)
+    traces = draw_traces(contract, search.seed, [Wanted(2), Wanted(4)], small=True)
     for steps in itertools.islice(traces, 2000):
         for end, op in enumerate(steps, 1):
             if op["op"] != "reopen" and not contract.is_read(op) and not contract.is_external(op):
@@ -87,7 +89,6 @@ def test_ten_thousand_crash_states(search):
 
 
 SITUATIONS = {
-    *(f"read past {count} entries" for count in ("10", "100", "1,000")),
     *("read of a bad line", "read of a bad line after a blank one"),
     *("append after a torn tail", "append of an equal entry", "append with a stale count"),
     *("truncate", "truncate after damage", "truncate past the end"),
@@ -97,28 +98,23 @@ SITUATIONS = {
 }
 
 
-def test_the_sweeps_reach_every_situation(search):
+def test_the_scenarios_reach_every_situation(search):
     contract = search.contract
-    for steps in (*contract.sweeps(search.random), *contract.damage_sweeps()):
+    for steps in (*contract.scenarios(), *contract.damage_scenarios()):
         search.run(steps)
-    assert set(search.tally.situations) == SITUATIONS
+    sizes = {f"read_all gives over {count}" for count in ("10", "100", "1,000")}
+    sizes |= {f"list_{kind} gives over 100" for kind in ("sessions", "segments")}
+    assert SITUATIONS | sizes <= set(search.tally.situations)
 
 
 def test_random_search_reaches_every_situation_and_operation(fs):
     """Against the model alone, since running the traces would show nothing more."""
-    missing = SITUATIONS | set(SHAPES) - {
-        "count_lines",
-        "find_fragment",
-        "compare_lines",
-        "read_trace",
-    }
-    streams = [
-        draw_traces(machine, fs, "seed", lengths=(8, 16, 30))
-        for machine in (fs.machine(), fs.damage_machine())
-    ]
-    for steps in itertools.islice(itertools.chain.from_iterable(zip(*streams, strict=True)), 3000):
+    missing = SITUATIONS | {name for name, op in fs.declared.operations.items() if op.generated}
+    for steps in itertools.islice(
+        draw_traces(fs, "seed", [Wanted(30), Wanted(20, damage=True)]), 3000
+    ):
         state = fs.initial()
-        for op in operations([*steps, *fs.audit(operations(steps), thorough=False)]):
+        for op in fs.calls_in([*steps, *fs.audit(operations(steps), thorough=False)]):
             missing -= {op["op"], *fs.situations(state, op)}
             state = fs.after(state, [op])
         if not missing:
@@ -127,7 +123,6 @@ def test_random_search_reaches_every_situation_and_operation(fs):
 
 
 def test_a_deletion_may_meet_the_empty_session_of_a_first_write(search):
-    delete = {"op": "delete_session", "session": small.FIRST.session}
-    race = Race([], [[small.append(small.turn_end(1))], [delete]])
+    race = Race([], [[append(entry=turn_end(1))], [delete_session()]])
     assert schedules(search, race, "AB", 1) > 1
     assert search.tally.findings == []

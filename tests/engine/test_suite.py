@@ -94,7 +94,7 @@ def test_remote_workers_send_their_findings_home_as_one_report(pytester, socket_
     result.assert_outcomes(failed=2)
 
     report = json.loads((pytester.path / "r.json").read_text())
-    assert report["checks"][0]["cases"] == report["checks"][0]["explored"]["transitions"] == 110
+    assert report["checks"][0]["cases"] == report["checks"][0]["explored"]["transitions"] == 132
     files = sorted(pytester.path / violation["file"] for violation in report["violations"])
     assert files == sorted((pytester.path / "counterexamples").glob("*.jsonl")) != []
     assert result.stdout.str().count("sessioncheck replay") == len(files)

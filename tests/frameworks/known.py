@@ -3,9 +3,6 @@
 With a server in `REDIS_URL`, `python -m tests.frameworks.known` saves their traces again.
 """
 
-import itertools
-from random import Random
-
 from sessioncheck.core import defaults
 from sessioncheck.engine.findings import Finding
 from sessioncheck.engine.worker import Worker
@@ -46,8 +43,8 @@ def violations(contract, traces):
 
 
 def swept(contract):
-    """The shortest violation of each property, in the sweeps that run however short the time."""
-    required = itertools.islice(contract.sweeps(Random(0)), contract.required_sweeps)
+    """The shortest violation of each property, in the contract's examples."""
+    required = contract.examples("sequential")
     longest_first = sorted(violations(contract, required), key=lambda found: -len(found.steps))
     return {violation.property.name: violation for violation in longest_first}
 

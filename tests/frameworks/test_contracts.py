@@ -11,7 +11,6 @@ from trpc_agent_sdk import sessions
 from sessioncheck.contracts.service.steps import At, said
 from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck
-from sessioncheck.derive import script
 from sessioncheck.engine import traces
 from sessioncheck.engine.contract import CaseDirectory
 from tests.broken.catalogue import Subject
@@ -28,7 +27,7 @@ def run(text):
 
 
 @each_target
-def test_the_sweeps_that_always_run_find_every_known_bug_and_no_other(name, factory):
+def test_the_examples_find_every_known_bug_and_no_other(name, factory):
     assert set(known.swept(fitted(name, factory))) == known.BROKEN[name, factory]
 
 
@@ -39,7 +38,7 @@ def test_each_saved_trace_fails_and_so_does_its_script(name, factory):
         steps = traces.load(saved(name, f"{factory}-{broken}")).steps_for(contract)
         violation = known.violations(contract, [steps])[-1]
         assert violation.property.name == broken
-        if text := script.write(violation, contract):
+        if text := contract.script(violation):
             scripted += 1
             with pytest.raises((AssertionError, TypeError, DataError)):
                 run(text)
@@ -61,7 +60,7 @@ def test_a_script_passes_once_the_bug_is_fixed(broken):
     [*_, violation] = known.violations(
         buggy, [traces.load(saved("trpc", f"sql-{broken}")).steps_for(buggy)]
     )
-    run(script.write(violation, bound("tests.frameworks.correct_trpc:factory", "trpc")))
+    run(bound("tests.frameworks.correct_trpc:factory", "trpc").script(violation))
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,9 @@ def test_the_file_store_passes_every_check_that_applies():
     assert set(verdicts(report).values()) == {"passed"}
     assert report.findings == []
     reached = sum((tally.situations for tally in report.checks), Counter())
-    named = {text for name, text in vars(situations).items() if name.isupper()}
+    named = {
+        text for name, text in vars(situations).items() if name.isupper() and name != "PLAIN_ID"
+    }
     assert named - set(reached) == {situations.STALE_APPEND}  # appends take no session object
 
 
@@ -55,16 +57,16 @@ def test_a_store_may_have_coroutines():
     ("op", "complaint"),
     [
         ({"op": "fly"}, "unknown operation 'fly'"),
-        ({"op": "append", "session": "s"}, 'append needs "event"'),
+        ({"op": "append", "session": "s"}, "append needs 'event'"),
         (APPEND | {"colour": 1}, "append takes no 'colour'"),
-        (APPEND | {"session": 1}, '"session" must be of type str'),
-        (APPEND | {"user": ""}, "need a name"),
+        (APPEND | {"session": 1}, "bad 'session' in append: 1"),
+        (APPEND | {"user": ""}, "bad 'user' in append: ''"),
         (At().append(said(1, at=-1)), '"at" must be from 0'),
         (At().append(said(1, state={"k": float("nan")})), "not JSON data"),
         (At().append(said(1) | {"parts": ["hi"]}), "a part has one of"),
         (At().append(said(1) | {"parts": [{"call": {"id": "c"}}]}), 'a call needs "name"'),
         (At().summarise(1, " padded"), "no blanks around it"),
-        (At().summarise(True), '"keep" must be of type int'),
+        (At().summarise(True), "bad 'keep' in summarise: True"),
         (OFFER | {"argument": "fly.high"}, '"argument" must be one of'),
         (OFFER | {"value": "a unicorn"}, '"value" must be one of'),
         (OFFER | {"value": "three letters"}, "only be offered in a partial event"),
@@ -93,6 +95,5 @@ def test_an_operation_of_a_framework_has_an_obstacle(contract):
 )
 def test_a_missing_framework_names_its_extra(name, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, f"sessioncheck.adapters.{name}", raising=False)
-    with pytest.raises(CannotCheck, match=rf"^[^\n]*pip install 'sessioncheck\[{name}\]'[^\n]*$"):
+    with pytest.raises(CannotCheck, match=rf"^[^\n]*the extra sessioncheck\[{name}\][^\n]*$"):
         bound("fs", name)

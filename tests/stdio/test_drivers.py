@@ -53,7 +53,7 @@ def test_the_file_store_passes_behind_serve():
     assert set(verdicts(report).values()) == {"passed"}
     by_name = {tally.name: tally for tally in report.checks}
     assert by_name["faults"].situations["size-limit fails: EFBIG"]
-    assert by_name["crash"].counts["kills"] == 10
+    assert by_name["crash"].counts["kills"] == 12
     assert "power cuts skipped" in by_name["crash"].reason
 
 

@@ -88,7 +88,7 @@ class Derived(Model):
         return rules.draw_trace(self.words, choose, wanted)
 
     def scenarios(self) -> Iterable[Trace]:
-        yield from self._examples("sequential")
+        yield from self.examples("sequential")
         yield from scenarios.scenarios(self.words)
 
     def large_scenarios(self) -> Iterable[Trace]:
@@ -102,7 +102,7 @@ class Derived(Model):
         if not damage:
             return super().damage_scenarios()
         lacking = self.lacking({"op": damage[0].name})
-        return self.traits.lacks[lacking] if lacking else self._examples("corruption")
+        return self.traits.lacks[lacking] if lacking else self.examples("corruption")
 
     def short_scenarios(self) -> Sequence[Trace]:
         return self._short_scenarios
@@ -111,7 +111,7 @@ class Derived(Model):
         return self._races
 
     def free_scenarios(self) -> Sequence[Trace]:
-        return list(self._examples("concurrency"))
+        return list(self.examples("concurrency"))
 
     def opening(self) -> Trace:
         return Draft(self.words).fill(2).steps
@@ -146,7 +146,7 @@ class Derived(Model):
     @functools.cached_property
     def _short_scenarios(self) -> list[Trace]:
         derived = list({_outline(s): s for s in programs.short_scenarios(self.words)}.values())
-        examples = [s for s in self._examples("faults") if self._can_stage(operations(s))]
+        examples = [s for s in self.examples("faults") if self._can_stage(operations(s))]
         return [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
 
     @functools.cached_property
@@ -159,7 +159,7 @@ class Derived(Model):
         ]
         return [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
 
-    def _examples(self, check: Check) -> Iterator[Trace]:
+    def examples(self, check: Check) -> Iterator[Trace]:
         for traces in self.declared.examples_for(check):
             for steps in call_by_name(traces, [], {"details": self.traits.details}):
                 if not any(Model.skip_reason(self, op) for op in operations(steps)):

@@ -29,6 +29,7 @@ from sessioncheck.spec.shapes import LEFT_OUT, Optional
 _COUNTS = (2, 3, 11, 12, 17, 33, 51, 65, 101, 101, 130)
 #: Every later read pays for a large step, so a case that has made this many values makes no more.
 _ENOUGH_VALUES = 100
+_MAX_STRETCH = 24
 
 
 def draw_step(draft: Draft, operation: Operation, choose: Chooser, *, careless: bool) -> Op:
@@ -37,8 +38,7 @@ def draw_step(draft: Draft, operation: Operation, choose: Chooser, *, careless: 
         op for op in operations(draft.steps) if op["op"] == operation.name and "repeat" not in op
     ]
     if operation.kind == "write" and earlier and choose.uses("again") and choose.chance(0.2):
-        again = without(choose.pick(earlier[::-1]), "handle", "scribble")
-        return {name: keys_reversed(value) for name, value in again.items()}
+        return _again(choose.pick(earlier[::-1]))
     address = _draw_address(draft, choose)
     op = _draw_call(draft, operation, address, choose)
     if choose.mix.small:
@@ -87,15 +87,31 @@ def draw_many(draft: Draft, choose: Chooser) -> Op:
     return draft.usual(write, address, template=True) | {"repeat": count}
 
 
-def draw_run(draft: Draft, choose: Chooser) -> list[Op]:
+def draw_run(draft: Draft, choose: Chooser, *, damage: bool = True) -> list[Op]:
     """A few of the commonest writes to one thing, with no look in between, perhaps after damage."""
     words, ahead = draft.vocabulary, draft.copy()
     address = _draw_address(ahead, choose)
-    for _ in range(choose.between(0, 2) if words.damage else 0):
+    for _ in range(choose.pick([0, 0, 1, 2, 3]) if damage and words.damage else 0):
         ahead.add(_draw_call(ahead, choose.pick(words.damage[:2]), address, choose))
     for _ in range(choose.between(1, 3)):
         ahead.add(ahead.usual(choose.pick(words.changes[:2]), address))
     return ahead.steps[len(draft.steps) :]
+
+
+def draw_edges(draft: Draft, choose: Chooser) -> list[Op]:
+    """One write at a stretch of the edges of its arguments, perhaps each sent twice."""
+    words = draft.vocabulary
+    write = choose.pick(
+        [words.grow, words.grow, *(w for w in words.writes if words.arguments[w.name])]
+    )
+    edges = [op for name, _ in words.arguments[write.name] for op in draft.edges(write, name)]
+    start = choose.between(0, max(len(edges) - 1, 0))
+    stretch = (edges * 2)[start : start + min(choose.between(1, _MAX_STRETCH), len(edges))]
+    return [each for op in stretch for each in (op, _again(op))] if choose.chance(0.2) else stretch
+
+
+def _again(op: Op) -> Op:
+    return {name: keys_reversed(value) for name, value in without(op, "handle", "scribble").items()}
 
 
 def draw_tasks(draft: Draft, choose: Chooser, sizes: list[int]) -> list[list[Op]]:
@@ -129,6 +145,13 @@ def draw_trace(words: Vocabulary, choose: Chooser, wanted: Wanted) -> Trace:
             handle = choose.pick(wanted.handles)
         if not choose.mix.small and choose.chance(0.03):
             draft.add(on(handle, draw_many(draft, choose)))
+        elif not choose.mix.small and choose.chance(0.06):
+            steps = (
+                draw_edges(draft, choose)
+                if choose.chance(0.3)
+                else draw_run(draft, choose, damage=wanted.damage)
+            )
+            draft.add(*(on(handle, step) for step in steps))
         elif (operation := choose.pick(menu)) is None:
             draft.add(reopen(handle))
         elif operation.kind == "damage":

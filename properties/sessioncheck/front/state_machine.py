@@ -125,6 +125,10 @@ class StoreMachine(RuleBasedStateMachine):
         for step in steps:
             self._take(on(handle, step))
 
+    @rule(steps=_drawn(rules.draw_edges), handle=_HANDLE)
+    def write_edges(self, steps: list[Op], handle: str) -> None:
+        self.write_unseen(steps, handle)
+
     @rule(each=st.integers(1, 3))
     def write_from_threads(self, each: int) -> None:
         """On both handles at once. The order is never the same, so no later step uses this key."""
