@@ -91,7 +91,7 @@ def explore(
 
 
 def cancel(search: Search, scenario: Trace) -> None:
-    """Cancels the scenario's last step at each of its awaits in turn, and goes on using the store."""
+    """Cancels the last step at each of its awaits in turn, and goes on using the store."""
     *setup, victim = scenario
     handle = handle_of(victim)
     writes = [on(handle, op) for op in search.contract.follow_up(bare(victim))]

@@ -32,7 +32,11 @@ class Model(FittedContract[Any]):
 
     def __init__(self, target: Target, traits: Traits) -> None:
         super().__init__(target, traits)
-        promises = {*self.declared.promises, *(traits.driver or {}).get("survives", ())}
+        promises = {
+            *self.declared.promises,
+            *target.promises,
+            *(traits.driver or {}).get("survives", ()),
+        }
         self.recovers = "faults" in promises
         self.survives = [crash for crash in CRASHES if crash in promises]
         self.spans_processes = "processes" in promises
@@ -58,7 +62,7 @@ class Model(FittedContract[Any]):
         return state if key is None else state.get(key, self.declared.initial)
 
     def ask(self, function: Callable[..., Any], state: Any, op: Op, *more: Any) -> Any:
-        """Calls one of the operation's functions with the state, and the arguments that it names."""
+        """Calls a function of the operation with the state, and the arguments that it names."""
         offered = self.operation(op).defaults | op | {"op": op, "details": self.traits.details}
         return call_by_name(function, [self.own_state(state, op), *more], offered)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sessioncheck.core.steps import Op, Trace, on, reopen
 from sessioncheck.derive.audit import Address
 from sessioncheck.derive.draft import Draft, Vocabulary
-from sessioncheck.derive.scenarios import with_text
+from sessioncheck.derive.scenarios.values import with_text
 from sessioncheck.spec import pools
 from sessioncheck.spec.contract import Race
 from sessioncheck.spec.operation import Operation
@@ -108,8 +108,10 @@ def alphabet(draft: Draft) -> list[Op]:
     made = [] if words.create is words.grow else [words.create]
     others = [draft.usual(each, newest) for each in (*words.changes[1:], *made, *words.damage[:1])]
     read = words.reads[0]
+    again = [op for op in draft.steps if op["op"] == words.grow.name][-1:]
     return [
         draft.usual(words.grow, newest),
+        *again,
         on("B", draft.small(words.grow, newest)[-1]),
         *(on("AB"[index % 2], op) for index, op in enumerate(others)),
         *(on("B", draft.usual(change)) for change in words.changes[1:2]),

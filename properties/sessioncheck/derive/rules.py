@@ -16,7 +16,8 @@ from sessioncheck.core.steps import (
 )
 from sessioncheck.derive.audit import Address
 from sessioncheck.derive.draft import Draft, Vocabulary
-from sessioncheck.derive.scenarios import can_scribble, conversation
+from sessioncheck.derive.scenarios.arguments import can_scribble
+from sessioncheck.derive.scenarios.values import conversation
 from sessioncheck.engine.contract import Wanted
 from sessioncheck.spec.batch import POISON
 from sessioncheck.spec.context import Chooser

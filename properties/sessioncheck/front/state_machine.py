@@ -94,7 +94,7 @@ class StoreMachine(RuleBasedStateMachine):
         return self._case.judge.state
 
     def store(self, handle: str = "A") -> Any:
-        """What the factory returned for handle A or B. Write through `do`, which tells the model."""
+        """What the factory returned for handle A or B. Write through `do`, to tell the model."""
         return self._case.handle(handle).adapter.store  # type: ignore[union-attr]
 
     def do(self, operation: str, /, handle: str = "A", **arguments: Any) -> None:

@@ -2,13 +2,22 @@
 
 import re
 
+from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import describe
 from sessioncheck.core.steps import UNKNOWN
-from sessioncheck.targets.stdio.protocol import RemoteError
 from sessioncheck.world.tamper import Cancelled
 
 _BUSY = re.compile(r"\b(locked|busy|deadlock|serializ\w+ (access|failure))", re.I)
 _STALE = re.compile(r"Stale|Conflict|Concurren")
+
+
+class RemoteError(OSError):
+    """An error that a driver answered with."""
+
+    def __init__(self, error: Json) -> None:
+        super().__init__(error.get("message", error.get("kind")))
+        self.kind = error.get("kind")
+        self.fields = error
 
 
 def is_unknown(error: Exception) -> bool:

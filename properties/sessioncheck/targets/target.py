@@ -33,6 +33,8 @@ class Target:
     #: Replacements for what an adapter puts around the store, so that tests can break that too.
     parts: Mapping[str, Any] = attrs.field(factory=dict)
     waivers: tuple[Waiver, ...] = ()
+    #: What the store is held to besides its contract, out of `spec.contract.PROMISES`.
+    promises: frozenset[str] = frozenset()
     source: Source | None = None
     #: If it is another program: asks it for the store of the named contract, within a timeout, and
     #: gives the target with its `handshake`.

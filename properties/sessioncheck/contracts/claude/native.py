@@ -1,4 +1,4 @@
-"""Keys and listings as a `SessionStore` has them, and the native calls that take several methods."""
+"""Keys and listings as a `SessionStore` has them, and native calls that take several methods."""
 
 import asyncio
 import importlib.util

@@ -36,7 +36,7 @@ def outcome_of(error: Exception, op: Any, refusable: bool, racing: bool) -> Any:
 
 
 def services(sessions: Any, directory: Path, kept: Any, **more: Any) -> Any:
-    """With the session objects that the caller holds, and the time of each event that it has sent."""
+    """With the session objects that the caller holds, and the time of each event that it sent."""
     held, sent = kept.setdefault("held", {}), kept.setdefault("sent", {})
     # The prefix keeps cases apart, even in a store that pays no heed to the directory.
     return SimpleNamespace(

@@ -1,4 +1,4 @@
-"""The operations that all three services share, declared over the model in `sessionspec.service`."""
+"""The operations that all three services share, over the model in `sessionspec.service`."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -13,11 +13,10 @@ from sessioncheck.spec.batch import as_data
 from sessioncheck.spec.binding import Codec, Method, Wire
 from sessioncheck.spec.context import call_by_name
 from sessioncheck.spec.contract import Contract
-from sessioncheck.targets.errors import is_unknown, kind_of
+from sessioncheck.targets.errors import RemoteError, is_unknown, kind_of
 from sessioncheck.targets.opening import open_store
 from sessioncheck.targets.proxies import Blocking
 from sessioncheck.targets.stdio.link import Link
-from sessioncheck.targets.stdio.protocol import RemoteError
 from sessioncheck.targets.target import Target
 from sessioncheck.world.awaits import call_on_the_loop
 

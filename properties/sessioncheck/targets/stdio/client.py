@@ -14,9 +14,10 @@ import attrs
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck, DriverError, WrongInterface, without_passwords
 from sessioncheck.spec.contract import Contract
+from sessioncheck.targets.errors import RemoteError
 from sessioncheck.targets.stdio.calls import RemoteFunctions, RemoteStore
 from sessioncheck.targets.stdio.link import Link, Pool
-from sessioncheck.targets.stdio.protocol import VERSION, RemoteError
+from sessioncheck.targets.stdio.protocol import VERSION
 from sessioncheck.targets.target import Target
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Child

@@ -11,7 +11,8 @@ from collections.abc import Callable, Sequence
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import DriverError
-from sessioncheck.targets.stdio.protocol import MAX_LINE_BYTES, VERSION, RemoteError, encode
+from sessioncheck.targets.errors import RemoteError
+from sessioncheck.targets.stdio.protocol import MAX_LINE_BYTES, VERSION, encode
 from sessioncheck.world.heartbeat import Heartbeat
 
 _PATIENCE = 0.05

@@ -1,0 +1,135 @@
+"""Scenarios about the order of calls: boundaries, repeats, forks, failures and turns."""
+
+import itertools
+import json
+from collections.abc import Callable, Iterator, Sequence
+
+from sessioncheck.core.steps import Op, on, reopen
+from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.scenarios.arguments import is_stored, variants_of
+from sessioncheck.spec import pools
+from sessioncheck.spec.batch import POISON
+from sessioncheck.spec.ids import New
+from sessioncheck.spec.operation import Operation
+
+#: More than the usual pool of connections.
+_FAILING_CALLS = 40
+
+
+def every_read(words: Vocabulary) -> Iterator[Draft]:
+    """Every count and option of every read, on some, on little and on nothing."""
+    for draft in (Draft(words).fill(5), Draft(words).fill(1), Draft(words)):
+        yield draft.add(*(op for read in words.reads for op in variants_of(draft, read)))
+
+
+def boundaries(
+    words: Vocabulary, writes: list[Operation], variants: Callable[[Draft, Operation], list[Op]]
+) -> Iterator[Draft]:
+    """The same for writes, after which the store must work on."""
+    for write in writes:
+        for start in (Draft(words).fill(3), Draft(words)):
+            for op in variants(start, write):
+                yield start.copy().add(op).audit().fill(1).read()
+        # Until nothing is left, and then from the start.
+        draft = Draft(words).fill(2)
+        for _ in range(3):
+            draft.add(draft.usual(write)).read()
+        draft.audit().fill(1).read()
+        yield draft.add(draft.usual(write)).read_back()
+
+
+def pairs_of_writes(words: Vocabulary) -> Iterator[Draft]:
+    """Each write after each other, with and without a look in between."""
+    for first, second, looks in itertools.product(words.writes, words.writes, (False, True)):
+        draft = Draft(words).fill(2)
+        draft.add(draft.usual(first))
+        if looks:
+            draft.audit()
+        yield draft.add(on("B", draft.usual(second, draft.addresses[-1]))).read_back()
+
+
+def forks(words: Vocabulary) -> Iterator[Draft]:
+    """A write makes one thing out of another. Then each is changed, and the new one forked too."""
+    for fork in words.writes:
+        if not any(isinstance(shape, New) for shape in fork.arguments.values()):
+            continue
+        start = Draft(words).fill(3)
+        made = start.add(start.usual(fork)).addresses[-1]
+        for change, address in itertools.product([*words.changes[:2], fork], (made, words.home)):
+            draft = start.copy().fill(1, address)
+            for _ in range(3):
+                draft.add(draft.usual(change, address))
+            yield draft.audit()
+
+
+def repeated_writes(words: Vocabulary) -> Iterator[Draft]:
+    """The very same write again: at once, later, elsewhere, and after it was removed."""
+    start = Draft(words).fill(0)
+    op, other = start.usual(words.grow), start.usual(words.grow)
+    yield (
+        start.copy().add(op, op).read().add(other, on("B", op)).read().add(reopen(), op).read_back()
+    )
+    if batch := words.grow.batch:
+        [one], [two] = op[batch[0]], other[batch[0]]
+        yield start.copy().add(op | {batch[0]: [one, two, one, two, two]}).read_back()
+    for name in (name for name, shape in words.arguments[words.grow.name] if is_stored(shape)):
+        draft = start.copy()
+        for each in filter(words.model.is_possible, start.edges(words.grow, name)):
+            if '"all"' in json.dumps(
+                each
+            ):  # it holds free-form JSON, whose keys may be in any order
+                draft.add(each, each | {name: pools.keys_reversed(each[name])})
+        yield draft.audit(thorough=True)
+    for change in words.changes[1:]:
+        draft = start.copy().add(op, other, op)
+        yield draft.add(draft.usual(change)).read().fill(0).add(op).read_back()
+    for address in words.neighbours():
+        draft = start.copy().add(op).fill(0, address)
+        yield draft.add(op | draft.aim(words.grow, address)).audit()
+
+
+def failures(words: Vocabulary) -> Iterator[Draft]:
+    """A batch that fails halfway, and dozens of each call that fails, on one handle."""
+    start = Draft(words).fill(1)
+    failing = []
+    for operation in (*words.writes, *words.reads):
+        ops = [*variants_of(start, operation), start.usual(operation, words.sibling(2))]
+        failing += list(filter(start.fails, ops))[:1]
+    for write in words.writes:
+        if write.batch and not write.batch[1].atomic:
+            field = write.batch[0]
+            first, middle, last = (start.usual(write)[field][0] for _ in range(3))
+            if isinstance(middle, dict):
+                op = start.usual(write)
+                draft = start.copy().add(op | {field: [first, middle | POISON, last]}).read()
+                yield draft.fill(1).read_back()
+                # A store may also take such a value or leave it out, so each call is looked at.
+                draft = start.copy()
+                for _ in range(_FAILING_CALLS):
+                    draft.add(op | {field: [draft.usual(write)[field][0] | POISON]}).read()
+                yield draft.fill(1).read()
+    for op in failing:
+        yield start.copy().add(op | {"repeat": _FAILING_CALLS}).fill(1).audit()
+
+
+def turns(words: Vocabulary) -> Iterator[Draft]:
+    """Handles A, B and A again each make a change, which shows what one remembers for too long."""
+    changes: list[Sequence[Operation]] = [[change] for change in words.changes[:3]]
+    # This one may leave the length as it was, which is all that a cache may look at.
+    changes += [[change, words.grow] for change in words.changes[1:2]]
+    for first, second, looks in itertools.product(changes, changes, (True, False)):
+        draft = Draft(words)
+        for number, third in enumerate(changes, 1):
+            address = words.sibling(number)
+            draft.fill(1, address)
+            for handle, change in zip("ABA", (first, second, third), strict=True):
+                for write in change:
+                    if write is words.grow:
+                        draft.fill(0, address)
+                    draft.add(on(handle, draft.usual(write, address)))
+                if looks:
+                    draft.add(*words.model.audit(draft.steps[-1:], thorough=False))
+            if not looks:
+                draft.read(address)
+            draft.read(address, "B")
+        yield draft

@@ -1,0 +1,53 @@
+"""Scenarios that show whether keys are kept apart."""
+
+import itertools
+from collections.abc import Iterator
+
+from sessioncheck.derive.audit import Address
+from sessioncheck.derive.draft import Draft, Vocabulary
+
+
+def among_neighbours(words: Vocabulary) -> Iterator[Draft]:
+    """Each write to one thing, between older and newer ones."""
+    for write in words.writes:
+        for address in [words.home, *(a for a in words.neighbours() if len(a) > len(words.home))]:
+            draft = Draft(words)
+            for each in (*words.neighbours(2), words.home, *words.neighbours(3)[:1]):
+                draft.fill(2, each)
+            yield draft.add(draft.usual(write, address)).audit(thorough=True)
+
+
+def alike_ids(words: Vocabulary) -> Iterator[Draft]:
+    for id in words.key:
+        yield from (_kept_apart(words, [{id: name} for name in names]) for names in id.alike)
+    for left, right in itertools.pairwise(words.key):
+        for mark in left.separators:
+            joined = [{left: f"a{mark}b", right: "c"}, {left: "a", right: f"b{mark}c"}]
+            if right not in words.home:  # with nothing after it, the first id may pass for both
+                joined = [{left: f"a{mark}b"}, {left: "a", right: "b"}]
+            yield _kept_apart(words, joined)
+
+
+def _kept_apart(words: Vocabulary, ids: list[Address]) -> Draft:
+    """Each is read before and after those like it are changed, from both ends of the list."""
+    addresses = [words.home | each for each in ids]
+    # Removing by prefix or by pattern may show only on what is below a neighbour.
+    below = {id: id.name(1) for id in words.key if id not in words.home and id not in ids[-1]}
+    draft = Draft(words)
+    for order in (addresses, addresses[::-1]):
+        for address in addresses:
+            draft.fill(1, address)
+            if below:
+                draft.fill(1, address | below)
+        if order is addresses:
+            draft.audit()
+        for address in order:
+            draft.read(address)
+            if below:
+                draft.read(address | below)
+            draft.add(*(draft.usual(change, address) for change in words.changes[1:3]))
+    if not ids[-1].keys() <= words.home.keys():  # they are all below one thing, and may go with it
+        for address in addresses:
+            draft.fill(1, address)
+        draft.add(*(draft.usual(change) for change in words.changes[1:3])).audit()
+    return draft
