@@ -42,7 +42,7 @@ def fit(kind: type[FittedContract[Any]], target: Target, timeout: float) -> Fitt
     except WrongInterface as error:
         for name in NAMES:
             store = find(name).store
-            has_all = error.methods and set(store.required_methods) <= set(error.methods)
+            has_all = error.methods and not store.missing(error.methods.__contains__)
             if store.name == name and (has_all or error.contract == name):
                 raise CannotCheck(f"{error}; it fits --contract {name}") from None
         raise

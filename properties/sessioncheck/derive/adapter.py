@@ -16,15 +16,17 @@ from sessioncheck.core.linearizability import Call
 from sessioncheck.core.steps import BUSY, REFUSED, UNKNOWN, Op, Outcome, bare
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scribbling import scribble
+from sessioncheck.derive.twins import ABSENT, ASYNC, Routed
 from sessioncheck.engine.contract import Adapter, CaseDirectory, History
 from sessioncheck.spec.batch import as_data, is_poisoned
-from sessioncheck.spec.binding import Method
+from sessioncheck.spec.binding import Method, has
 from sessioncheck.spec.context import call_by_name, parameters_of
+from sessioncheck.spec.operation import Operation
 from sessioncheck.targets.errors import kind_of
 from sessioncheck.targets.opening import open_store
 from sessioncheck.targets.proxies import Awaitable, Blocking
 from sessioncheck.world import tamper
-from sessioncheck.world.awaits import call_on_the_loop, resolve
+from sessioncheck.world.awaits import resolve
 
 CHANGED_ARGUMENTS = "the store changed the objects that it was given"
 #: Each object may hold a connection, and a server has only so many.
@@ -44,8 +46,10 @@ class DeclaredAdapter(Adapter):
         self._may_be_stale = False
         self._first = Draft(words).aim(words.create)
         self._details = self._model.traits.details
+        #: Only on the first look: the methods that have turned out to be absent.
+        self._stubs: set[str] | None = None if ABSENT in self._details else set()
         self.store = self._object(self._first)
-        self._details = self._details or self.details()  # on the first look, none are known yet
+        self._details = self._details or self._own_details()  # on the first look, none are known
         _open_handles.add(self)
 
     def close(self) -> None:
@@ -55,9 +59,8 @@ class DeclaredAdapter(Adapter):
                 every.push(self._objects.popitem()[1][1])
 
     def details(self) -> Mapping[str, Json]:
-        return (
-            self._function(self._binding.details, self.store, {}) if self._binding.details else {}
-        )
+        twins = {ABSENT: self._absent_twins} if self._model.twinned else {}
+        return {**self._own_details(), **twins}
 
     def lacks(self) -> Mapping[str, str]:
         lacks = {}
@@ -69,6 +72,9 @@ class DeclaredAdapter(Adapter):
                 and self._is_absent(method, operation)
             ):
                 lacks[operation.name] = "the store does not implement it"
+        twins = {method.twin for method in self._model.twinned}
+        if twins and twins <= set(self._absent_twins):
+            lacks[ASYNC] = "the store has no async methods"
         if self._binding.lacks:
             offered = {"details": self.details(), "volatile": self._target.volatile}
             lacks = {**self._function(self._binding.lacks, self.store, offered), **lacks}
@@ -141,6 +147,7 @@ class DeclaredAdapter(Adapter):
                 self._function(select, store, given)
             else:
                 store = self._object(op)
+            store = self._routed(store, op)
             if isinstance(native, Method):
                 return self._method(native, store, op, given, note)
             return self._symbolic(as_data(self._function(native, store, given, note)))
@@ -162,10 +169,8 @@ class DeclaredAdapter(Adapter):
             result = getattr(functions, method.name)(
                 self._blocking(store, note), *positional, **keywords
             )
-        elif self._binding.is_async and not self._target.handshake:
-            result = call_on_the_loop(getattr(store, method.name), *positional, **keywords)
         else:
-            result = resolve(getattr(store, method.name)(*positional, **keywords))
+            result = getattr(store, method.name)(*positional, **keywords)
         answer = self._result(op, result)
         if op.get("scribble"):
             plain_data = (name for name in data if name not in self._binding.codecs)
@@ -189,6 +194,34 @@ class DeclaredAdapter(Adapter):
                 call_by_name(function, [Awaitable(store, self._directory.beat)], offered)
             )
         return call_by_name(function, [self._blocking(store, note)], offered)
+
+    def _routed(self, store: Any, op: Op) -> Any:
+        """A driver's methods are plain already. Other native calls await for themselves."""
+        native = self._model.operation(op).native
+        is_method = isinstance(native, Method) and native.of is None
+        may_choose = self._model.twinned and not inspect.iscoroutinefunction(native)
+        if self._target.handshake or not (is_method or may_choose):
+            return store
+        stubs = self._stubs if self._model.twinned else None
+        return Routed(store, self._model.declared, op, self._model.absent, stubs)
+
+    def _own_details(self) -> Mapping[str, Json]:
+        details = self._binding.details
+        return self._function(details, self.store, {}) if details else {}
+
+    @functools.cached_property
+    def _absent_twins(self) -> list[str]:
+        """Only a call can tell a stub, so each operation is tried in both ways."""
+        if self._target.handshake:
+            return [method.names[1] for method in self._model.twinned]
+        for operation in (*self._words.writes, *self._words.reads):
+            for way in ({}, {ASYNC: True}):
+                with contextlib.suppress(Exception):
+                    self.call(self._harmless(operation) | way)
+        return sorted(self._stubs or self._model.absent)
+
+    def _harmless(self, operation: Operation) -> Op:
+        return Draft(self._words).usual(operation, dict.fromkeys(self._words.home, "unused"))
 
     def _offered(self) -> dict[str, Any]:
         """What a binding's functions may ask for by name."""
@@ -239,14 +272,13 @@ class DeclaredAdapter(Adapter):
                 op[field] = codec.from_native(value) if codec and codec.from_native else value
         return dict(self._symbolic(op))
 
-    def _is_absent(self, method: Method, operation: Any) -> bool:
+    def _is_absent(self, method: Method, operation: Operation) -> bool:
         """Whether the store has no such method, or only a stub."""
-        unused = dict.fromkeys(self._words.home, "unused")
         try:
-            self.call(Draft(self._words).usual(operation, unused))
+            self.call(self._harmless(operation))
         except Exception as error:
-            is_stub = isinstance(error, NotImplementedError)
-            return is_stub or getattr(self.store, method.name, None) is None
+            is_stub = isinstance(error, NotImplementedError) or self._binding.is_stub(error)
+            return is_stub or not any(has(self.store, name) for name in method.names)
         return False
 
     def _object(self, op: Op) -> Any:

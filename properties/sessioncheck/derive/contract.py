@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -9,9 +10,9 @@ from typing import Any
 from sessioncheck.core.compare import Difference
 from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.properties import Property, Violation
-from sessioncheck.core.steps import Op, Trace, operations
+from sessioncheck.core.steps import Op, Trace, operations, without
 from sessioncheck.core.traits import Traits
-from sessioncheck.derive import programs, rules, scenarios, script, simplify
+from sessioncheck.derive import programs, rules, scenarios, script, simplify, twins
 from sessioncheck.derive.adapter import DeclaredAdapter
 from sessioncheck.derive.audit import addresses_of, audit
 from sessioncheck.derive.draft import Draft, Vocabulary
@@ -69,7 +70,8 @@ class Derived(Model):
         return next(listed for listed in self.properties if listed.level == "must")
 
     def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
-        return audit(self, ops, thorough=thorough)
+        reads = audit(self, ops, thorough=thorough)
+        return twins.awaited(reads) if ops and twins.ASYNC in ops[-1] else reads
 
     def follow_up(self, op: Op) -> list[Op]:
         draft, words = Draft(self.words), self.words
@@ -78,24 +80,32 @@ class Derived(Model):
         address = words.home | (addresses_of(self, op)[-1] if known else {})
         # A store that promises to recover must also take the same call again.
         again = [op] if self.recovers and self.declared.strict else []
-        return [*again, *draft.fill(1, address).steps]
+        writes = draft.fill(1, address).steps
+        return [*again, *(twins.awaited(writes) if twins.ASYNC in op else writes)]
 
     def sample(self) -> tuple[Trace, Op]:
         draft = Draft(self.words).fill(1)
-        return draft.steps, draft.usual(self.words.reads[0])
+        read = draft.usual(self.words.reads[0])
+        return draft.steps, twins.awaited([read])[0] if self.has_twins else read
 
     def draw(self, choose: Chooser, wanted: Wanted) -> Trace:
-        return rules.draw_trace(self.words, choose, wanted)
+        steps = rules.draw_trace(self.words, choose, wanted)
+        if not self.has_twins:
+            return steps
+        return twins.by_turns(steps, choose.several(lambda: choose.chance(0.5), most=5, least=1))
 
     def scenarios(self) -> Iterable[Trace]:
-        yield from self.examples("sequential")
-        yield from scenarios.scenarios(self.words)
+        yield from self._both_ways(self.examples("sequential"))
+        yield from self._both_ways(scenarios.scenarios(self.words))
 
     def large_scenarios(self) -> Iterable[Trace]:
-        return scenarios.large_scenarios(self.words)
+        return self._both_ways(scenarios.large_scenarios(self.words))
 
     def further_scenarios(self) -> Iterable[Trace]:
-        return scenarios.further_scenarios(self.words)
+        further = scenarios.further_scenarios(self.words)
+        if not self.has_twins:
+            return further
+        return (twins.by_turns(s, turns) for s in further for turns in twins.PATTERNS)
 
     def damage_scenarios(self) -> Iterable[Trace] | str:
         damage = [each for each in self.declared.operations.values() if each.kind == "damage"]
@@ -111,7 +121,7 @@ class Derived(Model):
         return self._races
 
     def free_scenarios(self) -> Sequence[Trace]:
-        return list(self.examples("concurrency"))
+        return list(self._both_ways(self.examples("concurrency")))
 
     def opening(self) -> Trace:
         return Draft(self.words).fill(2).steps
@@ -119,10 +129,15 @@ class Derived(Model):
     def alphabet(self, steps: Trace, state: Any) -> Sequence[Op]:
         draft = Draft(self.words).resume(steps, state)
         draft.skip_numbers(10 * len(steps))  # so that equal states have equal futures
-        return programs.alphabet(draft)
+        alphabet = programs.alphabet(draft)
+        return twins.by_turns(alphabet, twins.PATTERNS[0]) if self.has_twins else alphabet
 
     def simpler(self, op: Op) -> Iterator[Op]:
-        return simplify.simpler(self.words, op)
+        if twins.ASYNC not in op:
+            return simplify.simpler(self.words, op)
+        sync = without(op, twins.ASYNC)
+        simpler = (each | {twins.ASYNC: True} for each in simplify.simpler(self.words, sync))
+        return itertools.chain([sync], simpler)
 
     def realigned(self, original: Trace, edited: Trace) -> Iterable[Trace]:
         return simplify.realigned(self, original, edited)
@@ -147,7 +162,8 @@ class Derived(Model):
     def _short_scenarios(self) -> list[Trace]:
         derived = list({_outline(s): s for s in programs.short_scenarios(self.words)}.values())
         examples = [s for s in self.examples("faults") if self._can_stage(operations(s))]
-        return [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
+        every = [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
+        return list(self._both_ways(every))
 
     @functools.cached_property
     def _races(self) -> list[Race]:
@@ -157,7 +173,11 @@ class Derived(Model):
             for race in self.declared.races
             if self._can_stage([op for steps in (race.setup, *race.tasks) for op in steps])
         ]
-        return [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
+        every = [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
+        return list(twins.both_races(every)) if self.has_twins else every
+
+    def _both_ways(self, traces: Iterable[Trace]) -> Iterable[Trace]:
+        return twins.by_handle(traces) if self.has_twins else traces
 
     def examples(self, check: Check) -> Iterator[Trace]:
         for traces in self.declared.examples_for(check):

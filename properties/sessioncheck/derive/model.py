@@ -13,8 +13,10 @@ from sessioncheck.core.linearizability import overlaps
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import CRASHES, Op, Outcome, bare, is_exception, without
 from sessioncheck.core.traits import Traits
+from sessioncheck.derive.twins import ABSENT, ASYNC, names_to_try
 from sessioncheck.engine.contract import Allowed, FittedContract, History, Left
 from sessioncheck.spec.batch import is_poisoned
+from sessioncheck.spec.binding import Method
 from sessioncheck.spec.context import Context, call_by_name, parameters_of
 from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.operation import Operation
@@ -41,6 +43,21 @@ class Model(FittedContract[Any]):
         self.survives = [crash for crash in CRASHES if crash in promises]
         self.spans_processes = "processes" in promises
         self.by_name = {listed.name: listed for listed in (*self.properties, *properties.GENERAL)}
+        self.twinned = [method for method in self.declared.methods.values() if method.twin]
+        self.absent: Sequence[str] = traits.details.get(ABSENT, ())
+        #: Whether the store has some method both ways, so that a step can choose.
+        self.has_twins = traits.driver is None and any(
+            set(method.names).isdisjoint(self.absent) for method in self.twinned
+        )
+
+    def twins_used(self, op: Op) -> dict[str, str]:
+        """The async twins that the step may go to, by the names of the methods."""
+        native = self.operation(op).native
+        return {
+            method.name: name
+            for method in ([native] if isinstance(native, Method) else self.twinned)
+            if (name := names_to_try(method, op, self.absent)[0]) != method.name
+        }
 
     def operation(self, op: Op) -> Operation:
         """For a shorthand, that of the first call that it stands for."""
@@ -148,8 +165,8 @@ class Model(FittedContract[Any]):
         return self.operation(op).kind == "damage" or self.operation(op).external
 
     def may_cancel(self, op: Op) -> bool:
-        is_promised = self.declared.binding.is_async and self.overlaps(op) != "never"
-        return is_promised and self.operation(op).cancellable
+        is_async = self.declared.binding.is_async or bool(self.twins_used(op))
+        return is_async and self.overlaps(op) != "never" and self.operation(op).cancellable
 
     def size(self, op: Op) -> int:
         batch = self.operation(op).batch
@@ -198,8 +215,9 @@ class Model(FittedContract[Any]):
             raise ValueError(f"{op['op']} is malformed: {describe(error)}") from None
         if (operation := self.declared.operations.get(call["op"])) is None:
             raise ValueError(f"unknown operation {op['op']!r:.60}")
+        flags = ("scribble", ASYNC) if self.twinned else ("scribble",)
         for name, value in without(call, "op").items():
-            if name not in operation.arguments and (name, type(value)) != ("scribble", bool):
+            if name not in operation.arguments and not (name in flags and type(value) is bool):
                 raise ValueError(f"{op['op']} takes no {name!r:.60}")
         at = Context(details, call)
         for name, shape in operation.arguments.items():

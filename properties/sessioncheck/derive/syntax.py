@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import AS_INTEGER, NUMBER, Op, bare
+from sessioncheck.core.steps import AS_INTEGER, NUMBER, Op, Trace, bare
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.scribbling import scribble
 from sessioncheck.derive.source import Definitions, Inexpressible
+from sessioncheck.derive.twins import Twinned
 from sessioncheck.spec.batch import SHORTHAND
-from sessioncheck.spec.binding import Method
+from sessioncheck.spec.binding import Attribute, Method
 from sessioncheck.spec.context import Context, parameters_of
 
 #: What a script has for the things that a binding's functions may ask for.
@@ -45,6 +46,14 @@ class Syntax:
         self._words, self._model = words, words.model
         self._binding = words.model.declared.binding
         self._symbols = self._binding.symbols and self._binding.symbols(0)
+        #: Whether the script's functions are coroutines.
+        self.is_async = self._model.traits.awaits or self._binding.is_async
+
+    def fit(self, steps: Trace, opening: str) -> None:
+        """Where there are twins, a script is async only if it has something to await."""
+        if self._model.twinned and not self._binding.is_async:
+            self.is_async = any(map(self._model.twins_used, self._model.calls_in(steps)))
+        self.is_async |= "await" in opening
 
     def value(self, data: Json, *, numbered: bool = False) -> str:
         return literal(self._symbols.concrete(data) if self._symbols else data, numbered=numbered)
@@ -56,6 +65,8 @@ class Syntax:
         """
         operation = self._model.operation(op)
         if not isinstance(method := operation.native, Method):
+            if self._model.twinned and not inspect.iscoroutinefunction(method):
+                return self._function_of_twins(method, store, operation.defaults | op)
             return self.function(method, store, operation.defaults | op)
         if method.of is not None and self._model.traits.awaits:
             raise Inexpressible  # the module's functions would not await the store's calls
@@ -65,8 +76,7 @@ class Syntax:
         listed = [sources.pop(name) for name in method.positional_names if name in sources]
         listed += [f"{name}={source}" for name, source in sources.items()]
         if method.of is None:
-            wait = "await " if self._model.traits.awaits else ""
-            call = f"{wait}{store}.{method.name}({', '.join(listed)})"
+            call = self._method(method, op, store, ", ".join(listed))
         else:
             module = self.definitions.name_of(method.of)
             call = f"{module}.{method.name}({', '.join([store, *listed])})"
@@ -105,7 +115,7 @@ class Syntax:
 
     def function(self, function: Callable[..., Any], store: str, op: Op) -> str:
         is_async, traits = inspect.iscoroutinefunction(function), self._model.traits
-        if (traits.awaits and not is_async and op) or (
+        if (traits.awaits and not is_async and op and not self._model.twinned) or (
             op.keys() & SHORTHAND and self._model.operation(op).batch
         ):
             raise Inexpressible
@@ -141,6 +151,27 @@ class Syntax:
             and not (shorthand and shorthand(step))
             and not has_numbered_symbols
         )
+
+    def _method(self, method: Method, op: Op, store: str, arguments: str) -> str:
+        twin = self._model.twins_used(op).get(method.name)
+        call = f"{store}.{twin or method.name}"
+        if twin or not isinstance(method, Attribute):
+            call += f"({arguments})"
+        if twin or (self._model.traits.awaits and not self._model.twinned):
+            return f"[each async for each in {call}]" if method.iterates else f"await {call}"
+        return self._off_the_loop(f"list({call})" if method.iterates else call)
+
+    def _function_of_twins(self, function: Callable[..., Any], store: str, op: Op) -> str:
+        if twins := self._model.twins_used(op):
+            twinned = f"{self.definitions.name_of(Twinned)}({store}, loop, {literal(twins)})"
+            call = self.function(function, twinned, op)
+            return f"await asyncio.to_thread(lambda loop: {call}, asyncio.get_running_loop())"
+        return self._off_the_loop(self.function(function, store, op))
+
+    def _off_the_loop(self, call: str) -> str:
+        """A sync method may wait for the loop that its store was made on."""
+        is_needed = self.is_async and self._model.twinned
+        return f"await asyncio.to_thread(lambda: {call})" if is_needed else call
 
     def _through(self, function: Callable[..., Any] | None, source: str) -> str:
         if function is None:

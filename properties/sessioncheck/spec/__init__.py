@@ -4,7 +4,7 @@ from sessioncheck.core.compare import same, same_but_for_zeros
 from sessioncheck.core.properties import BATCH_IS_WHOLE, Property
 from sessioncheck.core.steps import FREE, Op, Trace, on, reopen
 from sessioncheck.spec.batch import Batch
-from sessioncheck.spec.binding import Binding, Codec, Method, Param, Wire
+from sessioncheck.spec.binding import Attribute, Binding, Codec, Method, Param, Wire
 from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.ids import Id, New, OrAll
 from sessioncheck.spec.scalars import Count, Float, Int, Json, Ref, Text
@@ -14,6 +14,7 @@ from sessionspec.values import Error
 __all__ = [
     "BATCH_IS_WHOLE",
     "FREE",
+    "Attribute",
     "Batch",
     "Binding",
     "Codec",

@@ -33,6 +33,9 @@ class Method:
     `returns` turns the result into JSON, and `view` picks from that what the model answers.
     A store need not have an `optional` method. With `of`, it is a function of that module,
     which takes the store first.
+
+    `twin` names the async method that does the same. A store may have either or both, and is
+    checked through all that it has. One that `iterates` gives an iterator, which is made a list.
     """
 
     def __init__(
@@ -43,12 +46,19 @@ class Method:
         returns: Codec | None = None,
         view: Callable[[Any], Json] | None = None,
         optional: bool = False,
+        twin: str | None = None,
+        iterates: bool = False,
         of: Any = None,
         **keywords: str | Param,
     ) -> None:
         self.name, self.positional, self.keywords = name, positional, keywords
         self.returns = returns or Codec()
         self.view, self.optional, self.of = view, optional, of
+        self.twin, self.iterates = twin, iterates
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name, self.twin] if self.twin else [self.name]
 
     @property
     def positional_names(self) -> list[str]:
@@ -62,6 +72,15 @@ class Method:
             for name, source in sources.items()
             if isinstance(source, Param) or source in op
         }
+
+
+class Attribute(Method):
+    """A read of an attribute or a property. Its `twin` is a method."""
+
+
+def has(store: Any, name: str) -> bool:
+    """Without reading a property, which may be a call to the store's server."""
+    return getattr(type(store), name, None) is not None or getattr(store, name, None) is not None
 
 
 class Symbols(Protocol):
@@ -100,8 +119,11 @@ class Binding:
     factory_takes: Sequence[str] = ()
     #: The interface is asynchronous, so even its plain methods are called on the event loop.
     is_async: bool = False
-    #: What the store must have, besides each `Method` that is not optional.
-    methods: Sequence[str] = ()
+    #: What functions call, besides the operations' own methods. A `Method` can name a twin, which
+    #: a plain function then reaches under the sync name whenever its step is async.
+    methods: Sequence[str | Method] = ()
+    #: Whether the error says that the store does not have the method that raised it.
+    is_stub: Callable[[Exception], bool] = lambda error: isinstance(error, NotImplementedError)
     #: Operations and arguments that the interface has no word for. `append via` is one's argument.
     leaves_out: Collection[str] = ()
     #: By the name of the parameter.

@@ -112,13 +112,22 @@ class Contract:
 
     @property
     def methods(self) -> dict[str, Method]:
-        natives = (operation.native for operation in self.operations.values())
+        natives = (*self.binding.methods, *(each.native for each in self.operations.values()))
         return {native.name: native for native in natives if isinstance(native, Method)}
 
     @property
     def required_methods(self) -> list[str]:
         declared = (name for name, m in self.methods.items() if not m.optional and m.of is None)
-        return [*declared, *self.binding.methods]
+        return [*declared, *(name for name in self.binding.methods if isinstance(name, str))]
+
+    def missing(self, has: Callable[[str], bool]) -> list[str]:
+        """The required methods that a store has neither as they are nor as their twins."""
+        methods = self.methods
+        return [
+            name
+            for name in self.required_methods
+            if not any(map(has, methods[name].names if name in methods else [name]))
+        ]
 
     def _declare(self, kind: Any, native: Native, declared: dict[str, Json]) -> Declare:
         key = declared.pop("key", self.key)
