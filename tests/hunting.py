@@ -11,6 +11,7 @@ from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.checks.search import Search
 from sessioncheck.contracts import fit
 from sessioncheck.core import defaults
+from sessioncheck.core.properties import LEVELS
 from sessioncheck.engine import findings
 from sessioncheck.engine.findings import Findings
 from sessioncheck.engine.worker import Worker
@@ -22,9 +23,9 @@ GENEROUS_SECONDS = 120
 _unhurried = mock.patch.multiple(findings, _SECONDS_EACH=20.0, _SECONDS_IN_ALL=GENEROUS_SECONDS)
 
 
-def bound(target, contract="segments", *, volatile=False):
+def bound(target, contract="segments", **held_to):
     """The contract, fitted to a factory, a `Target` or the name of one."""
-    return fit(contracts.find(contract), load(target, volatile=volatile), defaults.TIMEOUT)
+    return fit(contracts.find(contract), load(target, **held_to), defaults.TIMEOUT)
 
 
 @_unhurried
@@ -63,6 +64,18 @@ def at_minimums(target, contract="segments", *, only=None, seed=0, volatile=Fals
     """The report of a run with no time, in which each check does its stated minimum."""
     fitted = bound(target, contract, volatile=volatile)
     return run_checks(fitted, checks.select(only), Options(seed=seed, seconds=0, **options))
+
+
+def first_failure(target, contract, check, *, level="must", **held_to):
+    """The first finding of that level that the check makes with no time to search."""
+
+    def fails(finding):
+        return LEVELS.index(finding.violation.property.level) <= LEVELS.index(level)
+
+    options = Options(seed=0, seconds=0, level=level, stop_at=fails)
+    report = run_checks(bound(target, contract, **held_to), checks.select([check]), options)
+    assert report.exit_status == 1, verdicts(report)
+    return next(filter(fails, report.findings))
 
 
 def verdicts(report):

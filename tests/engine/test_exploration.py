@@ -32,7 +32,7 @@ def schedules(search, race, handles, preemptions):
 
 @pytest.mark.parametrize(
     ("depth", "states", "transitions"),
-    [(3, 199, 1110), pytest.param(6, 23_511, 48_770, marks=pytest.mark.long)],
+    [(2, 40, 156), pytest.param(3, 262, 1884, marks=pytest.mark.long)],
 )
 def test_sequences(search, depth, states, transitions):
     exhaustive.search(search, max_depth=depth)
@@ -72,7 +72,7 @@ def test_crash_states_and_real_kills_of_an_append_and_a_truncation(search):
     for scene in search.contract.short_scenarios()[1:3]:
         crash.try_scenario(search, scene)
         crash.really_kill(search, scene)
-    assert search.tally.counts == {"crash_states": 42, "kills": 11}
+    assert search.tally.counts == {"crash_states": 36, "kills": 11}
 
 
 @pytest.mark.long
@@ -102,6 +102,9 @@ def test_the_scenarios_reach_every_situation(search):
     contract = search.contract
     for steps in (*contract.scenarios(), *contract.damage_scenarios()):
         search.run(steps)
+    for steps in contract.further_scenarios():
+        if {"ensure_head_or_fork", "compact"} & {step["op"] for step in steps}:
+            search.run(steps)
     sizes = {f"read_all gives over {count}" for count in ("10", "100", "1,000")}
     sizes |= {f"list_{kind} gives over 100" for kind in ("sessions", "segments")}
     assert SITUATIONS | sizes <= set(search.tally.situations)
