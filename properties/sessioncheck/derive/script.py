@@ -55,9 +55,8 @@ class _Script:
         self._violation, self._model, self._source = violation, words.model, source
         self._syntax = Syntax(words)
         self._binding = words.model.declared.binding
-        self._is_async = (
-            self._model.traits.awaits or self._binding.is_async or "await" in source.opening
-        )
+        self._syntax.fit(violation.steps, source.opening)
+        self._is_async = self._syntax.is_async
         self._async = "async " if self._is_async else ""
         self._open: dict[tuple[str, ...], str] = {}
         self._names: dict[tuple[str, ...], str] = {}

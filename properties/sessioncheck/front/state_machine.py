@@ -19,13 +19,14 @@ from sessioncheck.core.steps import (
     LOCAL_HANDLES,
     Op,
     concurrently,
+    handle_of,
     numbered,
     on,
     operations,
     reopen,
     without,
 )
-from sessioncheck.derive import rules
+from sessioncheck.derive import rules, twins
 from sessioncheck.derive.contract import Derived
 from sessioncheck.derive.draft import Draft
 from sessioncheck.engine.case import Case, with_aliasing_told_apart
@@ -155,6 +156,8 @@ class StoreMachine(RuleBasedStateMachine):
         self._cleanup.close()
 
     def _take(self, step: Op) -> None:
+        if self._contract.has_twins and handle_of(step) == "B":
+            [step] = twins.awaited([step])
         self._draft.add(step)
         self._run(step)
         done = operations(self._draft.steps)

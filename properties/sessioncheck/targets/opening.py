@@ -1,10 +1,12 @@
 """Opens a handle, and refuses a factory or a store that does not fit the contract."""
 
 import contextlib
+import functools
 import inspect
 from typing import Any
 
 from sessioncheck.core.errors import WrongInterface
+from sessioncheck.spec.binding import has
 from sessioncheck.spec.contract import Contract
 from sessioncheck.targets.target import Target
 
@@ -30,7 +32,7 @@ def open_store(
         inspect.iscoroutinefunction(getattr(target.factory, name, None)) for name in required
     )
     store = target.open(cleanup, *arguments, on_loop=contract.binding.is_async or has_coroutines)
-    if missing := [name for name in required if not callable(getattr(_first(store), name, None))]:
+    if missing := contract.missing(functools.partial(has, _first(store))):
         cleanup.close()
         has_not = f"{type(store).__name__} has no {missing[0]}()"
         raise WrongInterface(
