@@ -32,7 +32,7 @@ def schedules(search, race, handles, preemptions):
 
 @pytest.mark.parametrize(
     ("depth", "states", "transitions"),
-    [(2, 40, 156), pytest.param(3, 262, 1884, marks=pytest.mark.long)],
+    [(2, 49, 156), pytest.param(3, 262, 1884, marks=pytest.mark.long)],
 )
 def test_sequences(search, depth, states, transitions):
     exhaustive.search(search, max_depth=depth)

@@ -48,6 +48,8 @@ class CaseDirectory:
     nonce: int
     #: Call this after each part of a long operation, to show that the store has not hung.
     beat: Callable[[], None]
+    #: With a server: where the handle that is being opened must connect.
+    url: str | None = None
 
 
 class Allowed(NamedTuple):
@@ -282,6 +284,10 @@ class FittedContract(ABC, Generic[State]):
     def free_scenarios(self) -> Sequence[Trace]:
         """Those whose calls overlap unsupervised, and so are worth running more than once."""
         return ()
+
+    def large_write(self, text: str) -> tuple[Trace, Op] | None:
+        """The steps that make a thing, and a write that adds the text to it, for a `repeat`."""
+        return None
 
     @abstractmethod
     def opening(self) -> Trace:

@@ -15,9 +15,10 @@ _signatures: dict[int, tuple[Any, inspect.Signature]] = {}
 
 
 def open_store(
-    contract: Contract, target: Target, cleanup: contextlib.ExitStack, *arguments: object
+    contract: Contract, target: Target, cleanup: contextlib.ExitStack, *arguments: object, url: str | None = None
 ) -> Any:
     """The factory gets the `arguments`: the directory, and any parts of the key."""
+    target = target.at(url)
     if not _takes(target, arguments):
         others = arguments[:1] if len(arguments) > 1 else (*arguments, "s1")
         methods = []

@@ -1,6 +1,7 @@
 """A store under test: its factory, and how to open handles with it."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,6 +47,12 @@ class Target:
     @property
     def keeps_data_elsewhere(self) -> bool:
         return self.discard is not _nothing_to_discard
+
+    def at(self, url: str | None) -> "Target":
+        """With a factory that is given the URL of its server, if it has one."""
+        if url is None:
+            return self
+        return attrs.evolve(self, factory=functools.partial(self.factory, url=url))
 
     def open(self, cleanup: contextlib.ExitStack, *arguments: object, on_loop: bool = False) -> Any:
         """A new handle, which `cleanup` closes.
