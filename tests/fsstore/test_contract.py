@@ -1,7 +1,5 @@
 """The `fsstore` contract passes the real store, and each of its properties can fail."""
 
-from random import Random
-
 import pytest
 
 from sessioncheck.contracts.fsstore.ops import SHAPES
@@ -50,10 +48,10 @@ def test_it_is_caught_with_a_short_trace_that_fails_on_it_alone(subject, fs, tmp
     assert violated(fs, steps) == []
 
 
-def test_the_sweeps_use_every_operation_and_could_be_saved(fs):
-    steps = [step for trace in (*fs.sweeps(Random(0)), *fs.damage_sweeps()) for step in trace]
+def test_the_scenarios_use_every_operation_and_could_be_saved(fs):
+    steps = [step for trace in (*fs.scenarios(), *fs.damage_scenarios()) for step in trace]
     for step in steps:
-        validate(step, fs.validate)
+        validate(step, fs)
     assert {step["op"] for step in steps} >= set(SHAPES)
 
 

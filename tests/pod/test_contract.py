@@ -3,7 +3,6 @@
 import functools
 import itertools
 import re
-from random import Random
 
 import pytest
 
@@ -14,6 +13,8 @@ from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.contracts.pod import ops
 from sessioncheck.contracts.pod import short as small
 from sessioncheck.core import steps
+from sessioncheck.engine.contract import Wanted
+from sessioncheck.engine.validation import validate
 from sessionspec.pod import context
 from sessionspec.pod.values import ACTS
 from tests.hunting import at_minimums, bound, verdicts, violated
@@ -63,7 +64,7 @@ def fs():
 
 @pytest.fixture(scope="module")
 def drawn(fs):
-    return list(itertools.islice(draw_traces(fs.machine(), fs, "0", lengths=(16, 30)), 200))
+    return list(itertools.islice(draw_traces(fs, "0", [Wanted(16), Wanted(30)]), 200))
 
 
 def transitions(contract, traces):
@@ -99,9 +100,9 @@ def test_the_model_keeps_its_invariants_and_asks_with_no_call_open(fs, drawn):
     undisturbed = [trace for trace in drawn if not re.search("'drop'|'user_input'", str(trace))]
     requests = 0
     for before, op, after in transitions(fs, undisturbed):
-        assert list(fs.broken_invariants(before, after)) == []
-        [(outcome, _)] = fs.step(before, op)
-        for event in outcome["ok"]["events"]:
+        assert list(fs.broken_invariants(before, op, after)) == []
+        [allowed] = fs.step(before, op)
+        for event in allowed.outcome["ok"]["events"]:
             if "request" in event:
                 requests += 1
                 assert context.unanswered(event["request"]["history"]) == []
@@ -109,10 +110,9 @@ def test_the_model_keeps_its_invariants_and_asks_with_no_call_open(fs, drawn):
 
 
 def test_every_generated_step_can_be_saved_and_loaded(fs, drawn):
-    swept = itertools.islice(fs.sweeps(Random(0)), fs.required_sweeps)
-    fixed = [*small.scenes(), small.ALPHABET, *swept]
+    fixed = [*fs.short_scenarios(), small.ALPHABET, *fs.scenarios()]
     for step in itertools.chain(*drawn[:60], *fixed):
-        steps.validate(step, fs.validate)
+        validate(step, fs)
         assert step["op"] == "reopen" or fs.skip_reason(step) is None
 
 
