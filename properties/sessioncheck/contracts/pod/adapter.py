@@ -48,7 +48,8 @@ class PodAdapter(Adapter):
     def __init__(self, target: Target, directory: CaseDirectory) -> None:
         self._cleanup = contextlib.ExitStack()
         self._store: Any = Awaited(
-            open_store(segments, target, self._cleanup, directory.path), directory.beat
+            open_store(segments, target, self._cleanup, directory.path, url=directory.url),
+            directory.beat,
         )
         self._unlucky = UnluckyStore(self._store, self._interfere)
         self._kind = target.parts.get("pod", Pod)
