@@ -296,7 +296,14 @@ class DeclaredAdapter(Adapter):
 
     def _open(self, op: Op, cleanup: contextlib.ExitStack) -> Any:
         taken = [op[name] for name in self._binding.factory_takes]
-        store = open_store(self._model.store, self._target, cleanup, self._directory.path, *taken)
+        store = open_store(
+            self._model.store,
+            self._target,
+            cleanup,
+            self._directory.path,
+            *taken,
+            url=self._directory.url,
+        )
         return (
             call_by_name(self._binding.wrap, [store], self._offered())
             if self._binding.wrap

@@ -12,7 +12,7 @@ from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.properties import Property, Violation
 from sessioncheck.core.steps import Op, Trace, operations, without
 from sessioncheck.core.traits import Traits
-from sessioncheck.derive import programs, rules, scenarios, script, simplify, twins
+from sessioncheck.derive import bursts, programs, rules, scenarios, script, simplify, twins
 from sessioncheck.derive.adapter import DeclaredAdapter
 from sessioncheck.derive.audit import addresses_of, audit
 from sessioncheck.derive.draft import Draft, Vocabulary
@@ -122,6 +122,9 @@ class Derived(Model):
 
     def free_scenarios(self) -> Sequence[Trace]:
         return list(self._both_ways(self.examples("concurrency")))
+
+    def large_write(self, text: str) -> tuple[Trace, Op] | None:
+        return bursts.large_write(self.words, text)
 
     def opening(self) -> Trace:
         return Draft(self.words).fill(2).steps

@@ -15,7 +15,11 @@ _signatures: dict[int, tuple[Any, inspect.Signature]] = {}
 
 
 def open_store(
-    contract: Contract, target: Target, cleanup: contextlib.ExitStack, *arguments: object, url: str | None = None
+    contract: Contract,
+    target: Target,
+    cleanup: contextlib.ExitStack,
+    *arguments: object,
+    url: str | None = None,
 ) -> Any:
     """The factory gets the `arguments`: the directory, and any parts of the key."""
     target = target.at(url)
