@@ -29,8 +29,9 @@ class Pool:
 
 
 class Link:
-    def __init__(self, pool: Pool, directory: Path) -> None:
+    def __init__(self, pool: Pool, directory: Path, url: str | None = None) -> None:
         self._pool = pool
+        self._place = {"directory": str(directory)} | ({"url": url} if url else {})
         self._directory = directory
         self._lock = threading.Lock()
         self._driver = self._open()
@@ -55,7 +56,7 @@ class Link:
     def _open(self) -> Driver:
         driver = self._pool.take()
         try:
-            driver.ask("open", {"directory": str(self._directory)})
+            driver.ask("open", self._place)
         except BaseException:
             driver.stop()
             raise
