@@ -10,6 +10,7 @@ from sessioncheck.derive.model import Model
 from sessioncheck.spec.context import Context, call_by_name
 from sessioncheck.spec.ids import Id, New, OrAll
 from sessioncheck.spec.operation import Operation
+from sessioncheck.spec.serial import Serial, serial_in
 from sessioncheck.spec.shapes import LEFT_OUT, Optional
 
 #: One thing in the store: its id of each kind.
@@ -27,6 +28,13 @@ def addresses_of(model: Model, op: Op) -> list[Address]:
         if value := op.get(name, id.default):
             values.setdefault(id, []).append(value)
     return [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
+
+
+def serials_of(model: Model, op: Op) -> list[tuple[str, Serial, str]]:
+    """The ids that sort by age in a step, each with its argument's name and its type."""
+    operation = model.declared.operations.get(op["op"])
+    shapes = operation.arguments.items() if operation else ()
+    return [(n, serial, op[n]) for n, shape in shapes if n in op and (serial := serial_in(shape))]
 
 
 def aimed(operation: Operation, address: Address) -> Op | None:
@@ -54,8 +62,10 @@ def audit(model: Model, ops: Trace, *, thorough: bool) -> list[Op]:
     ]
     reads: dict[str, Op] = {}
     for index, (address, repeat) in enumerate(itertools.islice(_named(model, ops), _MAX_AUDITED)):
+        every_way = thorough and index < _READ_IN_EVERY_WAY
+        serials = _serials(model, ops, address) if every_way else []
         for operation in operations:
-            for op in _reads(model, operation, address, thorough and index < _READ_IN_EVERY_WAY):
+            for op in _reads(model, operation, address, every_way, serials):
                 if NUMBER.search(json.dumps(op)) and repeat:
                     is_main = operation is operations[0]
                     op = op | {"repeat": min(repeat, _MAX_REPEATS)} if is_main else numbered(op, 0)
@@ -80,7 +90,20 @@ def _named(model: Model, ops: Trace) -> Iterator[tuple[Address, int]]:
                     yield each, step.get("repeat", 0)
 
 
-def _reads(model: Model, operation: Operation, address: Address, every_way: bool) -> Iterator[Op]:
+def _serials(model: Model, ops: Trace, address: Address) -> list[str]:
+    """The first one that was made at the address and the last but one, and one from elsewhere."""
+    here: list[str] = []
+    elsewhere: list[str] = []
+    for op in ops:
+        for name, _, id in serials_of(model, op):
+            if isinstance(model.operation(op).arguments[name], Serial):
+                (here if address in addresses_of(model, op) else elsewhere).append(numbered(id, 1))
+    return [*here[:1], *here[-2:-1], *elsewhere[-1:]]
+
+
+def _reads(
+    model: Model, operation: Operation, address: Address, every_way: bool, serials: list[str]
+) -> Iterator[Op]:
     if (op := aimed(operation, address)) is None:
         return
     at = Context(model.traits.details, op, next_number=lambda: 1)
@@ -95,6 +118,8 @@ def _reads(model: Model, operation: Operation, address: Address, every_way: bool
     )
     yield op | given
     for name, values in others.items():
-        if every_way or not isinstance(operation.arguments[name], Optional):
+        if serial_in(operation.arguments[name]):
+            yield from (op | given | {name: id} for id in serials)
+        elif every_way or not isinstance(operation.arguments[name], Optional):
             yield from (op | given | {name: value} for value in values[1:])
     yield from (op | {n: None} for n, s in operation.arguments.items() if isinstance(s, OrAll))

@@ -8,12 +8,13 @@ from typing import Any, Self
 
 from sessioncheck.core.compare import Json, fingerprint
 from sessioncheck.core.steps import Op, Trace, numbered, on, operations, reopen
-from sessioncheck.derive.audit import Address, addresses_of, aimed
+from sessioncheck.derive.audit import Address, addresses_of, aimed, serials_of
 from sessioncheck.derive.model import Model
 from sessioncheck.spec import pools
 from sessioncheck.spec.context import Context
 from sessioncheck.spec.ids import Id, New, OrAll
 from sessioncheck.spec.operation import Operation
+from sessioncheck.spec.serial import Earlier, Serial
 from sessioncheck.spec.shapes import LEFT_OUT, Optional, Shape
 
 _MAX_CORE_WRITES = 5
@@ -57,6 +58,28 @@ class Vocabulary:
         filled = Draft(self).fill(2)
         others = (w for w in self.writes if w is not self.grow and filled.changes(filled.usual(w)))
         return [self.grow, *others][:_MAX_CORE_WRITES]
+
+    @functools.cached_property
+    def attachments(self) -> list[Operation]:
+        """The writes that hang something on what `grow` has made, which they name by its id."""
+        return [
+            write
+            for write in self.changes[1:]
+            if any(isinstance(shape, Earlier) for shape in write.arguments.values())
+        ]
+
+    @functools.cached_property
+    def whole_read(self) -> Operation:
+        """The first read that shows all of a thing, and not only what came last."""
+        one, many = Draft(self).fill(1), Draft(self).fill(8)
+
+        def size(draft: Draft, read: Operation) -> int:
+            return len(repr(draft.answer(draft.usual(read))))
+
+        growing = (
+            r for r in self.reads if r.audit == "always" and size(many, r) > 3 * size(one, r)
+        )
+        return next(growing, self.reads[0])
 
     @functools.cached_property
     def answering(self) -> set[str]:
@@ -118,7 +141,9 @@ class Draft:
         op = self.aim(operation, address)
         at = self.context(op, template=template)
         for name, shape in self.arguments(operation):
-            if (value := shape.usual(at)) is not LEFT_OUT:
+            if template and isinstance(shape, Serial):
+                op[name] = shape.name(self._next_number()) + ".{n}"
+            elif (value := shape.usual(at)) is not LEFT_OUT:
                 op[name] = value
         return op
 
@@ -204,6 +229,8 @@ class Draft:
     def note(self, op: Op) -> None:
         """So that no later step takes the ids and numbers of this one for new."""
         self.skip_numbers(op.get("repeat", 0))
+        for _, serial, id in serials_of(self.model, op):
+            self.skip_numbers(serial.numbers(id)[0])
         for address in addresses_of(self.model, numbered(op, 0) if "repeat" in op else op):
             with contextlib.suppress(ValueError):
                 self.addresses.remove(address)
@@ -221,15 +248,26 @@ class Draft:
             self.add(self.usual(grow, address))
         return self
 
+    def furnish(self, count: int, address: Address | None = None) -> Self:
+        """As `fill`, with all that can hang on each addition."""
+        self.fill(0, address)
+        for _ in range(count):
+            for write in (self.vocabulary.grow, *self.vocabulary.attachments):
+                self.add(self.usual(write, address))
+        return self
+
     def audit(self, handle: str = "A", *, thorough: bool = False) -> Self:
         reads = self.model.audit(operations(self.steps), thorough=thorough)
         self.steps += [on(handle, op) for op in reads]
         return self
 
     def read(self, address: Address | None = None, handle: str = "A") -> Self:
-        """The first read of an audit alone."""
-        op = self.aim(self.vocabulary.grow, address)
-        self.steps += [on(handle, read) for read in self.model.audit([op], thorough=False)[:1]]
+        """The first read of an audit, and if that shows only a part, one that shows the whole."""
+        words = self.vocabulary
+        reads = self.model.audit([self.aim(words.grow, address)], thorough=False)
+        whole = [read for read in reads if read["op"] == words.whole_read.name][:1]
+        chosen = reads[:1] if whole == reads[:1] else reads[:1] + whole
+        self.steps += [on(handle, read) for read in chosen]
         return self
 
     def read_back(self) -> Self:

@@ -11,7 +11,7 @@ from sessioncheck.core.steps import (
     operations,
     without,
 )
-from sessioncheck.derive.audit import addresses_of
+from sessioncheck.derive.audit import addresses_of, serials_of
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.model import Model
 from sessioncheck.spec.ids import Id
@@ -85,8 +85,22 @@ def tidied(model: Model, steps: Trace) -> Iterator[Trace]:
                     op = without(op, field)
         return op
 
-    for kinds in [list(names), *([id] for id in names)]:
-        yield edited(steps, lambda op: renamed(op, kinds))  # noqa: B023 (used at once)
+    renumbered = _renumbered(model, steps)
+    for kinds in [list(names), *([id] for id in names), []]:
+        yield edited(renumbered, lambda op: renamed(op, kinds))  # noqa: B023 (used at once)
+
+
+def _renumbered(model: Model, steps: Trace) -> Trace:
+    """With the ids that sort by age counted from 1, unless a repeated step makes some."""
+    used = {(serial, id) for op in operations(steps) for _, serial, id in serials_of(model, op)}
+    if any(NUMBER.search(id) for _, id in used):
+        return steps
+    order = sorted(used, key=lambda each: each[0].numbers(each[1]))
+
+    def plain(op: Op) -> Op:
+        return op | {n: s.name(order.index((s, id)) + 1) for n, s, id in serials_of(model, op)}
+
+    return edited(steps, plain)
 
 
 def _ids_of(model: Model, op: Op) -> list[tuple[str, Id]]:

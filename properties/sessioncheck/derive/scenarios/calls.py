@@ -11,15 +11,38 @@ from sessioncheck.spec import pools
 from sessioncheck.spec.batch import POISON
 from sessioncheck.spec.ids import New
 from sessioncheck.spec.operation import Operation
+from sessioncheck.spec.shapes import Optional
 
 #: More than the usual pool of connections.
 _FAILING_CALLS = 40
+_EDGES_TOGETHER = 3
 
 
 def every_read(words: Vocabulary) -> Iterator[Draft]:
     """Every count and option of every read, on some, on little and on nothing."""
-    for draft in (Draft(words).fill(5), Draft(words).fill(1), Draft(words)):
+    for draft in (Draft(words).furnish(5), Draft(words).fill(1), Draft(words)):
         yield draft.add(*(op for read in words.reads for op in variants_of(draft, read)))
+    draft = Draft(words).furnish(5)
+    if together := [op for read in words.reads for op in _options_together(draft, read)]:
+        yield draft.add(*together)
+
+
+def _options_together(draft: Draft, read: Operation) -> Iterator[Op]:
+    """Each two at a few of their edges, and any more at their usual values."""
+    usual = draft.usual(read)
+    options = {
+        name: [op[name] for op in draft.edges(read, name)]
+        for name, shape in draft.arguments(read)
+        if isinstance(shape, Optional)
+    }
+    for names in itertools.combinations(options, 2):
+        edges = (options[name][:_EDGES_TOGETHER] for name in names)
+        yield from (
+            usual | dict(zip(names, each, strict=True)) for each in itertools.product(*edges)
+        )
+    small = {name: op[name] for op in draft.small(read) for name in options if name in op}
+    for size in range(3, len(small) + 1):
+        yield from (usual | dict(each) for each in itertools.combinations(small.items(), size))
 
 
 def boundaries(
@@ -27,7 +50,7 @@ def boundaries(
 ) -> Iterator[Draft]:
     """The same for writes, after which the store must work on."""
     for write in writes:
-        for start in (Draft(words).fill(3), Draft(words)):
+        for start in (Draft(words).furnish(3), Draft(words)):
             for op in variants(start, write):
                 yield start.copy().add(op).audit().fill(1).read()
         # Until nothing is left, and then from the start.
@@ -53,9 +76,10 @@ def forks(words: Vocabulary) -> Iterator[Draft]:
     for fork in words.writes:
         if not any(isinstance(shape, New) for shape in fork.arguments.values()):
             continue
-        start = Draft(words).fill(3)
+        start = Draft(words).furnish(3)
         made = start.add(start.usual(fork)).addresses[-1]
-        for change, address in itertools.product([*words.changes[:2], fork], (made, words.home)):
+        changes = dict.fromkeys([*words.changes, fork])
+        for change, address in itertools.product(changes, (made, words.home)):
             draft = start.copy().fill(1, address)
             for _ in range(3):
                 draft.add(draft.usual(change, address))

@@ -5,6 +5,12 @@ from collections.abc import Iterator
 
 from sessioncheck.derive.audit import Address
 from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.spec.context import Context
+from sessioncheck.spec.ids import Id
+from sessioncheck.spec.operation import Operation
+
+#: Each comes before those that it matches as a prefix, as a pattern, or without regard to case.
+_PATTERNS = ("a", "A", "a_c", "a%", "a*", "abc", "a:b", "a/b")
 
 
 def among_neighbours(words: Vocabulary) -> Iterator[Draft]:
@@ -13,13 +19,18 @@ def among_neighbours(words: Vocabulary) -> Iterator[Draft]:
         for address in [words.home, *(a for a in words.neighbours() if len(a) > len(words.home))]:
             draft = Draft(words)
             for each in (*words.neighbours(2), words.home, *words.neighbours(3)[:1]):
-                draft.fill(2, each)
-            yield draft.add(draft.usual(write, address)).audit(thorough=True)
+                draft.furnish(2, each)
+            made = [op for op in draft.steps if op["op"] == words.grow.name]
+            draft.add(draft.usual(write, address)).audit(thorough=True)
+            # What hung on the things that it removed must not come back with them.
+            yield draft.add(*made).audit() if words.attachments else draft
 
 
 def alike_ids(words: Vocabulary) -> Iterator[Draft]:
     for id in words.key:
         yield from (_kept_apart(words, [{id: name} for name in names]) for names in id.alike)
+    for change in words.changes[3:] if words.home else ():
+        yield _changed_apart(words, list(words.home)[-1], change)
     for left, right in itertools.pairwise(words.key):
         for mark in left.separators:
             joined = [{left: f"a{mark}b", right: "c"}, {left: "a", right: f"b{mark}c"}]
@@ -36,9 +47,9 @@ def _kept_apart(words: Vocabulary, ids: list[Address]) -> Draft:
     draft = Draft(words)
     for order in (addresses, addresses[::-1]):
         for address in addresses:
-            draft.fill(1, address)
+            draft.furnish(1, address)
             if below:
-                draft.fill(1, address | below)
+                draft.furnish(1, address | below)
         if order is addresses:
             draft.audit()
         for address in order:
@@ -50,4 +61,15 @@ def _kept_apart(words: Vocabulary, ids: list[Address]) -> Draft:
         for address in addresses:
             draft.fill(1, address)
         draft.add(*(draft.usual(change) for change in words.changes[1:3])).audit()
+    return draft
+
+
+def _changed_apart(words: Vocabulary, id: Id, change: Operation) -> Draft:
+    """A rarer write on each of the ids that a prefix or a pattern would confuse."""
+    addresses = [words.home | {id: name} for name in _PATTERNS if id.accepts(name, Context({}))]
+    draft = Draft(words)
+    for address in addresses:
+        draft.furnish(2, address)
+    for address in addresses:
+        draft.read(address).add(draft.usual(change, address)).read(draft.addresses[-1])
     return draft
