@@ -20,10 +20,11 @@ _MODULES = {
     "adk": "service.adk.contract",
     "claude": "claude.contract",
     "openai": "openai.contract",
+    "langgraph": "langgraph.contract",
 }
 NAMES = tuple(_MODULES)
 #: Those that a driver can offer. The others are built on these, or need a framework's objects.
-SERVED = ("segments", "claude", "openai")
+SERVED = ("segments", "claude", "openai", "langgraph")
 
 
 def find(contract: str | Contract) -> type[FittedContract[Any]]:

@@ -138,10 +138,10 @@ class Model(FittedContract[Any]):
         free = [call for call in writes if self.overlaps(call.op) == "free"]
         judged = []
         for call in history:
-            if self.is_read(call.op):
-                if not overlaps(call, writes if self.overlaps(call.op) == "free" else free):
-                    judged.append(call)
-            elif self._asks_for_rivals(call.op):
+            is_free = self.overlaps(call.op) == "free"
+            if self.is_read(call.op) and overlaps(call, writes if is_free else free):
+                continue
+            if self._asks_for_rivals(call.op):
                 rivals = [other.op for other in writes if overlaps(call, [other])]
                 judged.append(call._replace(op=call.op | {"alongside": rivals}))
             else:

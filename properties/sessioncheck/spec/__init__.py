@@ -8,6 +8,7 @@ from sessioncheck.spec.binding import Attribute, Binding, Codec, Method, Param, 
 from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.ids import Id, New, OrAll
 from sessioncheck.spec.scalars import Count, Float, Int, Json, Ref, Text
+from sessioncheck.spec.serial import Earlier, Serial
 from sessioncheck.spec.shapes import From, Given, Hazard, ListOf, OneOf, Optional, Payload, Shape
 from sessionspec.values import Error
 
@@ -20,6 +21,7 @@ __all__ = [
     "Codec",
     "Contract",
     "Count",
+    "Earlier",
     "Error",
     "Float",
     "From",
@@ -39,6 +41,7 @@ __all__ = [
     "Payload",
     "Property",
     "Ref",
+    "Serial",
     "Shape",
     "Text",
     "Trace",

@@ -1,0 +1,317 @@
+"""The declaration, over the model in `sessionspec.langgraph`."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from sessioncheck.contracts.langgraph import arguments, graphs, methods, native, properties
+from sessioncheck.contracts.langgraph.arguments import FILTER, ID, NAMESPACE, THREAD
+from sessioncheck.contracts.langgraph.examples import add_examples
+from sessioncheck.contracts.langgraph.reference import on_the_model
+from sessioncheck.spec import (
+    Batch,
+    Binding,
+    Contract,
+    Count,
+    Error,
+    Int,
+    ListOf,
+    New,
+    OneOf,
+    Op,
+    Optional,
+    OrAll,
+    Text,
+    same,
+    same_but_for_zeros,
+)
+from sessionspec.langgraph import reading, threads, writing
+from sessionspec.langgraph.values import Place, Saver
+from sessionspec.langgraph.writing import Results
+from sessionspec.values import Entry
+
+
+def _lacks(saver: Any, details: Mapping[str, Any]) -> Mapping[str, str]:
+    lacks = {
+        method.name: "the saver does not implement it"
+        for method in methods.METHODS
+        if method.optional
+        and all(name in details["absent"] or not hasattr(saver, name) for name in method.names)
+    }
+    if not native.takes_paths(saver.wrapped):
+        lacks["path"] = "put_writes has no task_path, so writes cannot be in the order of paths"
+    if not hasattr(saver, "serde"):
+        lacks["graph"] = "a real graph needs a saver in Python, with a serde"
+    elif not graphs.can_run():
+        lacks["graph"] = "it needs a release of the package langgraph that has delta channels"
+    return lacks
+
+
+CONTRACT = langgraph = Contract(
+    "langgraph",
+    key={"thread": THREAD, "ns": Optional(NAMESPACE)},
+    initial=Saver(),
+    shared=True,
+    properties=properties.PROPERTIES,
+    name_failure=properties.name_failure,
+    tolerates={
+        properties.ZEROS: same_but_for_zeros,
+        properties.ID_SCOPE: lambda expected, actual, state: state.shares_ids,
+    },
+    binding=Binding(
+        methods=methods.METHODS,
+        codecs=methods.CODECS,
+        errors={Exception: native.outcome_of},
+        lacks=_lacks,
+        imports=["langgraph.checkpoint.base", "langchain_core.messages"],
+        optional_imports=["langgraph.graph"],
+        wire=methods.WIRE,
+    ),
+)
+#: Real savers do these in several statements, and LangGraph never overlaps them with a run.
+_ON_A_WHOLE_THREAD: Any = {"overlaps": "never", "cancellable": False}
+
+
+def _leaving(states: Iterable[Saver]) -> Results:
+    return ((None, state) for state in dict.fromkeys(states))
+
+
+@langgraph.write(
+    native.put,
+    id=arguments.NEW_ID,
+    values=arguments.VALUES,
+    parent=Optional(arguments.ANCESTOR),
+    emptied=Optional(arguments.EMPTIED),
+    metadata=Optional(arguments.METADATA),
+    clock=Optional("back"),
+)
+def put(saver: Saver, op: Op, thread: str, ns: str = "", alongside: Sequence[Op] = ()) -> Results:
+    change: Any = {
+        name: op[name] for name in ("values", "emptied", "metadata", "clock") if name in op
+    }
+    racing = [other["id"] for other in alongside if other["op"] == "put"]
+    return writing.put(saver, Place(thread, ns), op["id"], change, op.get("parent"), racing)
+
+
+@langgraph.write(
+    native.put_writes,
+    id=ID,
+    task=arguments.TASK,
+    writes=Batch(arguments.WRITE),
+    path=Optional(arguments.PATH),
+)
+def put_writes(
+    saver: Saver, thread: str, id: str, task: int, writes: list[Any], ns: str = "", path: str = ""
+) -> Results:
+    batch = [(write["channel"], write["value"]) for write in native.as_sent(writes)]
+    return writing.put_writes(saver, Place(thread, ns), id, task, path, batch)
+
+
+def _settled(saver: Saver, found: Any, alongside: Sequence[Op] = ()) -> Any:
+    """Without the writes of tasks that are under way. A saver may read those at another moment."""
+    busy = [other["task"] for other in alongside if other["op"] == "put_writes"]
+    if not busy or found is None:
+        return found
+    return found | {"pending_writes": [w for w in found["pending_writes"] if w[0] not in busy]}
+
+
+@langgraph.read(native.get_tuple, id=Optional(ID), observe=_settled)
+def get_tuple(
+    saver: Saver, thread: str, ns: str = "", id: str | None = None, alongside: Sequence[Op] = ()
+) -> Iterator[Any]:
+    newest, *weaker = reading.get_tuple(saver, Place(thread, ns), id)
+    yield _settled(saver, newest, alongside)
+    for each in weaker:
+        yield attrs.evolve(each, answer=_settled(saver, each.answer, alongside))
+
+
+def _places(saver: Saver, op: Op) -> list[Place]:
+    if "thread" not in op:
+        return sorted(saver.checkpoints)
+    ns = op.get("ns", "")
+    return saver.places(op["thread"]) if ns is None else [Place(op["thread"], ns)]
+
+
+def _matching(saver: Saver, op: Op) -> list[Any]:
+    wanted = (op.get(name) for name in ("id", "before", "filter"))
+    return reading.listing(saver, _places(saver, op), *wanted)
+
+
+def _listings(saver: Saver, op: Op) -> Iterator[Any]:
+    limit, weaker = op.get("limit"), properties.LIST_SCOPE.broken_by
+    every = _matching(saver, op)
+    yield every[:limit]
+    if limit == 0:
+        yield from (weaker(every), weaker(every[:1]))
+    if "id" in op:
+        yield weaker(_matching(saver, op | {"id": None})[: limit or None])
+    if "thread" not in op or op.get("ns", "") is None:
+        yield Error("unsupported")
+        roots = [each for each in every if not each["ns"]][:limit]
+        yield from map(weaker, (roots, [], Error("unforeseen")))
+
+
+def _in_any_turn(saver: Saver, listing: Any, op: Op) -> Any:
+    """A limit may take the newest few of whichever namespaces and threads come first."""
+    if op.get("limit") is None:
+        return listing
+    every = _matching(saver, op)
+    newest = []
+    for place, group in itertools.groupby(listing, lambda each: (each["thread"], each["ns"])):
+        newest += [each for each in every if (each["thread"], each["ns"]) == place][: len([*group])]
+    is_right = len(listing) == len(every[: op["limit"]]) and same(newest, listing)
+    return every[: op["limit"]] if is_right else listing
+
+
+def _by_arrival(expected: Any, actual: Any, state: Saver, op: Op) -> bool:
+    """The right checkpoints in another order, where some arrived after newer ones."""
+    if not any(each.is_late for place in _places(state, op) for each in state[place]):
+        return False
+    stored = {(c["thread"], c["ns"], c["id"]): c for c in _matching(state, op | {"before": None})}
+    is_whole = len(actual) == len(expected) or "before" in op
+    return is_whole and all(same(stored.pop((c["thread"], c["ns"], c["id"])), c) for c in actual)
+
+
+def _size(saver: Saver, op: Op) -> int:
+    return sum(len(saver[place]) for place in _places(saver, op))
+
+
+_LISTING: Any = {
+    "checks": properties.LIST,
+    "observe": _in_any_turn,
+    "tolerates": {properties.NEWEST_BY_ID: _by_arrival},
+    "overlaps": "free",
+}
+
+
+@langgraph.read(
+    native.list_checkpoints,
+    ns=OrAll(NAMESPACE),
+    filter=Optional(FILTER),
+    before=Optional(ID),
+    limit=Optional(Count(near=_size)),
+    id=Optional(ID),
+    **_LISTING,
+)
+def list_checkpoints(saver: Saver, op: Op) -> Iterator[Any]:
+    return _listings(saver, op)
+
+
+@langgraph.read(
+    native.list_checkpoints,
+    key=[],
+    filter=Optional(FILTER),
+    limit=Optional(Count(near=_size)),
+    audit="thorough",
+    generated=False,
+    **_LISTING,
+)
+def list_all(saver: Saver, op: Op) -> Iterator[Any]:
+    return _listings(saver, op)
+
+
+@langgraph.read(
+    native.channel_history,
+    id=Optional(ID),
+    checks=properties.DELTA,
+    audit="thorough",
+    overlaps="free",
+)
+def get_delta_channel_history(
+    saver: Saver, thread: str, ns: str = "", id: str | None = None
+) -> Iterator[Any]:
+    def history(of: str | None) -> Any:
+        return {c: reading.channel_history(saver, place, of, c) for c in native.DELTA_CHANNELS}
+
+    place = Place(thread, ns)
+    yield history(id)
+    for late in (each for each in saver[place] if each.is_late and id is None):
+        yield properties.NEWEST_BY_ID.broken_by(history(late.id))
+
+
+@langgraph.write(
+    native.delete_thread, key=["thread"], checks=properties.DELETE, **_ON_A_WHOLE_THREAD
+)
+def delete_thread(saver: Saver, thread: str) -> Results:
+    yield None, threads.delete(saver, [thread])
+
+
+@langgraph.write(
+    native.copy_thread, key=["thread"], to=New(THREAD), checks=properties.COPY, **_ON_A_WHOLE_THREAD
+)
+def copy_thread(saver: Saver, thread: str, to: str) -> Results:
+    return _leaving(threads.copy(saver, thread, to))
+
+
+_PRUNING: Any = {
+    "strategy": Optional(OneOf("delete", "keep_latest")),
+    "checks": properties.PRUNE,
+    **_ON_A_WHOLE_THREAD,
+}
+
+
+def _pruned(saver: Saver, names: list[str], strategy: str | None) -> Results:
+    if strategy == "delete":
+        return _leaving([threads.delete(saver, names)])
+    return _leaving(threads.keep_latest(saver, names))
+
+
+@langgraph.write(native.prune, key=["thread"], **_PRUNING)
+def prune(saver: Saver, thread: str, strategy: str | None = None) -> Results:
+    return _pruned(saver, [thread], strategy)
+
+
+@langgraph.write(
+    native.prune_many, key=[], threads=ListOf(THREAD), needs="prune", generated=False, **_PRUNING
+)
+def prune_many(saver: Saver, op: Op, strategy: str | None = None) -> Results:
+    return _pruned(saver, op["threads"], strategy)
+
+
+@langgraph.write(
+    native.delete_for_runs,
+    key=[],
+    runs=OneOf(["run-1"], ["run-2"], ["run-2", "run-10"], []),
+    checks=properties.RUNS,
+    **_ON_A_WHOLE_THREAD,
+)
+def delete_for_runs(saver: Saver, runs: list[str]) -> Results:
+    return _leaving(threads.delete_runs(saver, runs))
+
+
+def _graph_calls(saver: Saver, op: Op) -> tuple[Entry, ...]:
+    """All those on the step's graph, up to the step itself."""
+    call = {name: op[name] for name in graphs.ARGUMENTS if name in op}
+    earlier = (each for each in saver.graph_calls if each.data["graph"] == op["graph"])
+    return (*earlier, Entry(call))
+
+
+def _unless_pruned(saver: Saver, answer: Any, op: Op) -> Any:
+    """Pruning may keep any of the past, so what looks back after it is left open."""
+    calls = [each.data for each in _graph_calls(saver, op)]
+    since = itertools.dropwhile(lambda call: call["do"] != "prune", calls)
+    return None if any("back" in call or call["do"] == "history" for call in since) else answer
+
+
+@langgraph.write(
+    graphs.run_graph,
+    key=[],
+    graph=OneOf(*graphs.NAMES),
+    do=OneOf(*graphs.ACTIONS),
+    text=Optional(Text()),
+    back=Optional(Int(0, 100)),
+    durability=Optional(OneOf("sync", "exit")),
+    checks=properties.GRAPH,
+    observe=_unless_pruned,
+    generated=False,
+    **_ON_A_WHOLE_THREAD,
+)
+def run_graph(saver: Saver, op: Op) -> Results:
+    calls = _graph_calls(saver, op)
+    after = attrs.evolve(saver, graph_calls=(*saver.graph_calls, calls[-1]))
+    yield _unless_pruned(saver, on_the_model(calls), op), after
+
+
+add_examples(langgraph)

@@ -1,0 +1,138 @@
+"""The contract's named properties, from the general to the specific."""
+
+from typing import Any
+
+from sessioncheck.spec import Property, Trace
+
+_ASSUMED = "what callers commonly assume"
+
+PUT_GET = Property(
+    "put-get",
+    "A checkpoint that was put comes back by its id, and the newest one when no id is given.",
+    "BaseCheckpointSaver.get_tuple",
+)
+LIST = Property(
+    "list",
+    "A listing has the checkpoints that match `filter` and `before`, newest first, up to `limit`.",
+    "BaseCheckpointSaver.list",
+)
+VALUES = Property(
+    "channel-values",
+    "A checkpoint has the values that it was put with, inherited ones too, and no emptied one.",
+    "Checkpoint.channel_values",
+)
+VERSIONS = Property(
+    "channel-versions",
+    "Each new version is higher than the last, and a checkpoint keeps those that it was put with.",
+    "BaseCheckpointSaver.get_next_version",
+)
+METADATA = Property("metadata", "Metadata comes back as it was put.", "BaseCheckpointSaver.put")
+PARENTS = Property(
+    "parent-links",
+    "A checkpoint's parent is the one that the config named when it was put.",
+    "CheckpointTuple.parent_config",
+)
+FORKS = Property(
+    "forks-are-separate",
+    "Two children of one checkpoint each keep their own values.",
+    "CheckpointMetadata.source",
+)
+WRITES = Property(
+    "pending-writes",
+    "A checkpoint has each write that was put for it once, and a task's last special write.",
+    "BaseCheckpointSaver.put_writes",
+)
+WRITES_ORDER = Property(
+    "writes-order",
+    "Pending writes are ordered by task path, task id and index.",
+    "BaseCheckpointSaver.get_tuple",
+)
+DELTA = Property(
+    "delta-history",
+    "A channel's history is its nearest stored value, and the writes of the ancestors since.",
+    "BaseCheckpointSaver.get_delta_channel_history",
+)
+SEPARATE = Property(
+    "threads-are-separate",
+    "No call touches another thread or namespace, however alike their names are.",
+    "BaseCheckpointSaver",
+)
+DELETE = Property(
+    "delete-thread",
+    "Deleting a thread removes its checkpoints and writes in every namespace, and nothing else.",
+    "BaseCheckpointSaver.delete_thread",
+)
+COPY = Property(
+    "copy-thread",
+    "A copy has all the checkpoints and writes of its source, and is independent of it.",
+    "BaseCheckpointSaver.copy_thread",
+)
+PRUNE = Property(
+    "prune",
+    "Pruning keeps the newest checkpoint of each namespace whole, or with `delete` nothing.",
+    "BaseCheckpointSaver.prune",
+)
+RUNS = Property(
+    "delete-for-runs",
+    "Deleting runs removes their checkpoints and writes, and leaves the others whole.",
+    "BaseCheckpointSaver.delete_for_runs",
+)
+GRAPH = Property(
+    "graph-runs-alike",
+    "A real graph has the same results and history on the saver as on the model.",
+    "BaseCheckpointSaver",
+)
+NEWEST_BY_ID = Property(
+    "newest-by-id",
+    "A checkpoint that arrives after a newer one takes its place by its id.",
+    "Checkpoint.id",
+    "implied",
+)
+FIRST_WRITE = Property(
+    "first-write-stays",
+    "A task that sends its ordinary writes again does not replace them.",
+    _ASSUMED,
+    "implied",
+)
+LIST_SCOPE = Property(
+    "list-scope",
+    "A listing with no namespace covers all of them, with no config all threads, with an id that "
+    "checkpoint, and with a limit of zero nothing.",
+    _ASSUMED,
+    "implied",
+)
+ID_SCOPE = Property(
+    "ids-are-scoped",
+    "One checkpoint id in two threads or namespaces names two checkpoints.",
+    _ASSUMED,
+    "implied",
+)
+ZEROS = Property("sign-of-zero", "-0.0 keeps its sign.", _ASSUMED, "implied")
+
+PROPERTIES = (
+    *(PUT_GET, LIST, VALUES, VERSIONS, METADATA, PARENTS, FORKS, WRITES, WRITES_ORDER, DELTA),
+    *(SEPARATE, DELETE, COPY, PRUNE, RUNS, GRAPH),
+    *(NEWEST_BY_ID, FIRST_WRITE, LIST_SCOPE, ID_SCOPE, ZEROS),
+)
+_BY_FIELD = {
+    "channel_values": VALUES,
+    "channel_versions": VERSIONS,
+    "versions_seen": VERSIONS,
+    "metadata": METADATA,
+    "parent": PARENTS,
+    "pending_writes": WRITES,
+}
+
+
+def name_failure(calls: Trace, found: Any, derived: Property | None) -> str | None:
+    """By the field that is wrong, unless the trace needs two threads or a write to a whole one."""
+    if derived and PROPERTIES.index(derived) >= PROPERTIES.index(SEPARATE):
+        return None
+    if calls[-1]["op"] == "put":
+        return (VERSIONS if "get_next_version" in str(found.actual) else PUT_GET).name
+    field = found.path.partition(".")[2].partition(".")[0].partition("[")[0]
+    if found.kind == "reordered" and "writes[" in found.path:
+        return WRITES_ORDER.name
+    if field == "channel_values" and any("parent" in op for op in calls):
+        return FORKS.name
+    return _BY_FIELD[field].name if field in _BY_FIELD else None
