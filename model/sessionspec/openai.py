@@ -59,6 +59,17 @@ def create_branch(
         yield REJECTED, session
 
 
+def unfinished_branch(
+    session: Session, branch: str, turn: int, name: str, items: list[Json], refused: bool
+) -> Iterator[Session | Weaker]:
+    """Making the branch and adding its items are two calls, and only the first may be done."""
+    yield session
+    for count in range(0 if refused else len(items)):
+        for answer, after in create_branch(session, branch, turn, name, items[:count]):
+            if answer != REJECTED:
+                yield Weaker("batch-is-whole", after) if count else after
+
+
 def delete_branch(session: Session, branch: str) -> Results:
     if branch == MAIN:
         return iter([(REJECTED, session)])

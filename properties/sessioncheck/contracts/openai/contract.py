@@ -90,6 +90,7 @@ create_branch = openai.write(
     turn=Count(near=model.turns, offset=0),
     name=New(BRANCH),
     items=ListOf(PLAIN_ITEM, least=1),
+    partial=model.unfinished_branch,
     overlaps="never",
 )(model.create_branch)
 
