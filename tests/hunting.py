@@ -4,16 +4,17 @@ import contextlib
 import math
 from unittest import mock
 
+import attrs
 import pytest
 
 from sessioncheck import checks, contracts
 from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.checks.search import Search
-from sessioncheck.contracts import fit
 from sessioncheck.core import defaults
 from sessioncheck.core.properties import LEVELS
 from sessioncheck.engine import findings
 from sessioncheck.engine.findings import Findings
+from sessioncheck.engine.probe import fit
 from sessioncheck.engine.worker import Worker
 from sessioncheck.targets.loading import load
 
@@ -25,7 +26,13 @@ _unhurried = mock.patch.multiple(findings, _SECONDS_EACH=20.0, _SECONDS_IN_ALL=G
 
 def bound(target, contract="segments", **held_to):
     """The contract, fitted to a factory, a `Target` or the name of one."""
-    return fit(contracts.find(contract), load(target, **held_to), defaults.TIMEOUT)
+    kind = contracts.find(contract)
+    fitted = fit(kind, load(target, **held_to), defaults.TIMEOUT)
+    # Many stores here are dictionaries that the handles of one process share.
+    traits = fitted.traits
+    if not (traits.on_disk or traits.processes or traits.driver or fitted.target.server):
+        return kind(attrs.evolve(fitted.target, in_memory=True), traits)
+    return fitted
 
 
 @_unhurried

@@ -3,7 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sessioncheck.checks import concurrency, corruption, crash, exhaustive, faults, sequential
+from sessioncheck.checks import (
+    concurrency,
+    corruption,
+    crash,
+    exhaustive,
+    faults,
+    network,
+    sequential,
+)
 from sessioncheck.checks.search import Search
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core.errors import CannotCheck
@@ -19,14 +27,24 @@ class Check(NamedTuple):
     skip_reason: Callable[[FittedContract[Any]], str | None] = lambda contract: None
     #: How far it got, for the line that says that it passed.
     describe: Callable[[Tally], str] = lambda tally: ""
+    #: Why finding nothing was no pass, such as that no fault fired.
+    doubt: Callable[[Tally], str | None] = lambda tally: None
 
 
 CHECKS = (
-    Check("sequential", 4.5, sequential.search),
+    Check("sequential", 4.5, sequential.search, describe=sequential.describe),
     Check("corruption", 2, corruption.search, corruption.skip_reason),
-    Check("concurrency", 5.5, concurrency.search, concurrency.skip_reason, concurrency.describe),
+    Check(
+        "concurrency",
+        5.5,
+        concurrency.search,
+        concurrency.skip_reason,
+        concurrency.describe,
+        concurrency.doubt,
+    ),
     Check("faults", 2.5, faults.search, faults.skip_reason, faults.describe),
     Check("crash", 2.5, crash.search, crash.skip_reason, crash.describe),
+    Check("network", 5, network.search, network.skip_reason, network.describe, network.doubt),
     Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe),
 )
 

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
+from sessioncheck.checks import wire_races
 from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.checks.search import Search
 from sessioncheck.checks.tally import Tally
@@ -21,7 +22,7 @@ from sessioncheck.core.steps import (
     handle_of,
     on,
 )
-from sessioncheck.engine import schedules
+from sessioncheck.engine import bursts, schedules
 from sessioncheck.engine.contract import FittedContract, Wanted
 from sessioncheck.spec.contract import Race
 from sessioncheck.world.faults import CANCELLATIONS
@@ -35,7 +36,11 @@ _QUICK_SECONDS = 1.5
 _FREE_RUNS = 4
 _MAX_INEXACT = 20
 # Processes share the least, so what is safe between them is mostly safe between threads.
-_DELAY = {"AP": 0, "AB": 5, "AA": 8}
+_DELAY = {"AP": 0, "AT": 2, "AB": 5, "AA": 8}
+# Unless that is only a warning, and calls on one loop can overlap at all.
+_DELAY_OF_A_WARNING = {"AB": 0, "AA": 3, "AP": 4, "AT": 5}
+_REQUIRED_APART = 3
+_SLOW = 0.05
 
 
 def skip_reason(contract: FittedContract[Any]) -> str | None:
@@ -55,6 +60,12 @@ def search(search: Search) -> None:
     )
     for scenario in search.within(0.15, search.mine(scenarios), at_least=MIN_CANCELLED):
         cancel(search, scenario)
+    if not contract.traits.calls_are_visible:
+        for steps in search.mine(_bursts(search)):
+            search.run(steps)
+            search.tally.counts.update(bursts=1, free_runs=1)
+    if contract.traits.wired and not contract.traits.volatile:
+        wire_races.search(search, 0.7)
     scheduled = contract.traits.schedulable and _enumerate(search, programs)
     handles = (*LOCAL_HANDLES, "P") if contract.traits.processes else LOCAL_HANDLES
     wanted = [Wanted(length, handles, race=True) for length in (2, 5)]
@@ -65,7 +76,8 @@ def search(search: Search) -> None:
     small = (_trace(search, program) for program in search.mine(itertools.cycle(programs)))
     mixed = itertools.chain.from_iterable(zip(small, larger, strict=True))
     for steps in search.within(1.0, mixed, at_least=MIN_DRAWN):
-        for _ in range(_FREE_RUNS):
+        # Calls that mostly wait are sure to overlap the first time.
+        for _ in range(1 if contract.traits.pace > _SLOW else _FREE_RUNS):
             search.run([step | {"schedule": FREE} if "tasks" in step else step for step in steps])
             search.tally.counts["free_runs"] += 1
 
@@ -73,9 +85,18 @@ def search(search: Search) -> None:
 def describe(tally: Tally) -> str:
     free = f"{tally.counts['free_runs']:,} free runs"
     scheduled = tally.cases - tally.counts["free_runs"]
-    if cancellations := tally.counts["cancellations"]:
-        free += f", {cancellations:,} cancellations"
+    for name in ("bursts", "cancellations"):
+        if count := tally.counts[name]:
+            free += f", {count:,} {name}"
+    if on_the_wire := tally.counts["wire_schedules"]:
+        return f"{scheduled:,} schedules ({on_the_wire:,} on the wire), {free}"
     return f"{scheduled:,} schedules, {free}" if scheduled else f"{free}; no calls to schedule"
+
+
+def doubt(tally: Tally) -> str | None:
+    return (
+        None if any(" overlap of " in name for name in tally.situations) else "no calls overlapped"
+    )
 
 
 def explore(
@@ -112,7 +133,7 @@ def _enumerate(search: Search, programs: list[Program]) -> bool:
     # A task of two operations needs two preemptions to show more than its halves do.
     for preemptions, telling_only in ((1, True), (1, False), (2, False), (3, False)):
         for index, program in search.mine(enumerate(programs)):
-            required = telling_only and _is_required(search, index)
+            required = telling_only and _is_required(search, index, program)
             bound = max(preemptions, *(min(len(task), 2) for task in program[0].tasks))
             for exact in explore(search, program, bound, telling_only=telling_only):
                 inexact += not exact
@@ -124,17 +145,23 @@ def _enumerate(search: Search, programs: list[Program]) -> bool:
     return True
 
 
-def _is_required(search: Search, program: int) -> bool:
-    if not search.contract.traits.awaits:
-        return program < search.contract.minimum_of_races
+def _is_required(search: Search, index: int, program: Program) -> bool:
+    contract = search.contract
+    if program[1] in ("AP", "AT") and program[0] in contract.races()[:_REQUIRED_APART]:
+        return not contract.traits.wired
+    if not contract.traits.awaits:
+        return index < contract.minimum_of_races
     # One schedule can take a millisecond or, with a database behind it, a hundred.
-    return program < search.contract.minimum_of_races // 4 or search.spent() < _QUICK_SECONDS
+    return index < contract.minimum_of_races // 4 or search.spent() < _QUICK_SECONDS
 
 
 def _programs(search: Search) -> list[Program]:
     """Each race in separate processes, on separate handles, and on one shared handle."""
     traits = search.contract.traits
-    sharings = ["AA"] if traits.volatile else ["AB", "AA", *["AP"] * traits.processes]
+    sharings = ["AA"] if traits.volatile else ["AB", "AA"]
+    sharings += [
+        pair for pair, works in (("AP", traits.processes), ("AT", traits.threads)) if works
+    ]
     sharings = sharings[:1] if traits.driver else sharings  # it takes one request at a time
     races = [
         race
@@ -142,7 +169,22 @@ def _programs(search: Search) -> list[Program]:
         if traits.calls_are_visible or not any("fault" in op for task in race.tasks for op in task)
     ]
     pairs = itertools.product(range(len(races)), sharings)
-    return [(races[i], handles) for i, handles in sorted(pairs, key=lambda p: p[0] + _DELAY[p[1]])]
+    delay = _DELAY if search.contract.spans_processes or traits.threads else _DELAY_OF_A_WARNING
+    return [(races[i], handles) for i, handles in sorted(pairs, key=lambda p: p[0] + delay[p[1]])]
+
+
+def _bursts(search: Search) -> Iterator[Trace]:
+    """Long runs of large writes, for what no scheduler sees: inside a library or a driver."""
+    contract, traits = search.contract, search.contract.traits
+    sharings = ["AP"] if traits.processes else []
+    if not traits.threads:
+        sharings.append("AA" if traits.volatile else "AB")
+    for handles in sharings:
+        writes = [contract.large_write(bursts.text_for(f"task{n}")) for n in range(2)]
+        if writes[0] and writes[1]:
+            tasks = [[write | {"repeat": bursts.CALLS}] for _, write in (writes[0], writes[1])]
+            step = concurrently(zip(handles, tasks, strict=True), FREE) | {"burst": True}
+            yield [*writes[0][0], step, *search.audit(writes[0][0])[:1]]
 
 
 def _trace(search: Search, program: Program) -> list[Op]:

@@ -1,8 +1,9 @@
 """One run: look at the target, run the checks, and gather the report."""
 
+import contextlib
 import functools
 import secrets
-import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,19 @@ import attrs
 
 from sessioncheck.checks import Check
 from sessioncheck.checks.search import GiveUp, Search, Shard
-from sessioncheck.checks.shards import Done, Progress, run_shards
 from sessioncheck.checks.tally import Tally, merged
+from sessioncheck.checks.turns import STOPPED, Done, Turns
 from sessioncheck.core import defaults
+from sessioncheck.core.compare import waiver_for
 from sessioncheck.core.properties import LEVELS, Level
 from sessioncheck.core.waivers import Waiver
-from sessioncheck.engine import traces
+from sessioncheck.engine import deadline, traces
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.findings import Finding, Findings
 from sessioncheck.engine.worker import Worker
+
+#: The rest is for minimums and shrinking.
+SHARE_OF_A_DEADLINE = 0.6
 
 
 @attrs.frozen
@@ -32,8 +37,11 @@ class Options:
     timeout: float = defaults.TIMEOUT
     level: Level = "must"
     save: Path | None = None
-    #: Ends a check at the first finding for which it is true.
+    #: Ends the run at the first finding for which it is true.
     stop_at: Callable[[Finding], bool] = lambda finding: False
+
+    def stopping_at_a_failure(self) -> "Options":
+        return attrs.evolve(self, stop_at=Report("", "", None, self.level).fails_on)
 
 
 @attrs.define
@@ -56,8 +64,16 @@ class Report:
         return not finding.waiver and LEVELS.index(level) <= LEVELS.index(self.level)
 
     def unused_waivers(self) -> list[Waiver]:
-        found = [(f.violation.property.name, f.violation.difference.path) for f in self.findings]
-        return [w for w in self.waivers if not any(w.covers(*place) for place in found)]
+        found = [(f.violation.property.name, f.violation.difference) for f in self.findings]
+        return [w for w in self.waivers if not any(waiver_for([w], *each) for each in found)]
+
+    def stale_waivers(self) -> list[Waiver]:
+        """The strict ones that matched nothing. They fail the run."""
+        is_complete = all(tally.status != "undecided" for tally in self.checks)
+        return [waiver for waiver in self.unused_waivers() if waiver.strict and is_complete]
+
+    def refused(self) -> Counter[str]:
+        return sum((tally.refused for tally in self.checks), Counter())
 
     def broken_in(self, tally: Tally) -> list[str]:
         """The properties that make the check fail."""
@@ -67,7 +83,7 @@ class Report:
     @property
     def exit_status(self) -> int:
         statuses = {tally.status for tally in self.checks}
-        if "failed" in statuses:
+        if "failed" in statuses or self.stale_waivers():
             return 1
         return 0 if "passed" in statuses and "undecided" not in statuses else 2
 
@@ -75,7 +91,7 @@ class Report:
 class Observer:
     """Told how the run is going. This one ignores it."""
 
-    def progress(self, check: str, cases: int, found: int, fraction: float) -> None: ...
+    def progress(self, cases: int, found: int, fraction: float) -> None: ...
 
     def finished(self, tally: Tally) -> None: ...
 
@@ -90,27 +106,24 @@ def run_checks(
     report = Report(contract.name, contract.target.name, options.seed, options.level)
     report.skipped, report.waivers = dict(contract.traits.lacks), contract.target.waivers
     findings = Findings(patience=max(1, options.seconds / defaults.SECONDS))
-    skip_reasons = {check.name: check.skip_reason(contract) for check in checks}
-    seconds = options.seconds
-    weight = sum(check.weight for check in checks if not skip_reasons[check.name])
+    tallies = {}
     for check in checks:
-        if reason := skip_reasons[check.name]:
-            tally = Tally(check.name, "skipped", reason)
-        elif report.interrupted:
-            tally = Tally(check.name, "undecided", "interrupted")
-        else:
-            started, share = time.monotonic(), max(seconds, 0) * check.weight / weight
-            run = functools.partial(_run_shard, contract, check, options, share, findings)
-            shards = run_shards(run, options.jobs, functools.partial(observer.progress, check.name))
-            findings.absorb([done.findings for done in shards])
-            report.interrupted = any(done.interrupted for done in shards)
-            tally = _verdict(merged([done.tally for done in shards]), check, report)
-            tally.seconds = time.monotonic() - started
-            # Time that one check leaves goes to the others.
-            seconds -= max(done.seconds_searched for done in shards)
-            weight -= check.weight
-        report.checks.append(tally)
-        observer.finished(tally)
+        if reason := check.skip_reason(contract):
+            tallies[check.name] = Tally(check.name, "skipped", reason)
+            observer.finished(tallies[check.name])
+    run = functools.partial(_run_shard, contract, options, findings)
+    seconds = max(min(options.seconds, SHARE_OF_A_DEADLINE * deadline.seconds_left()), 0)
+    turns = Turns(
+        run, [c for c in checks if c.name not in tallies], options.jobs, seconds, findings
+    )
+    with contextlib.closing(turns.take(observer.progress)) as ended:
+        for check, shards in ended:
+            report.interrupted = turns.is_interrupted
+            tally = merged([done.tally for done in shards])
+            # One run of several that share a search may have got none of its faults.
+            tallies[check.name] = _verdict(tally, check, report, is_whole=options.shard.total == 1)
+            observer.finished(tally)
+    report.checks = [tallies[check.name] for check in checks]
     _finish(report, findings, options.save)
     return report
 
@@ -124,7 +137,6 @@ def merge_reports(parts: Sequence[Report], checks: Sequence[Check], save: Path) 
     for check in checks:
         if shards := [t for part in parts for t in part.checks if t.name == check.name]:
             tally = merged(shards)
-            tally.seconds = max(shard.seconds for shard in shards)
             ran = tally.status == "passed" or report.broken_in(tally)
             report.checks.append(_verdict(tally, check, report) if ran else tally)
     _finish(report, findings, save)
@@ -133,17 +145,17 @@ def merge_reports(parts: Sequence[Report], checks: Sequence[Check], save: Path) 
 
 def _run_shard(
     contract: FittedContract[Any],
-    check: Check,
     options: Options,
-    seconds: float,
     findings: Findings,
+    check: Check,
     shard: Shard,
-    progress: Progress,
+    seconds: float,
+    end_turn: Callable[[Search], None],
 ) -> Done:
-    def after_each_case(tally: Tally, fraction: float) -> None:
-        progress(tally.cases, len(tally.findings), fraction)
-        if any(map(options.stop_at, tally.findings)):
-            raise GiveUp
+    def after_each_case(search: Search) -> None:
+        if any(map(options.stop_at, search.tally.findings)):
+            raise GiveUp(STOPPED)
+        end_turn(search)
 
     interrupted = False
     part = options.shard
@@ -152,22 +164,26 @@ def _run_shard(
         search = Search(check.name, worker, findings, options.seed, seconds, shard, after_each_case)
         try:
             check.search(search)
-        except GiveUp:
-            search.tally.status = "undecided"
+        except GiveUp as reason:
+            search.tally.status, search.tally.reason = "undecided", str(reason)
+        except deadline.Passed:
+            search.tally.status, search.tally.reason = "undecided", "unfinished at the deadline"
         except KeyboardInterrupt:
             interrupted = True
     return Done(search.tally, findings, search.spent(), interrupted)
 
 
-def _verdict(tally: Tally, check: Check, report: Report) -> Tally:
+def _verdict(tally: Tally, check: Check, report: Report, *, is_whole: bool = True) -> Tally:
     if broken := report.broken_in(tally):
-        more = f" and {len(broken) - 2} more" * (len(broken) > 2)
+        more = f" and {len(broken) - 2} more" if len(broken) > 2 else ""
         tally.status, tally.reason = "failed", ", ".join(broken[:2]) + more
     elif report.interrupted:
         tally.status, tally.reason = "undecided", "interrupted"
     elif tally.status == "undecided" or 2 * tally.undecided.total() > tally.cases:
-        reasons = [reason for reason, _ in tally.undecided.most_common(1)]
-        tally.status, [tally.reason] = "undecided", reasons or ["the store keeps hanging"]
+        commonest = [reason for reason, _ in tally.undecided.most_common(1)]
+        tally.status, tally.reason = "undecided", tally.reason or "".join(commonest)
+    elif is_whole and not tally.findings and (doubt := check.doubt(tally)):
+        tally.status, tally.reason = "undecided", doubt
     else:
         doubts = [f"{count:,} cases undecided" for count in [tally.undecided.total()] if count]
         tally.reason = "; ".join(filter(None, [check.describe(tally), *doubts]))

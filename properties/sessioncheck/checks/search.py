@@ -8,12 +8,15 @@ from random import Random
 from typing import Any, NamedTuple, TypeVar
 
 from sessioncheck.checks.tally import Tally
+from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import Op, Trace, on, operations, reopen
+from sessioncheck.engine import outside
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.findings import Findings
 from sessioncheck.engine.fitting import fitted
 from sessioncheck.engine.result import Result
-from sessioncheck.engine.worker import Worker
+from sessioncheck.engine.shrink import is_cut
+from sessioncheck.engine.worker import HUNG, Worker
 
 T = TypeVar("T")
 
@@ -30,7 +33,7 @@ class Shard(NamedTuple):
 
 
 class GiveUp(Exception):
-    """Going on would show nothing new."""
+    """Going on would show nothing new. The message says why."""
 
 
 class Search:
@@ -42,7 +45,7 @@ class Search:
         seed: int,
         seconds: float,
         shard: Shard = Shard(),  # noqa: B008 (immutable)
-        progress: Callable[[Tally, float], None] = lambda tally, fraction: None,
+        after_each_case: Callable[["Search"], None] = lambda search: None,
     ) -> None:
         self.contract: FittedContract[Any] = worker.contract
         self.shard = shard
@@ -50,15 +53,18 @@ class Search:
         self.random = Random(self.seed)
         self.tally = Tally(name)
         self._worker = worker
-        self._findings = findings
+        self.findings = findings
         self.seconds = seconds
-        self._progress = progress
+        self._after_each_case = after_each_case
         self._started = time.monotonic()
+        self._stopped_at: float | None = None
         self._lost_workers = 0
+        #: A wait after a cut has ended by itself, so others like it are not waited out.
+        self._locks_expire = False
 
     def spent(self) -> float:
-        """Seconds of searching so far. Shrinking and waiting on a hung store do not count."""
-        return time.monotonic() - self._started
+        """Seconds of searching so far. Shrinking, hangs and other checks' turns do not count."""
+        return (self._stopped_at or time.monotonic()) - self._started
 
     def share_spent(self) -> float:
         return self.spent() / self.seconds if self.seconds else 1.0
@@ -89,26 +95,26 @@ class Search:
         if not steps:
             return Result()
         asked = time.monotonic()
+        is_hurried = self.findings.has_hang() or self._locks_expire
         hurried = min(_TIMEOUT_ONCE_HUNG, self._worker.timeout)
-        result = self._worker.run(steps, hurried if self._findings.has_hang() else None)
-        answered = asked if result.lost_worker else time.monotonic()
+        result = self._worker.run(steps, hurried if is_hurried else None)
+        answered = asked if result.lost_worker and not self._locks_expire else time.monotonic()
         tally = self.tally
         tally.cases += 1
         tally.steps += result.steps
         tally.situations.update(result.situations)
+        tally.refused.update(result.refused)
         if result.undecided:
             tally.undecided[result.undecided] += 1
         for violation in result.violations:
-            finding = self._findings.add(violation, tally.name, self._worker)
-            if finding is None:
-                tally.undecided["a call stalled once, and never again"] += 1
-            elif not any(finding is known for known in tally.findings):
-                tally.findings.append(finding)
+            self._note(violation, is_hurried)
+        self._stopped_at = answered
+        self._after_each_case(self)
+        self._stopped_at = None
         self._started += time.monotonic() - answered
-        self._progress(tally, self.share_spent())
-        self._lost_workers += result.lost_worker
+        self._lost_workers += result.lost_worker and not self._locks_expire
         if self._lost_workers >= _MAX_LOST_WORKERS:
-            raise GiveUp
+            raise GiveUp("the store keeps hanging")
         return result
 
     def audit(self, steps: Trace, handle: str = "A", *, thorough: bool = False) -> list[Op]:
@@ -125,3 +131,29 @@ class Search:
             reopen(),
             *self.audit(steps[-_RECENT_STEPS:] if self.random.random() < 0.7 else steps),
         ]
+
+    def _note(self, violation: Violation, is_hurried: bool) -> None:
+        tally, hung = self.tally, violation.difference.kind == HUNG
+        may_expire = hung and is_cut(violation.steps)
+        finding = None
+        if not (may_expire and self._locks_expire):
+            finding = self.findings.add(violation, tally.name, self._worker)
+        if finding:
+            if not any(finding is known for known in tally.findings):
+                tally.findings.append(finding)
+        elif may_expire:
+            self._locks_expire = True
+            tally.counts["long_waits"] += 1
+        elif hung and is_hurried:
+            tally.undecided["a call stalled once, and never again"] += 1
+        else:
+            cause = outside.exception_in(violation) or f"a stall in {violation.steps[-1]['op']}"
+            tally.status, tally.reason = "undecided", f"trouble that did not recur: {cause}"
+
+
+def one_of_each(scenarios: Iterable[Trace]) -> list[Trace]:
+    """The first scenario that ends in each operation."""
+    first: dict[str, Trace] = {}
+    for scenario in scenarios:
+        first.setdefault(scenario[-1]["op"], scenario)
+    return list(first.values())

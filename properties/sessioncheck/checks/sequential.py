@@ -1,36 +1,77 @@
-"""Operations one after another, across two handles and reopenings."""
+"""Operations one after another, across handles, reopenings, processes and restarts."""
 
+import math
 from collections.abc import Iterator
 
+from sessioncheck.checks import processes
 from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.checks.search import Search
-from sessioncheck.core.steps import Trace
+from sessioncheck.checks.tally import Tally
+from sessioncheck.core.steps import LOCAL_HANDLES, Trace, operations
 from sessioncheck.engine.contract import Wanted
 
 MIN_WATCHED = 10
 MIN_DRAWN = 20
+_PLAINEST = 12
+_RESTART_EVERY = 20
+_SLOW = 0.01
 #: A large scenario is left out if it looks set to take this much longer than twice the budget.
 _LARGE_SECONDS = 0.5
 
 
 def search(search: Search) -> None:
-    contract = search.contract
-    for steps in search.mine(contract.scenarios()):
+    contract, scenarios = search.contract, list(search.contract.scenarios())
+    # The first few scenarios find the plainest bugs, which would only confuse the others.
+    about_processes = [
+        *processes.scenarios(search),
+        *processes.with_a_second_process(search, scenarios),
+    ]
+    for steps in search.mine(
+        [*scenarios[:_PLAINEST], *about_processes[:1], *scenarios[_PLAINEST:], *about_processes[1:]]
+    ):
         search.run(steps)
     for steps in search.within(0.3, search.mine(_watched(search)), at_least=MIN_WATCHED):
         search.run(steps)
-    traces = draw_traces(contract, search.seed, [Wanted(8), Wanted(16), Wanted(30)])
+    traces = _drawn(search)
     # However long the scenarios took, random search gets a part of the time.
     for steps in search.within(search.share_spent() + 0.2, traces, at_least=MIN_DRAWN):
-        search.run(search.audited(steps))
+        search.run(steps)
     for steps in search.mine(contract.large_scenarios()):
-        calls = sum(step.get("repeat", 1) for step in steps)
-        if calls * search.seconds_per_step() < _LARGE_SECONDS + 2 * search.seconds:
+        if _seconds_for(search, steps) < _LARGE_SECONDS + 2 * search.seconds:
             search.run(steps)
     for steps in search.within(0.8, search.mine(contract.further_scenarios())):
         search.run(steps)
     for steps in search.within(1.0, traces):
-        search.run(search.audited(steps))
+        search.run(steps)
+
+
+def describe(tally: Tally) -> str:
+    drawn = tally.counts["random_traces"]
+    note = "" if tally.counts["random_beyond_minimum"] else " (the minimum: --time allows more)"
+    return f"{drawn:,} random traces{note}"
+
+
+def _drawn(search: Search) -> Iterator[Trace]:
+    """Some take turns with another process, and a few end in a restart."""
+    handles = (*LOCAL_HANDLES, "P") if search.contract.traits.processes else LOCAL_HANDLES
+    wanted = [Wanted(8), Wanted(16), Wanted(30), Wanted(12), Wanted(16, handles)]
+    for number, steps in enumerate(draw_traces(search.contract, search.seed, wanted), 1):
+        search.tally.counts["random_traces"] += 1
+        if number > math.ceil(MIN_DRAWN / search.shard.total):
+            search.tally.counts["random_beyond_minimum"] += 1
+        if number % _RESTART_EVERY == 2 and processes.can_restart(search) and operations(steps):
+            yield processes.restarted(search, steps)
+        else:
+            yield search.audited(steps)
+
+
+def _seconds_for(search: Search, steps: Trace) -> float:
+    """A store that waits on each call may well wait on each entry."""
+    contract = search.contract
+    calls = sum(step.get("repeat", 1) for step in steps)
+    if contract.traits.pace > _SLOW:
+        calls += sum(op.get("count", 0) for op in operations(steps))
+    return calls * search.seconds_per_step()
 
 
 def _watched(search: Search) -> Iterator[Trace]:

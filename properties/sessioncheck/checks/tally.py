@@ -22,6 +22,8 @@ class Tally:
     #: Cases without a verdict, by reason.
     undecided: Counter[str] = attrs.Factory(Counter)
     situations: Counter[str] = attrs.Factory(Counter)
+    #: What was unusual about the writes that the store turned down.
+    refused: Counter[str] = attrs.Factory(Counter)
     #: What the check explored, in its own terms.
     counts: Counter[str] = attrs.Factory(Counter)
     #: The bound up to which it explored everything. Later bounds have greater values, in order.
@@ -38,8 +40,10 @@ def merged(shards: Sequence[Tally]) -> Tally:
         reason=doubtful.reason,
         cases=sum(shard.cases for shard in shards),
         steps=sum(shard.steps for shard in shards),
+        seconds=max(shard.seconds for shard in shards),
         undecided=sum((shard.undecided for shard in shards), Counter()),
         situations=sum((shard.situations for shard in shards), Counter()),
+        refused=sum((shard.refused for shard in shards), Counter()),
         counts=sum((shard.counts for shard in shards), Counter()),
         completed=min((shard.completed for shard in shards), key=lambda c: list(c.values())),
         findings=[finding for shard in shards for finding in shard.findings],

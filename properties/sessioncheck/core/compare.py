@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from sessioncheck.core.waivers import Waiver, covering
+from sessioncheck.core.waivers import Waiver
 
 Json: TypeAlias = Any
 
@@ -16,6 +16,10 @@ Json: TypeAlias = Any
 ABSENT = {"$absent": True}
 #: The kind of a difference at a path that a waiver names.
 WAIVED = "waived"
+CHANGES = (
+    *("field-lost", "field-added", "float-to-int", "sign-of-zero", "number-changed"),
+    *("text-cut", "text-changed", "value-changed"),
+)
 
 
 class Difference(NamedTuple):
@@ -24,11 +28,31 @@ class Difference(NamedTuple):
     actual: Json
     #: `lost`, `extra`, `reordered` or `changed`, or else what the store answered instead.
     kind: str
+    #: How a value changed.
+    detail: str = ""
+
+    @property
+    def name(self) -> str:
+        """What a waiver calls it."""
+        return self.detail or self.kind
+
+    def is_named_by(self, waiver: Waiver) -> bool:
+        """Whether the waiver is for this path and kind of difference, under any property."""
+        kinds = (self.name, "changed") if self.name in CHANGES else (self.name,)
+        return waiver.names_place(self.path, kinds)
 
 
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 _canonical_bytes = msgspec.json.Encoder(order="sorted").encode
 _EXOTIC = re.compile(r"\\u0000|[ \[]-?\d{16,}[,\]}]|[\]}]{32}")
+_UNUSUAL = {
+    "an object that is not JSON": r'"\$unserialisable"',
+    "a NUL in a text": r"\\u0000",
+    "a lone surrogate": r"\\ud[89ab]..(?!\\ud[c-f])",
+    "an integer of 16 digits or more": r"[ \[]-?\d{16,}[,\]}]",
+    "very deep nesting": r"[\]}]{32}",
+}
+_LARGE = 400_000
 
 
 def same(expected: Json, actual: Json) -> bool:
@@ -81,7 +105,35 @@ def differences(expected: Json, actual: Json, path: str = "") -> Iterator[Differ
                 step = f".{key}" if key.isidentifier() else f"[{json.dumps(key)}]"
                 yield from differences(left, right, path + step)
     else:
-        yield Difference(path, expected, actual, "changed")
+        yield Difference(path, expected, actual, "changed", _change(expected, actual))
+
+
+def _change(expected: Json, actual: Json) -> str:
+    match expected, actual:
+        case _ if actual == ABSENT:
+            return "field-lost"
+        case _ if expected == ABSENT:
+            return "field-added"
+        case (bool(), _) | (_, bool()):
+            return "value-changed"
+        case float(), int() if expected == float(str(actual)):
+            return "float-to-int"
+        case float(), float() if expected == actual:
+            return "sign-of-zero"
+        case int() | float(), int() | float():
+            return "number-changed"
+        case str(), str():
+            return "text-cut" if expected.startswith(actual) else "text-changed"
+    return "value-changed"
+
+
+def waiver_for(waivers: Sequence[Waiver], name: str | None, found: Difference) -> Waiver | None:
+    """The first that allows this difference, in a finding of the named property."""
+    return next((w for w in waivers if w.names_property(name) and found.is_named_by(w)), None)
+
+
+def is_singled_out(found: Difference, waivers: Sequence[Waiver]) -> bool:
+    return any((w.path or w.difference) and found.is_named_by(w) for w in waivers)
 
 
 def _list_differences(expected: list[Json], actual: list[Json], path: str) -> Iterator[Difference]:
@@ -103,12 +155,17 @@ def _list_differences(expected: list[Json], actual: list[Json], path: str) -> It
 def outcome_difference(
     allowed: Sequence[Json], actual: Json, waivers: Sequence[Waiver] = ()
 ) -> Difference:
-    """How an outcome differs from the nearest of those allowed. A waived path hides no other."""
+    """How an outcome differs from the nearest of those allowed. A waived one hides no other."""
 
     def first(expected: Json, value: Json, path: str) -> Difference:
-        every = differences(expected, value, path)
-        unwaived = (found for found in every if not covering(waivers, None, found.path))
-        return next(unwaived, None) or difference(expected, value, path)._replace(kind=WAIVED)
+        unwaived = None
+        for found in differences(expected, value, path):
+            if not is_singled_out(found, waivers):
+                return found
+            if unwaived is None and not waiver_for(waivers, None, found):
+                unwaived = found
+        found = unwaived or difference(expected, value, path)
+        return unwaived or found._replace(kind=WAIVED, detail=found.name)
 
     if "ok" in actual:
         values = [outcome["ok"] for outcome in allowed if "ok" in outcome]
@@ -144,3 +201,14 @@ def plain(value: object) -> Json:
 def is_exotic(value: Json) -> bool:
     """Whether a store may refuse `value`: for a NUL, a number past 2^53, or very deep nesting."""
     return _EXOTIC.search(_canonical(value)) is not None
+
+
+def unusual_in(op: Json) -> str:
+    """What a store that has refused the call may have balked at, in a few words."""
+    text = _canonical(op)
+    for what, pattern in _UNUSUAL.items():
+        if re.search(pattern, text):
+            return what
+    return (
+        "a very large value" if len(text) > _LARGE else "an unusual id or field, or a stale writer"
+    )

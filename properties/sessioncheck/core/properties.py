@@ -45,10 +45,13 @@ class Violation:
     excused: bool = False
     #: If the last step has a `repeat`: the `n` of the call that went wrong.
     repetition: int = 0
+    #: A waiver names this path or kind of difference, so it must not stand for any other.
+    is_singled_out: bool = False
 
     def signature(self) -> tuple[str, str]:
         """Violations with equal signatures are reported once."""
-        return self.property.name, self.difference.kind
+        found = self.difference
+        return self.property.name, f"{found.name} (waived)" if self.is_singled_out else found.kind
 
 
 _SOURCE = "docs/fault-models.md"
@@ -115,7 +118,64 @@ OVERLAP_IS_NO_ERROR = Property(
     "implied",
 )
 
-#: Those of every contract.
+SURVIVES_RESTART = Property(
+    "survives-restart",
+    "What a process stored is there for the next one. Give --volatile for a store that keeps "
+    "its data in memory.",
+    _SOURCE,
+)
+ACROSS_PROCESSES = Property(
+    "across-processes",
+    "Handles in different processes act as handles in one do. With --promises processes, this "
+    "is a must.",
+    _ASSUMED,
+    "implied",
+)
+ACROSS_THREADS = Property(
+    "across-threads",
+    "Handles on the event loops of different threads act as handles on one loop do.",
+    _ASSUMED,
+    "implied",
+)
+NO_GROWTH = Property(
+    "no-growth",
+    "Open files, connections and threads do not grow with the number of calls.",
+    _ASSUMED,
+    "implied",
+)
+_SERVERS = "docs/servers.md"
+HAPPENS_ONCE = Property(
+    "happens-once",
+    "A call that returns although its connection broke has happened exactly once, as it answered.",
+    _SERVERS,
+)
+NOT_LOCKED_OUT = Property(
+    "not-locked-out", "A broken connection does not lock other handles out for good.", _SERVERS
+)
+SURVIVES_SERVER_RESTART = Property(
+    "survives-server-restart",
+    "When the server restarts with its data, what was acknowledged is there, and the store "
+    "works on.",
+    _SERVERS,
+)
+RECONNECTS = Property(
+    "reconnects",
+    "A handle whose connection broke works again within a few calls.",
+    _ASSUMED,
+    "implied",
+)
+#: Those of every contract that are about where the store runs: processes, threads and servers.
+DEPLOYED = (
+    SURVIVES_RESTART,
+    ACROSS_PROCESSES,
+    ACROSS_THREADS,
+    NO_GROWTH,
+    HAPPENS_ONCE,
+    NOT_LOCKED_OUT,
+    SURVIVES_SERVER_RESTART,
+    RECONNECTS,
+)
+#: The others of every contract.
 GENERAL = (
     NO_UNEXPECTED_ERROR,
     NO_HANG,

@@ -1,7 +1,8 @@
 """The steps of a trace. Each is JSON data: a contract's operation, or one of the engine's.
 
 Any operation may carry a `handle`, a `fault` to inject, a `crash` to simulate and a number of
-times to `repeat` it. The engine's own steps are `reopen` and `concurrently`.
+times to `repeat` it, perhaps to watch for `growth`. The engine's own steps are
+`reopen` and `concurrently`.
 """
 
 import re
@@ -16,6 +17,9 @@ Outcome: TypeAlias = dict[str, Any]
 LOCAL_HANDLES = ("A", "B")
 #: Each of these lives in a process of its own.
 PROCESS_HANDLES = ("P", "Q")
+#: This one runs an async store on a second event loop, in another thread.
+THREAD_HANDLE = "T"
+HANDLES = (*LOCAL_HANDLES, *PROCESS_HANDLES, THREAD_HANDLE)
 CRASHES = ("kill", "power-cut")
 #: The schedule of tasks that run unsupervised, and so differently each time.
 FREE = "free"
@@ -28,7 +32,7 @@ UNKNOWN = "unknown"
 #: The outcome of turning down an exotic value, which is fine if nothing changed.
 REFUSED: Outcome = {"error": "refused"}
 
-_ENGINE_KEYS = ("handle", "fault", "crash", "repeat")
+_ENGINE_KEYS = ("handle", "fault", "crash", "repeat", "growth")
 #: In the texts of a repeated step, `{n}` is the number of the call, and `{n:04}` the same, padded.
 NUMBER = re.compile(r"\{n(?::(0\d))?\}")
 #: This text stands for the number itself.
@@ -54,6 +58,11 @@ def bare(op: Op) -> Op:
 
 def reopen(handle: str = "A") -> Op:
     return on(handle, {"op": "reopen"})
+
+
+def restart() -> Op:
+    """Closes every handle, and ends the process of handle P. Its next call is in a new one."""
+    return reopen("P") | {"restart": True}
 
 
 def concurrently(tasks: Iterable[tuple[str, Trace]], schedule: Any) -> Op:

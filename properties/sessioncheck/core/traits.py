@@ -25,6 +25,13 @@ class Traits:
     driver: Mapping[str, Json] | None = None
     #: The data is in the directory that the factory is given.
     on_disk: bool = False
+    #: Its coroutines never give way to each other, and it works on a second event loop too.
+    threads: bool = False
+    #: Its calls go to its server through the relay.
+    wired: bool = False
+    #: The seconds that a small call takes, and how many of those it spends computing.
+    pace: float = 0.0
+    work: float = 0.0
 
     @property
     def schedulable(self) -> bool:

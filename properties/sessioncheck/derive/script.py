@@ -8,7 +8,7 @@ from typing import Any
 
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import (
-    PROCESS_HANDLES,
+    LOCAL_HANDLES,
     Op,
     Outcome,
     Trace,
@@ -29,8 +29,13 @@ _ATTEMPTS = 200
 _MAX_RACING_OPS = 12
 _MAX_SPELLED_OUT = 200
 _MAX_LITERAL = 1500
+_ONLY_FOR_THE_CHECKER = {"growth", "burst", "wire"}
 _INDENT = "    "
 _FAILS = "'it raises'"
+_HEAD_START = (
+    "for _ in range(random.randrange(12)):  # or each attempt would go the same way",
+    f"{_INDENT}await asyncio.sleep(0)",
+)
 _ATTEMPT = f"""def attempt(call):
     try:
         return call()
@@ -41,8 +46,8 @@ _ATTEMPT = f"""def attempt(call):
 def write(violation: Violation, words: Vocabulary) -> str | None:
     """None where only the checker can stage the failure: a fault, a crash, another process."""
     source, flat = words.model.target.source, in_sequence(violation.steps)
-    staged = any("fault" in s or "crash" in s or handle_of(s) in PROCESS_HANDLES for s in flat)
-    if source is None or staged:
+    staged = any("fault" in s or "crash" in s or handle_of(s) not in LOCAL_HANDLES for s in flat)
+    if source is None or staged or any(_ONLY_FOR_THE_CHECKER & s.keys() for s in violation.steps):
         return None
     try:
         return _Script(violation, words, source).text()
@@ -61,6 +66,7 @@ class _Script:
         self._open: dict[tuple[str, ...], str] = {}
         self._names: dict[tuple[str, ...], str] = {}
         self._lines: list[str] = []
+        self._url = ["url=URL"] if words.model.target.server else []
 
     def text(self) -> str:
         steps, broken = self._steps(), self._violation.property
@@ -83,7 +89,8 @@ class _Script:
         if race is not None or not self._violation.exact:
             ending = [f"for _ in range({_ATTEMPTS}):  # it is a race", *_indented(ending)]
         definitions = self._syntax.definitions
-        blocks = [*definitions.blocks.values()]
+        blocks = ["URL = sys.argv[1]  # of the server"] if self._url else []
+        blocks += definitions.blocks.values()
         blocks += [_ATTEMPT] if any("attempt(" in line for line in self._lines) else []
         main = "\n".join([f"{self._async}def main(directory):", *_indented(self._lines)])
         body = "\n\n\n".join(
@@ -91,7 +98,7 @@ class _Script:
         )
         imports = [
             f"import {m}"
-            for m in ("asyncio", "contextlib", "json", "sys", "tempfile")
+            for m in ("asyncio", "contextlib", "json", "random", "sys", "tempfile")
             if f"{m}." in body
         ]
         imports += (
@@ -200,7 +207,8 @@ class _Script:
             return "[" + ", ".join(f"attempt(lambda: {c})" if may_fail else c for c in calls) + "]"
 
         for index, returned in enumerate(list(map(answers, tasks))):
-            self._lines += ["", f"{self._async}def task_{index}():", f"{_INDENT}return {returned}"]
+            body = [*(_HEAD_START if self._is_async else ()), f"return {returned}"]
+            self._lines += ["", f"{self._async}def task_{index}():", *_indented(body)]
         names = [f"task_{index}" for index in range(len(tasks))]
         self._lines.append("")
         if self._is_async:
@@ -243,7 +251,7 @@ class _Script:
         """The object that the call goes to, once the lines that open it have been added."""
         handle = "A" if self._model.traits.volatile else handle_of(op)
         taken = [literal(op[name], numbered="repeat" in op) for name in self._binding.factory_takes]
-        opening = self._source.opening.format(", ".join(["directory", *taken]))
+        opening = self._source.opening.format(", ".join(["directory", *taken, *self._url]))
         if self._binding.wrap:
             opening = self._syntax.function(self._binding.wrap, opening, {})
         if any(text.startswith("f") for text in taken):  # another object for each `n`

@@ -1,75 +1,46 @@
 """Runs one trace on the real store, step by step."""
 
-import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 
 from sessioncheck.core import properties
-from sessioncheck.core.compare import WAIVED, Difference, Json
+from sessioncheck.core.compare import WAIVED, Difference, Json, unusual_in
 from sessioncheck.core.linearizability import Call, overlaps
 from sessioncheck.core.properties import Property, Violation
 from sessioncheck.core.steps import (
     FREE,
-    LOCAL_HANDLES,
+    HANDLES,
     PROCESS_HANDLES,
     RAISED,
+    REFUSED,
+    THREAD_HANDLE,
     UNKNOWN,
     Op,
     Outcome,
     Trace,
-    edited,
     handle_of,
     in_sequence,
     is_exception,
-    operations,
     without,
 )
+from sessioncheck.engine import bursts
 from sessioncheck.engine.contract import CaseDirectory, History
-from sessioncheck.engine.handles import KILLED, HandleFailed, LocalHandle, Performed, RemoteHandle
+from sessioncheck.engine.growth import Growth
+from sessioncheck.engine.handles import KILLED, HandleFailed, Performed
 from sessioncheck.engine.judge import Judge, Objection, Possibility, Undecided
+from sessioncheck.engine.open_handles import OpenHandles
 from sessioncheck.engine.recovery import crash_during
 from sessioncheck.engine.result import Result
 from sessioncheck.engine.tasks import run_tasks
 from sessioncheck.engine.workspace import Workspace
-from sessioncheck.world import disk, interpose
-from sessioncheck.world.faults import is_repeatable, source_of
+from sessioncheck.world import disk, interpose, relay
+from sessioncheck.world.faults import is_on_the_wire, is_repeatable, source_of
 from sessioncheck.world.recorder import Recorder
 
 _ROUND_SIZES = (10, 100, 1000)
-
-
-def run_case(workspace: Workspace, steps: Trace) -> Result:
-    with workspace.new_directory() as directory:
-        result = Case(workspace, directory).run(steps)
-    if any("scribble" in op for v in result.violations for op in operations(v.steps)):
-        result.violations = with_aliasing_told_apart(workspace, steps, result.violations)
-    # Each kind once, but all of the last step, at which the shrinker looks.
-    seen: set[tuple[str, str]] = set()
-    result.violations, every = [], result.violations
-    for violation in every:
-        if violation.signature() not in seen or len(violation.steps) == len(steps):
-            result.violations.append(violation)
-        seen.add(violation.signature())
-    return result
-
-
-def with_aliasing_told_apart(
-    workspace: Workspace, steps: Trace, violations: Iterable[Violation]
-) -> list[Violation]:
-    """Aliasing is to blame only for a step that is right if the caller leaves its objects alone."""
-    careful = edited(steps, lambda op: without(op, "scribble"))
-    with workspace.new_directory() as directory:
-        anyway = Case(workspace, directory).run(careful).violations
-    wrong_steps = {len(violation.steps) for violation in anyway}
-    aliased = (
-        attrs.evolve(violation, property=properties.NO_ALIASING, excused=True)
-        for violation in violations
-        if len(violation.steps) not in wrong_steps
-    )
-    return sorted([*anyway, *aliased], key=lambda violation: len(violation.steps))
 
 
 class Case:
@@ -79,14 +50,13 @@ class Case:
         self.result = Result()
         self.judge = Judge(workspace.contract)
         self.steps: list[Op] = []
+        self.handles = OpenHandles(workspace, directory)
         self._workspace = workspace
         self._contract = workspace.contract
         self._directory = directory
         #: The single calls that the steps have stood for so far.
         self._calls: list[Op] = []
-        self._handles: dict[str, LocalHandle | RemoteHandle] = {}
         self._recorder: Recorder | None = None
-        self._watched: str | None = None
         #: Once a fault has struck: the property that anything wrong from then on breaks.
         self._aftermath: Property | None = None
         #: From a concurrent step on, calls are collected here and judged together.
@@ -102,8 +72,9 @@ class Case:
                 if not self.take(step):
                     break
             self._judge_history()
-            while self._handles:
-                self._handles.popitem()[1].close()
+            # One whose connection was cut may well complain of that.
+            if not self.handles.wire.struck:
+                self.handles.close_all()
         except HandleFailed as failure:
             self.steps = self.steps or list(steps[:1])
             actual = {"error": RAISED, "exception": str(failure)}
@@ -113,7 +84,7 @@ class Case:
             self.result.undecided = str(reason)
         finally:
             interpose.watch.recorder = None
-            self.close()
+            self.handles.abandon()
         return self.result
 
     def take(self, step: Op) -> bool:
@@ -123,10 +94,7 @@ class Case:
         if step["op"] == "reopen":
             self.result.steps += 1
             if not self._contract.traits.volatile:
-                self.handle(handle_of(step))
-                self._handles.pop(handle_of(step)).close()
-                self.handle(handle_of(step))
-                self.judge.reopen(handle_of(step))
+                self._reopen(step)
             return True
         if step["op"] == "concurrently":
             self._run_tasks(step)
@@ -139,50 +107,44 @@ class Case:
         self.judge.move_past(self._history or [])
         self._history, self._by_task, self._notes = None, [], []
 
-    def handle(self, name: str) -> LocalHandle | RemoteHandle:
-        name = "A" if self._contract.traits.volatile else name
-        handle = self._handles.get(name)
-        if handle is None or (isinstance(handle, RemoteHandle) and not handle.alive):
-            handle = self._handles[name] = (
-                LocalHandle(self._contract, self._directory)
-                if name in LOCAL_HANDLES
-                else RemoteHandle(self._workspace.processes, name, self._directory, self._watched)
-            )
-        return handle
-
-    def close(self) -> None:
-        while self._handles:
-            with contextlib.suppress(HandleFailed):
-                self._handles.popitem()[1].close()
-
     def _prepare(self, steps: Trace) -> None:
         self._workspace.heartbeat.at_step(0)
         flat = list(in_sequence(steps))
-        names = sorted({"A", *map(handle_of, flat)})
-        if not self._contract.traits.volatile:
-            for name in set(names) & set(PROCESS_HANDLES):
-                self._workspace.processes.get(name)  # forked now, to inherit no open handle
-        scheduled = any(step.get("schedule", FREE) != FREE for step in steps)
+        scheduled = any(s.get("schedule", FREE) != FREE and not s.get("wire") for s in steps)
         if scheduled or any("fault" in step or "crash" in step for step in flat):
-            self._watched = self._workspace.scratch
-            interpose.install(self._watched)
+            self.handles.watched = self._workspace.scratch
+            interpose.install(self._workspace.scratch)
         if any("crash" in step for step in flat):
             self._recorder = Recorder(str(self._directory.path), self._workspace.temporary)
             interpose.watch.recorder = self._recorder
-        for name in names:
-            self.handle(name)
+        # A process that is forked from this one after a restart must find nothing of the store.
+        is_restarted = any(step.get("restart") for step in steps)
+        self.handles.open_all({*map(handle_of, flat), *([] if is_restarted else ["A"])})
+
+    def _reopen(self, step: Op) -> None:
+        if step.get("restart"):
+            self.handles.restart()
+            self._aftermath = self._aftermath or properties.SURVIVES_RESTART
+            self.result.situations["a restart"] += 1
+            self.judge.reopen(*HANDLES)
+        else:
+            self.handles.reopen(handle_of(step))
+            self.judge.reopen(handle_of(step))
 
     def _run_calls(self, step: Op) -> bool:
         """A step may stand for many calls. Of many reads, the first wrong one is enough."""
         known, fault = len(self.result.violations), step.get("fault")
         if "fault" in step:
             self.result.calls = []
+        growth = (
+            Growth(with_drivers=bool(self._contract.traits.driver)) if "growth" in step else None
+        )
         for number, call in enumerate(self._contract.calls(step)):
             self._workspace.heartbeat.start_round()
             if fault:  # which counts from the start of the step
                 made = self.result.calls.count(fault["call"])
                 call = call | {"fault": fault | {"nth": fault["nth"] - made}}
-            goes_on = self._run_call(call)
+            goes_on = self._run_call(without(call, "growth"))
             if len(self.result.violations) > known and "repeat" in step:
                 wrong = self.result.violations[-1]
                 notes = (*wrong.notes, f"in the last step, where n is {number}")
@@ -192,6 +154,10 @@ class Case:
             if len(self.result.violations) > known and self._contract.is_read(call):
                 break
             known = len(self.result.violations)
+            if growth and not growth.may_go_on():
+                break
+        if growth and (found := growth.difference()):
+            self._violate(properties.NO_GROWTH, found, weaker=properties.NO_GROWTH)
         return True
 
     def _run_call(self, op: Op, *, again: bool = False) -> bool:
@@ -199,7 +165,7 @@ class Case:
         self.result.steps += 1
         self._calls.append(op)
         if self._history is not None:
-            made = self.handle(handle_of(op)).run_task([op])
+            made = self.handles.get(handle_of(op)).run_task([op])
             timed_out = any(_timed_out(c.outcome) and "fault" not in c.op for c in made)
             self._history += (
                 [c._replace(outcome=_failed(c.outcome)) for c in made] if again else made
@@ -210,7 +176,7 @@ class Case:
         if self._recorder and "crash" in op and (path := self._recorder.unaccounted()):
             raise Undecided(_unaccounted(path, f"before {op['op']}"))
         start = len(self._recorder.changes) if self._recorder else 0
-        performed = self.handle(handle_of(op)).perform(op)
+        performed = self._perform(op)
         outcome = _failed(performed.outcome) if again else performed.outcome
         self._note_situations(state, op, outcome)
         self._note_fault(op, performed)
@@ -221,7 +187,8 @@ class Case:
             self._violate(broken, objection.difference, objection.allowed, objection.breaks)
             # A wrong read leaves the model sure of the state, so one bug need not hide the next.
             explained = objection.breaks is not None or objection.difference.kind == WAIVED
-            return contract.is_read(op) or explained
+            # The rest of a call that has landed in part may still be on its way.
+            return (contract.is_read(op) or explained) and not self.handles.wire.struck
         if _timed_out(outcome) and not performed.faulted:
             return self._run_call(without(op, "fault"), again=True)
         if outcome == KILLED:
@@ -232,13 +199,47 @@ class Case:
             return self._crash(op, self._recorder, start, in_flight)
         return True
 
+    def _perform(self, op: Op) -> Performed:
+        wire, name = self.handles.wire, handle_of(op)
+        performed = wire.perform(op, self.handles.get(name).perform)
+        if wire.struck and not performed.faulted:
+            if is_exception(performed.outcome):
+                performed = performed._replace(outcome=self._reconnect(op))
+            if not self._contract.is_read(op):
+                wire.deliver_late_requests()
+        return performed
+
+    def _reconnect(self, op: Op) -> Outcome:
+        """Makes a call again that has failed after a cut. At last a new handle makes it."""
+        wire, name = self.handles.wire, handle_of(op)
+
+        def call() -> Outcome:
+            self.judge.may_land(op)
+            return self.handles.get(name).perform(without(op, "fault")).outcome
+
+        for _ in wire.tries():
+            if not is_exception(outcome := call()):
+                return outcome
+        failure = _failed(outcome)
+        if name in wire.struck:
+            self.handles.replace(name)
+            self.judge.reopen(name)
+            if not is_exception(outcome := call()):
+                found = Difference("", "an answer", failure, "stays broken")
+                self._violate(properties.RECONNECTS, found, weaker=properties.RECONNECTS)
+        return wire.wait_out(outcome, call)
+
     def _must_recover(self, op: Op) -> bool:
+        if is_on_the_wire(op["fault"]):
+            return True
         if source_of(op["fault"]).kills:
             return "kill" in self._contract.survives
         return self._contract.recovers
 
     def _note_situations(self, state: Any, op: Op, outcome: Outcome) -> None:
         self.result.situations.update(self._contract.situations(state, op))
+        if outcome == REFUSED and not self._contract.is_read(op):
+            self.result.refused[unusual_in(op)] += 1
         if isinstance(answer := outcome.get("ok"), list) and len(answer) > _ROUND_SIZES[0]:
             passed = (size for size in _ROUND_SIZES if len(answer) > size)
             self.result.situations.update(f"{op['op']} gives over {size:,}" for size in passed)
@@ -255,10 +256,12 @@ class Case:
             self._aftermath = properties.SURVIVES_KILL
             self.result.situations["real SIGKILL"] += 1
         else:
-            self._aftermath = properties.FAILURE_IS_ATOMIC if failed else properties.ERRORS_SURFACE
+            self._aftermath = _at_stake(fault, failed)
             self.result.situations[f"{fault['call']} fails: {fault['error']}"] += 1
         ending = performed.outcome["exception"] if failed else "no error"
-        self._notes = [f"step {len(self.steps)} ended with {ending}"]
+        step = f"step {len(self.steps)}"
+        self._notes = [f"{step}, {note}" for note in performed.notes]
+        self._notes.append(f"{step} ended with {ending}")
 
     def _name_failure(self, state: Any, objection: Objection) -> Property:
         """Only an answer that the model lists as weaker gets a weaker property."""
@@ -267,7 +270,10 @@ class Case:
             return objection.breaks
         if self._aftermath is None and not is_exception(found.actual):
             return self._contract.name_failure(self._calls, state, found)
-        if self._aftermath is properties.FAILURE_IS_ATOMIC and is_exception(found.actual):
+        is_disk_fault = (
+            self._aftermath is properties.FAILURE_IS_ATOMIC and not self.handles.wire.struck
+        )
+        if is_disk_fault and is_exception(found.actual):
             return properties.RECOVERS_FROM_FAULT
         return self._aftermath or properties.NO_UNEXPECTED_ERROR
 
@@ -301,13 +307,13 @@ class Case:
         return failure is None
 
     def _run_tasks(self, step: Op) -> None:
-        handles = [self.handle(task["handle"]) for task in step["tasks"]]
         programs = [self._contract.calls_in(task["ops"]) for task in step["tasks"]]
-        ran = run_tasks(programs, step["schedule"], handles, self._workspace.heartbeat.note)
+        ran = run_tasks(programs, step, self.handles, self._workspace)
         calls = [call for made in ran.calls for call in made]
         self._calls += [op for program in programs for op in program]
         self._history = [*(self._history or []), *calls]
-        self._by_task = [(task, call) for task, made in enumerate(ran.calls) for call in made]
+        by_task = [(task, call) for task, made in enumerate(ran.calls) for call in made]
+        self._by_task = [] if step.get("burst") else by_task
         self._timeline = ran.timeline
         self._notes += ran.notes
         self.result.steps += len(calls)
@@ -317,14 +323,18 @@ class Case:
             self.result.faults_fired += 1
             self.result.situations[f"{fault['call']} fails: {fault['error']}"] += 1
         if any(overlaps(call, calls) for call in calls):
-            traits = self._contract.traits
-            apart = traits.driver or any(isinstance(h, RemoteHandle) for h in handles)
-            who = "processes" if apart else "tasks" if traits.awaits else "threads"
+            traits, names = self._contract.traits, {task["handle"] for task in step["tasks"]}
+            apart = traits.driver or names.intersection(PROCESS_HANDLES)
+            on_one_loop = traits.awaits and THREAD_HANDLE not in names
+            who = "processes" if apart else "tasks" if on_one_loop else "threads"
             how = "a real" if step["schedule"] == FREE else "a scheduled"
             self.result.situations[f"{how} overlap of {who}"] += 1
 
     def _judge_history(self) -> None:
-        if self._history and (objection := self.judge.accept_history(self._history)):
+        if self._history and any(step.get("burst") for step in self.steps):
+            if found := bursts.misjudged(self._contract, self.judge.state, self._history):
+                self._violate(properties.LINEARIZABLE, found)
+        elif self._history and (objection := self.judge.accept_history(self._history)):
             op, found = objection.op, objection.difference
             self._notes.append(f"no order of the calls explains the answer of {op['op']}")
             if self._aftermath or objection.breaks or is_exception(found.actual):
@@ -367,8 +377,16 @@ class Case:
     def _scrub(self, text: str) -> str:
         """Takes out the scratch path and the ids, which mean nothing once the case is over."""
         text = re.sub(re.escape(self._workspace.scratch) + r"(/case\w+)*", "<store>", text)
-        text = text.replace(self._directory.path.name, "<case>")
+        text = self._contract.target.scrubbed(text.replace(self._directory.path.name, "<case>"))
         return self._contract.symbolic(text, self._directory)
+
+
+def _at_stake(fault: Json, has_failed: bool) -> Property:
+    if fault["call"] == relay.SERVER:
+        return properties.SURVIVES_SERVER_RESTART
+    if has_failed:
+        return properties.FAILURE_IS_ATOMIC
+    return properties.HAPPENS_ONCE if is_on_the_wire(fault) else properties.ERRORS_SURFACE
 
 
 def _timed_out(outcome: Outcome) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 import attrs
 
 from sessioncheck.core.compare import Difference, Json
-from sessioncheck.core.errors import describe
+from sessioncheck.core.errors import explain
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.properties import Property, Violation
 from sessioncheck.core.steps import (
@@ -30,6 +30,7 @@ from sessioncheck.core.steps import (
     without,
 )
 from sessioncheck.core.traits import Traits
+from sessioncheck.engine.template import Template
 from sessioncheck.spec.context import Chooser
 from sessioncheck.spec.contract import Contract, Race
 from sessioncheck.targets.errors import is_unknown
@@ -112,10 +113,10 @@ class Adapter(ABC):
 
     def outcome_of(self, error: Exception, op: Op) -> Outcome:
         if is_unknown(error):
-            return {"error": UNKNOWN, "exception": describe(error)}
+            return {"error": UNKNOWN, "exception": explain(error)}
         is_busy = isinstance(error, BlockingIOError) or vars(error).get("kind") == BUSY
         kind = BUSY if is_busy else RAISED
-        return self.error(error, op) or {"error": kind, "exception": describe(error)}
+        return self.error(error, op) or {"error": kind, "exception": explain(error)}
 
     def record(self, op: Op) -> History:
         """Perform the operation, and return the indivisible calls that it was made of."""
@@ -133,7 +134,7 @@ class FittedContract(ABC, Generic[State]):
     survives: Sequence[str] = ()
     #: Whether a store must stay whole when the disk fails. If not, it need only say so.
     recovers = True
-    #: Whether a store must cope with a handle in another process.
+    #: Whether coping with a handle in another process is a `must`.
     spans_processes = True
     #: How many `short_scenarios`, and how many ways to run the `races`, are tried with no time
     #: left.
@@ -145,6 +146,8 @@ class FittedContract(ABC, Generic[State]):
     def __init__(self, target: Target, traits: Traits) -> None:
         self.target = target
         self.traits = traits
+        #: Set if the processes that open the store come from a clean interpreter.
+        self.template: Template | None = None
 
     @abstractmethod
     def open(self, directory: CaseDirectory) -> Adapter:

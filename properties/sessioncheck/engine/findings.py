@@ -2,19 +2,22 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import attrs
 
-from sessioncheck.core.compare import Json
+from sessioncheck.core.compare import Json, waiver_for
+from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.properties import Violation
-from sessioncheck.core.waivers import Waiver, covering
+from sessioncheck.core.waivers import Waiver
+from sessioncheck.engine import deadline, outside, starting
 from sessioncheck.engine.contract import FittedContract
+from sessioncheck.engine.probe import check_still_there
 from sessioncheck.engine.shrink import shrink
 from sessioncheck.engine.worker import HUNG, Worker
-from sessioncheck.world.faults import is_repeatable
+from sessioncheck.targets.target import Target
 
 _SECONDS_EACH = 4.0
 _SECONDS_IN_ALL = 15.0
@@ -36,6 +39,8 @@ class Finding:
     #: The same steps as a Python program, and the segments that they make.
     script: str | None = None
     lineage: Sequence[Json] = ()
+    #: Those of the run that a replay needs too, by name. They hold no password.
+    options: Mapping[str, str] = attrs.Factory(dict)
 
     @classmethod
     def of(cls, violation: Violation, check: str, contract: FittedContract[Any]) -> Self:
@@ -46,7 +51,8 @@ class Finding:
             target.name,
             target.volatile,
             repeats=violation.exact,
-            waiver=covering(target.waivers, violation.property.name, violation.difference.path),
+            waiver=waiver_for(target.waivers, violation.property.name, violation.difference),
+            options=_options_of(target),
             script=contract.script(violation),
             lineage=contract.lineage(violation.steps),
         )
@@ -60,26 +66,28 @@ class Findings:
         self._shrank_into: dict[tuple[str, ...], Finding] = {}
         self._seconds_each = _SECONDS_EACH * patience
         self._seconds_left = _SECONDS_IN_ALL * patience
+        #: Goes up with each violation that is shrunk here.
+        self.revision = 0
 
     def absorb(self, shards: Sequence["Findings"]) -> None:
         """Take in what copies of this collection have found in other processes."""
-        known = set(self.distinct)
         for shard in shards:
             for signature, finding in list(shard.distinct.items()):
                 rival = self.distinct.setdefault(signature, finding)
-                if signature not in known and len(finding.violation.steps) < len(
-                    rival.violation.steps
-                ):
+                if len(finding.violation.steps) < len(rival.violation.steps):
                     self.distinct[signature] = finding
             self._attempts |= shard._attempts
             self._shrank_into |= shard._shrank_into
             self._seconds_left = min(self._seconds_left, shard._seconds_left)
 
     def has_hang(self) -> bool:
-        return any(kind == HUNG for _, kind in self.distinct)
+        return any(f.violation.difference.kind == HUNG for f in self.distinct.values())
 
     def add(self, violation: Violation, check: str, worker: Worker) -> Finding | None:
-        """The finding that the violation turns out to be. None for a stall that never recurs."""
+        """The finding that the violation turns out to be. Raises `CannotCheck` for outside trouble.
+
+        None for a stall or a lost connection that never recurs.
+        """
         if known := self.distinct.get(violation.signature()):
             return known
         look = (*violation.signature(), violation.steps[-1]["op"])
@@ -88,11 +96,19 @@ class Findings:
         patient = self._seconds_left > 0 and not hung
         if look in self._shrank_into and (self._attempts[look] > _ATTEMPTS or not patient):
             return self._shrank_into[look]
+        may_be_outside = hung or outside.has_lost_its_server(violation)
+        if hung and (cause := starting.lost_threads(worker.contract)):
+            raise CannotCheck(f"a call to {worker.contract.target.name} hangs, but {cause}")
+        if may_be_outside or worker.contract.target.server:
+            check_still_there(worker)
         started = time.monotonic()
         seconds = max(_SECONDS_WHEN_SPENT, min(self._seconds_each, self._seconds_left))
         smallest = shrink(worker, violation, seconds)
         self._seconds_left -= time.monotonic() - started
-        if smallest is None and hung and (is_repeatable(violation.steps) or self.has_hang()):
+        self.revision += 1
+        if may_be_outside and deadline.seconds_left() > 0:
+            check_still_there(worker)
+        if smallest is None and may_be_outside:
             return None
         finding = Finding.of(
             smallest or attrs.evolve(violation, exact=False), check, worker.contract
@@ -100,3 +116,11 @@ class Findings:
         finding = self.distinct.setdefault(finding.violation.signature(), finding)
         self._shrank_into[look] = finding
         return finding
+
+
+def _options_of(target: Target) -> dict[str, str]:
+    server = {"server": target.server.name} if target.server else {}
+    if target.server and target.server.name == target.name:  # the target is that URL
+        return {}
+    promises = sorted(target.promises - ({"processes"} if server else set()))
+    return server | ({"promises": ",".join(promises)} if promises else {})

@@ -2,25 +2,34 @@
 
 import contextlib
 import functools
+import logging
+import math
 import os
 import signal
+import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sessioncheck.core.errors import describe
+import psutil
+
+from sessioncheck.core.errors import explain
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.steps import RAISED, Op, Outcome, Trace
+from sessioncheck.engine import starting
 from sessioncheck.engine.contract import Adapter, CaseDirectory, FittedContract
 from sessioncheck.world import awaits, disk, interpose, locks
 from sessioncheck.world.faults import injected, source_of
-from sessioncheck.world.processes import Child
+from sessioncheck.world.heartbeat import Heartbeat
+from sessioncheck.world.processes import Process
 from sessioncheck.world.recorder import Recorder, first_mismatch, read_tree
 
+_EXIT_SECONDS = 4
 KILLED: Outcome = {"error": RAISED, "exception": "killed by SIGKILL"}
 
 
@@ -31,6 +40,18 @@ class Performed(NamedTuple):
     faulted: bool
     #: After a real kill: a path at which the disk is not as the recorder had it.
     unaccounted: str | None = None
+    #: What a reader needs to know of where the fault struck.
+    notes: Sequence[str] = ()
+
+
+class Timing(NamedTuple):
+    """When a task makes its first call, and after when it makes no more, in nanoseconds."""
+
+    start_at: int = 0
+    stop_at: float = math.inf
+
+
+AT_ONCE = Timing()
 
 
 class HandleFailed(Exception):
@@ -55,12 +76,14 @@ class LocalHandle:
         for op in ops:
             self.adapter.prepare(op)
 
-    def run_task(self, ops: Trace, start_at: int = 0) -> list[Call[Op, Outcome]]:
+    def run_task(self, ops: Trace, when: Timing = AT_ONCE) -> list[Call[Op, Outcome]]:
         """The calls that the operations made. One that met its fault still has its `fault`."""
-        while time.monotonic_ns() < start_at:
+        while time.monotonic_ns() < when.start_at:
             os.sched_yield()
         calls = []
         for index, op in enumerate(ops):
+            if time.monotonic_ns() > when.stop_at:
+                break
             if index:
                 locks.pause(locks.POINT, "next call")
             self._directory.beat()
@@ -76,20 +99,55 @@ class LocalHandle:
             self.adapter.close()
 
 
+class ThreadHandle(LocalHandle):
+    """An async store that is opened, used and closed on a second event loop."""
+
+    def __init__(self, contract: FittedContract[Any], directory: CaseDirectory) -> None:
+        with awaits.on_the_second_loop():
+            super().__init__(contract, directory)
+
+    def perform(self, op: Op, die: Callable[[], None] | None = None) -> Performed:
+        with awaits.on_the_second_loop():
+            return super().perform(op, die)
+
+    def prepare(self, ops: Trace) -> None:
+        with awaits.on_the_second_loop():
+            super().prepare(ops)
+
+    def run_task(self, ops: Trace, when: Timing = AT_ONCE) -> list[Call[Op, Outcome]]:
+        with awaits.on_the_second_loop():
+            return super().run_task(ops, when)
+
+    def close(self) -> None:
+        with awaits.on_the_second_loop():
+            super().close()
+
+
 class Processes:
     """The children that hold handles, kept from case to case because forking is slow."""
 
-    def __init__(self, contract: FittedContract[Any], beat: Callable[[], None]) -> None:
-        self._serve = functools.partial(_serve, contract, beat)
-        self._children: dict[str, Child] = {}
+    def __init__(self, contract: FittedContract[Any], heartbeat: Heartbeat) -> None:
+        self._contract, self._heartbeat = contract, heartbeat
+        self._children: dict[str, Process] = {}
 
-    def get(self, name: str) -> Child:
+    def get(self, name: str) -> Process:
         if name not in self._children:
-            self._children[name] = Child(self._serve)
+            self._children[name] = starting.start(self._contract, _serve, self._heartbeat)
         return self._children[name]
 
     def stop(self, name: str) -> int:
         return self._children.pop(name).stop()
+
+    def end(self, name: str) -> None:
+        """Lets it end as a program does. One that a thread keeps alive is killed after a while."""
+        pipe = self.get(name).pipe
+        with contextlib.suppress(OSError):
+            pipe.send(("exit",))
+            for _ in range(_EXIT_SECONDS * 10):
+                self._heartbeat.beat()
+                if pipe.poll(0.1):
+                    break
+        self.stop(name)
 
 
 class RemoteHandle:
@@ -102,7 +160,7 @@ class RemoteHandle:
         self._name = name
         self._directory = directory
         self.alive = True
-        self._ask("open", str(directory.path), directory.nonce, watched)
+        self._ask("open", str(directory.path), directory.nonce, directory.url, watched)
 
     def perform(self, op: Op) -> Performed:
         answer = self._ask("perform", op)
@@ -115,8 +173,11 @@ class RemoteHandle:
         left = read_tree(str(self._directory.path))
         return Performed(KILLED, [], True, first_mismatch(answer, left))
 
-    def run_task(self, ops: Trace, start_at: int = 0) -> list[Call[Op, Outcome]]:
-        calls: list[Call[Op, Outcome]] = self._ask("task", ops, start_at, locks.is_gated())
+    def prepare(self, ops: Trace) -> None:
+        self._ask("prepare", ops)
+
+    def run_task(self, ops: Trace, when: Timing = AT_ONCE) -> list[Call[Op, Outcome]]:
+        calls: list[Call[Op, Outcome]] = self._ask("task", ops, when, locks.is_gated())
         return calls
 
     def close(self) -> None:
@@ -140,7 +201,8 @@ class RemoteHandle:
         return self._processes.stop(self._name)
 
 
-def _serve(contract: FittedContract[Any], beat: Callable[[], None], pipe: Connection) -> None:
+def _serve(contract: FittedContract[Any], heartbeat: Heartbeat, pipe: Connection) -> None:
+    quieten()
     interpose.watch.recorder = None
 
     def gate(event: str, call: str) -> bool:
@@ -155,10 +217,12 @@ def _serve(contract: FittedContract[Any], beat: Callable[[], None], pipe: Connec
         answer: Any = None
         try:
             match pipe.recv():
-                case "open", path, nonce, watched:
+                case "open", path, nonce, url, watched:
                     if watched:
                         interpose.install(watched)
-                    handle = LocalHandle(contract, CaseDirectory(Path(path), nonce, beat))
+                    handle = LocalHandle(
+                        contract, CaseDirectory(Path(path), nonce, heartbeat.beat, url)
+                    )
                 case "perform", op if op.get("fault") and source_of(op["fault"]).kills:
                     recorder = Recorder(path, tempfile.gettempdir())
                     interpose.watch.recorder = recorder
@@ -166,9 +230,14 @@ def _serve(contract: FittedContract[Any], beat: Callable[[], None], pipe: Connec
                     interpose.watch.recorder = None
                 case "perform", op:
                     answer = handle.perform(op)
-                case "task", ops, start_at, gated:
-                    with locks.gated(gate) if gated else contextlib.nullcontext():
-                        answer = handle.run_task(ops, start_at)
+                case "prepare", ops:
+                    handle.prepare(ops)
+                case "task", ops, when, gated:
+                    gating = locks.gated(gate) if gated else contextlib.nullcontext()
+                    with gating, awaits.alone_on_the_loop():
+                        answer = handle.run_task(ops, when)
+                case ("exit",):
+                    return _end_drivers(pipe) if contract.traits.driver else None
                 case _:
                     handle.close()
         except HandleFailed as failure:
@@ -177,9 +246,25 @@ def _serve(contract: FittedContract[Any], beat: Callable[[], None], pipe: Connec
             pipe.send(("done", answer))
 
 
+def quieten() -> None:
+    """What a store logs about thousands of cases would bury the report."""
+    warnings.simplefilter("ignore")
+    sys.unraisablehook = lambda unraisable: None
+    logging.disable()
+
+
+def _end_drivers(pipe: Connection) -> None:
+    """A driver exits when its input ends."""
+    drivers = psutil.Process().children(recursive=True)
+    os.closerange(3, pipe.fileno())
+    os.closerange(pipe.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+    for driver in psutil.wait_procs(drivers, _EXIT_SECONDS - 1)[1]:
+        driver.kill()
+
+
 @contextlib.contextmanager
 def _as_handle_failure(doing: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise HandleFailed(f"{describe(error)} (on {doing} a handle)") from error
+        raise HandleFailed(f"{explain(error)} (on {doing} a handle)") from error

@@ -74,6 +74,14 @@ class Judge:
         self.possible = _distinct(waived) or self.possible
         return objection
 
+    def may_land(self, op: Op) -> None:
+        """A call has failed, and is about to be made again. More than two such add no states."""
+        if not self._contract.is_read(op):
+            self.possible = [
+                attrs.evolve(p, pending=(*p.pending, op)) if p.pending.count(op) < 2 else p
+                for p in self.possible
+            ]
+
     def reopen(self, *handles: str) -> None:
         for handle in handles:
             reopened = (

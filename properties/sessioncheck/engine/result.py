@@ -15,6 +15,8 @@ class Result:
     undecided: str | None = None
     steps: int = 0
     situations: Counter[str] = attrs.Factory(Counter)
+    #: What was unusual about the writes that the store turned down.
+    refused: Counter[str] = attrs.Factory(Counter)
     #: The calls that a fault could strike in the last step that has a `fault`, even a null one.
     calls: list[str] = attrs.Factory(list)
     #: The decisions of the last `concurrently` step, and whether all of them would repeat.

@@ -11,7 +11,7 @@ import attrs
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import (
     FREE,
-    PROCESS_HANDLES,
+    LOCAL_HANDLES,
     Op,
     Trace,
     bare,
@@ -23,16 +23,18 @@ from sessioncheck.core.steps import (
     operations,
     without,
 )
-from sessioncheck.engine import schedules
+from sessioncheck.engine import deadline, schedules
 from sessioncheck.engine.fitting import skip_reason
 from sessioncheck.engine.result import Result
 from sessioncheck.engine.validation import validate
 from sessioncheck.engine.worker import HUNG, Worker
 from sessioncheck.spec.simpler import cuts, simpler_json
-from sessioncheck.world.faults import is_repeatable
+from sessioncheck.world.faults import is_on_the_wire, is_repeatable
 
 _HANG_SECONDS = 0.2  # enough to guess that a candidate hangs; the result is confirmed in full
 _FREE_RUNS = 25
+_CONFIRMING_SECONDS = 5
+_TIMEOUTS_AFTER_A_CUT = 7
 _SCHEDULES_PER_CANDIDATE = 60
 _SCHEDULES_TO_PIN_A_RACE = 400
 
@@ -41,6 +43,15 @@ CUT_SHORT = "shrinking was cut short, so some of these steps may not be needed"
 
 def shrink(worker: Worker, violation: Violation, seconds: float) -> Violation | None:
     """The smallest violation of the same kind that repeats in a new process, if any does."""
+    try:
+        return _shrink(worker, violation, min(seconds, deadline.seconds_left() / 2))
+    except deadline.Passed:
+        if violation.difference.kind == HUNG:  # it may have been a stall
+            raise
+        return attrs.evolve(violation, notes=(*violation.notes, CUT_SHORT))
+
+
+def _shrink(worker: Worker, violation: Violation, seconds: float) -> Violation | None:
     hangs = violation.difference.kind == HUNG
     # One process for all candidates is far quicker, unless the store carries state between them.
     for isolated in (True,) if hangs else (False, True):
@@ -56,16 +67,31 @@ def shrink(worker: Worker, violation: Violation, seconds: float) -> Violation | 
 
 def _confirm(worker: Worker, violation: Violation) -> Violation | None:
     worker.stop()
+    timeout = patience_for(violation.steps, worker.timeout)
+    give_up_at = time.monotonic() + _CONFIRMING_SECONDS
     for _ in range(1 if violation.exact else 4 * _FREE_RUNS):
-        if found := _same_kind(worker.run(violation.steps), violation.steps, violation):
+        if found := _same_kind(worker.run(violation.steps, timeout), violation.steps, violation):
             return found
+        if time.monotonic() > give_up_at:
+            break
     return None
+
+
+def patience_for(steps: Trace, timeout: float) -> float:
+    """The time for a call before a hang is certain. A lock that a cut has left may yet expire."""
+    return timeout * _TIMEOUTS_AFTER_A_CUT if is_cut(steps) else timeout
+
+
+def is_cut(steps: Trace) -> bool:
+    return any(step.get("fault") and is_on_the_wire(step["fault"]) for step in steps)
 
 
 def _same_kind(result: Result, steps: Trace, like: Violation) -> Violation | None:
     """Only at the last step, so that shrinking one bug cannot slide into a shallower one."""
     for found in result.violations:
         is_alike = found.difference.kind == like.difference.kind and found.excused <= like.excused
+        # Or a waiver for a shallow bug could swallow this one.
+        is_alike &= found.is_singled_out == like.is_singled_out
         if is_alike and len(found.steps) == len(steps):
             return found
     return None
@@ -157,9 +183,12 @@ class _Shrinker:
 
     def _pin_the_schedule(self) -> None:
         steps = self._best.steps
-        if not is_repeatable(steps) and self._contract.traits.schedulable:
-            pinned = [step | {"schedule": []} if "tasks" in step else step for step in steps]
-            if pinned != steps:
+        traits = self._contract.traits
+        if not is_repeatable(steps) and (traits.schedulable or traits.wired):
+            scheduled: Op = {"schedule": []}
+            scheduled |= {"wire": True} if traits.wired else {}
+            pinned = [s | scheduled if "tasks" in s and "burst" not in s else s for s in steps]
+            if pinned != steps and self._is_valid(pinned):
                 self._search_schedules(pinned, _SCHEDULES_TO_PIN_A_RACE)
 
     def _delete_steps(self) -> None:
@@ -186,7 +215,9 @@ class _Shrinker:
     def _on_fewer_handles(self) -> Iterator[Trace]:
         steps = self._best.steps
         if any("handle" in step for step in steps):
-            yield [without(step, "handle") for step in steps]
+            yield [without(step, "handle", "restart") for step in steps]
+        if any(handle_of(step) not in LOCAL_HANDLES for step in in_sequence(steps)):
+            yield list(map(_in_this_thread, steps))
 
     def _simpler(self, step: Op) -> Iterator[Trace]:
         """What to try in place of one step."""
@@ -194,7 +225,7 @@ class _Shrinker:
             yield from self._simpler_tasks(step)
             return
         yield from ([without(step, key)] for key in ("crash", "fault", "handle") if key in step)
-        if handle_of(step) in PROCESS_HANDLES:
+        if handle_of(step) not in LOCAL_HANDLES:
             yield [on("B", step)]
         if "repeat" in step:
             for number in (0, step["repeat"] - 1):
@@ -219,7 +250,7 @@ class _Shrinker:
                     yield [with_task(index, task | {"ops": ops[:start] + ops[end:]})]
             if len(ops) > 1:
                 yield [on(task["handle"], ops[0]), with_task(index, task | {"ops": ops[1:]})]
-            if task["handle"] in PROCESS_HANDLES:
+            if task["handle"] not in LOCAL_HANDLES:
                 yield [with_task(index, task | {"handle": "B"})]
         if schedule != FREE:
             yield from (
@@ -281,6 +312,13 @@ class _Shrinker:
             self._worker.stop()
         hangs = self._best.difference.kind == HUNG
         return self._worker.run(steps, min(_HANG_SECONDS, self._worker.timeout) if hangs else None)
+
+
+def _in_this_thread(step: Op) -> Op:
+    if "tasks" in step:
+        return step | {"tasks": list(map(_in_this_thread, step["tasks"]))}
+    is_local = handle_of(step) in LOCAL_HANDLES
+    return step if is_local else without(step, "restart") | {"handle": "B"}
 
 
 def _shape(steps: Trace) -> list[tuple[str, str]]:

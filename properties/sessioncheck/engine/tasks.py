@@ -1,23 +1,31 @@
 """Runs the tasks of a `concurrently` step, freely or under the scheduler."""
 
 import _thread
+import contextlib
 import functools
 import gc
 import itertools
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import FREE, Trace
+from sessioncheck.core.steps import FREE, THREAD_HANDLE, Op, Trace
+from sessioncheck.engine import bursts
 from sessioncheck.engine.contract import History
-from sessioncheck.engine.handles import LocalHandle, RemoteHandle
-from sessioncheck.world import locks
+from sessioncheck.engine.handles import LocalHandle, Timing
+from sessioncheck.engine.open_handles import OpenHandles
+from sessioncheck.engine.workspace import Workspace
+from sessioncheck.world import awaits, locks
+from sessioncheck.world.relay import Lane, Listener
 from sessioncheck.world.scheduler import DONE, Decision, Scheduler
+from sessioncheck.world.wire_scheduler import WireScheduler
 
 _HEAD_START_NS = 700_000  # for every thread and process to reach the starting line
 _MAX_TIMELINE_LINES = 8
+_MAX_PREPARED = 20
 
 
 class Ran(NamedTuple):
@@ -32,22 +40,31 @@ class Ran(NamedTuple):
 
 def run_tasks(
     programs: Sequence[Trace],
-    schedule: Json,
-    handles: Sequence[LocalHandle | RemoteHandle],
-    on_stall: Callable[[list[str]], None],
+    step: Op,
+    open_handles: OpenHandles,
+    workspace: Workspace,
 ) -> Ran:
+    names, schedule = [task["handle"] for task in step["tasks"]], step["schedule"]
+    handles = list(map(open_handles.get, names))
     for handle, program in zip(handles, programs, strict=True):
-        if isinstance(handle, LocalHandle):
-            handle.prepare(program)
+        handle.prepare(program[:_MAX_PREPARED])
     tasks = [functools.partial(h.run_task, p) for h, p in zip(handles, programs, strict=True)]
     if schedule == FREE:
-        return Ran(_run_freely(tasks), [], [], exact=False, timeline=[])
+        seconds = bursts.SECONDS if step.get("burst") else math.inf
+        return Ran(_run_freely(tasks, seconds), [], [], exact=False, timeline=[])
+    if step.get("wire"):
+        lanes = list(map(open_handles.wire.lane, names))
+        return _run_on_the_wire(tasks, lanes, schedule, workspace.contract.traits.pace)
+    on_stall = workspace.heartbeat.note
+    on_the_first_loop = sum(type(handle) is LocalHandle for handle in handles)
     scheduler = Scheduler(len(tasks), schedule, lambda: on_stall(_timeline(scheduler)))
 
     def scheduled(index: int) -> History:
         scheduler.wait_for_turn(index)
+        is_alone = len(tasks) > 1 and (names[index] == THREAD_HANDLE or on_the_first_loop == 1)
+        alone = awaits.alone_on_the_loop() if is_alone else contextlib.nullcontext()
         try:
-            with locks.gated(functools.partial(scheduler.gate, index)):
+            with locks.gated(functools.partial(scheduler.gate, index)), alone:
                 return tasks[index]()
         finally:
             scheduler.gate(index, DONE, "")
@@ -62,12 +79,31 @@ def run_tasks(
     )
 
 
-def _run_freely(tasks: Sequence[Callable[[int], History]]) -> list[History]:
+def _run_on_the_wire(
+    tasks: Sequence[Callable[[], History]], lanes: Sequence[Lane], schedule: Json, pace: float
+) -> Ran:
+    scheduler = WireScheduler(len(tasks), schedule, pace)
+
+    def run(index: int) -> History:
+        lanes[index].listener = scheduler.tasks[index]
+        try:
+            return tasks[index]()
+        finally:
+            lanes[index].listener = Listener()
+            scheduler.tasks[index].finish()
+
+    calls = _in_threads(run, len(tasks), scheduler.supervise)
+    notes = _timeline(scheduler)
+    return Ran(calls, notes, scheduler.decisions, scheduler.exact, scheduler.timeline)
+
+
+def _run_freely(tasks: Sequence[Callable[[Timing], History]], seconds: float) -> list[History]:
     start_at = time.monotonic_ns() + _HEAD_START_NS
+    when = Timing(start_at, start_at + seconds * 1e9)
     usual = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:
-        return _in_threads(lambda index: tasks[index](start_at), len(tasks), lambda: None)
+        return _in_threads(lambda index: tasks[index](when), len(tasks), lambda: None)
     finally:
         sys.setswitchinterval(usual)
 
@@ -98,7 +134,7 @@ def _in_threads(
     return calls
 
 
-def _timeline(scheduler: Scheduler) -> list[str]:
+def _timeline(scheduler: Scheduler | WireScheduler) -> list[str]:
     turns = itertools.groupby(list(scheduler.timeline), key=lambda event: event[0])
     lines: list[str] = []
     for task, events in itertools.islice(turns, _MAX_TIMELINE_LINES):

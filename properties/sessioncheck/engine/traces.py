@@ -18,6 +18,8 @@ from sessioncheck.core.steps import Op
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.findings import Finding
 from sessioncheck.engine.validation import validate
+from sessioncheck.spec.contract import PROMISES
+from sessioncheck.world.throwaway import KINDS
 
 VERSION = 1
 _MAX_MEBIBYTES = 256
@@ -34,6 +36,19 @@ class TraceFile:
     def level(self) -> Level:
         """That of the run which saved it."""
         return next((level for level in LEVELS if level == self.header.get("level")), "must")
+
+    @property
+    def throwaway_server(self) -> str | None:
+        """The kind that the run had. A URL in a file is never connected to."""
+        return next((kind for kind in KINDS if kind == self.header.get("server")), None)
+
+    @property
+    def promises(self) -> frozenset[str]:
+        """Those that the run held its store to."""
+        named = str(self.header.get("promises")).split(",")
+        return frozenset(PROMISES).intersection(
+            [*named, *(["processes"] if "server" in self.header else [])]
+        )
 
     def steps_for(self, contract: FittedContract[Any]) -> list[Op]:
         """The steps, once the contract has found them well formed."""
@@ -63,6 +78,7 @@ def save(
         "seed": seed,
         "level": level,
         "repeatable": finding.repeats,
+        **finding.options,
     }
     body = "".join(json.dumps(step) + "\n" for step in violation.steps)
     digest = hashlib.sha256(f"{contract}\n{body}".encode()).hexdigest()[:8]

@@ -5,6 +5,7 @@ from typing import Any
 from sessioncheck.core.steps import (
     CRASHES,
     FREE,
+    HANDLES,
     LOCAL_HANDLES,
     PROCESS_HANDLES,
     Op,
@@ -25,9 +26,11 @@ def validate(step: object, contract: FittedContract[Any]) -> None:
         raise ValueError('a step is an object with an "op"')
     if step["op"] == "concurrently":
         return _validate_tasks(step, contract)
-    if handle_of(step) not in (*LOCAL_HANDLES, *PROCESS_HANDLES):
-        raise ValueError('"handle" must be A, B, P or Q')
-    if "crash" in step and (step["crash"] not in CRASHES or handle_of(step) in PROCESS_HANDLES):
+    if handle_of(step) not in HANDLES:
+        raise ValueError('"handle" must be A, B, P or Q, or T')
+    if step["op"] == "reopen" and "restart" in step and handle_of(step) not in PROCESS_HANDLES:
+        raise ValueError("only handles P and Q can restart")
+    if "crash" in step and (step["crash"] not in CRASHES or handle_of(step) not in LOCAL_HANDLES):
         raise ValueError('"crash" must be "kill" or "power-cut", on handle A or B')
     if step.get("fault") is not None:  # a null fault only counts the calls
         source_of(step["fault"]).check_handle(handle_of(step))
@@ -54,6 +57,8 @@ def _validate_tasks(step: Op, contract: FittedContract[Any]) -> None:
                 raise ValueError('a task needs a "handle" and some "ops"')
     if any(sum(task["handle"] == name for task in tasks) > 1 for name in PROCESS_HANDLES):
         raise ValueError("a process runs one task at a time")
+    if step.get("wire") and len({task["handle"] for task in tasks}) < len(tasks):
+        raise ValueError("on the wire, each task needs a handle of its own")
     if schedule != FREE and not (
         isinstance(schedule, list)
         and all(isinstance(s, list) and [type(n) for n in s] == [int, int] for s in schedule)

@@ -18,11 +18,11 @@ _MEMORY_DISK = "/dev/shm"
 
 
 class Workspace:
-    def __init__(self, contract: FittedContract[Any], scratch: str, heartbeat: Heartbeat) -> None:
+    def __init__(self, contract: FittedContract[Any], scratch: str) -> None:
         self.contract = contract
         self.scratch = scratch
-        self.heartbeat = heartbeat
-        self.processes = Processes(contract, heartbeat.beat)
+        self.heartbeat = heartbeat_in(scratch)
+        self.processes = Processes(contract, self.heartbeat)
         self._nonces = itertools.count(secrets.randbits(40))
         self.temporary = f"{scratch}/tmp"
         os.makedirs(self.temporary, exist_ok=True)
@@ -34,11 +34,20 @@ class Workspace:
         top = Path(f"{self.scratch}/case{nonce:011x}")
         path = top / like.path.name if like else top
         os.makedirs(path)
+        target = self.contract.target
+        url = target.server.url if target.server else None
         try:
-            yield CaseDirectory(path, like.nonce if like else nonce, self.heartbeat.beat)
+            yield CaseDirectory(path, like.nonce if like else nonce, self.heartbeat.beat, url)
         finally:
+            if like is None:
+                self.heartbeat.beat()
+                target.clean_up(path)
             shutil.rmtree(top, ignore_errors=True)
-            self.contract.target.discard(path)
+            target.discard(path)
+
+
+def heartbeat_in(scratch: str) -> Heartbeat:
+    return Heartbeat(f"{scratch}/heartbeat")
 
 
 def make_scratch(room: int) -> str:

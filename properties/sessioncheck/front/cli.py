@@ -24,6 +24,11 @@ class _Seconds(click.FloatRange):
         return seconds
 
 
+class _Jobs(click.IntRange):
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        return None if value == "auto" else super().convert(value, param, ctx)
+
+
 _option = functools.partial(click.option, show_default=True)
 _PATH = click.Path(path_type=Path)
 
@@ -44,6 +49,21 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
         ),
         _option("--allow", type=_PATH, metavar="FILE", help="Waivers, as JSON, with reasons."),
         _option("--volatile", is_flag=True, help="The store's data lives in one handle only."),
+        _option(
+            "--server",
+            metavar="URL|redis|postgres",
+            help="The store's server, or a throwaway one. The factory then takes `url`.",
+        ),
+        _option(
+            "--promises",
+            metavar="A,B",
+            help="Hold the store to more: processes, faults, kill, power-cut.",
+        ),
+        _option(
+            "--cleanup",
+            metavar="MODULE:FUNCTION",
+            help="Called after each case with its directory, and any server's `url`.",
+        ),
         _option("--report", type=_PATH, metavar="FILE", help="Also write FILE.json or FILE.html."),
     ]
     return functools.reduce(lambda decorated, option: option(decorated), reversed(options), command)
@@ -64,12 +84,14 @@ def group() -> None:
 @_option("--checks", metavar="A,B", help="Run only these.  [default: all]")
 @_option("--seed", type=int, help="Repeat an earlier search.  [default: random]")
 @_option("--time", type=_Seconds(0), default=defaults.SECONDS, help="For the whole search.")
+@_option("--deadline", type=_Seconds(0, min_open=True), help="A hard stop for the whole run.")
 @_option(
     "--jobs",
-    type=click.IntRange(1, 256),
+    type=_Jobs(1, 256),
     metavar="N",
-    help="Search in N processes.  [default: 2, if there are two cores]",
+    help="Run N cases at once.  [default: auto, which is 2, or many for a store that mostly waits]",
 )
+@_option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure.")
 @_option("--save", type=_PATH, default=defaults.SAVE, metavar="DIR", help="Where traces go.")
 @_shared_options
 def check(**options: Any) -> int:
@@ -78,9 +100,12 @@ def check(**options: Any) -> int:
     TARGET is fs, memory, sqlite, redis://..., package.module:factory, path/file.py:factory or
     exec:COMMAND. A factory takes a directory and returns a store.
     """
-    from sessioncheck.front import commands
+    from sessioncheck.engine import deadline
 
-    return commands.check(**options)
+    with deadline.after(options.pop("deadline")):
+        from sessioncheck.front import commands
+
+        return commands.check(**options)
 
 
 @group.command()

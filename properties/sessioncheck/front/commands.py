@@ -1,5 +1,6 @@
 """What the subcommands do. Each returns the exit status."""
 
+import contextlib
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,18 +10,20 @@ import attrs
 
 from sessioncheck import checks as all_checks
 from sessioncheck import contracts
+from sessioncheck.checks import pacing
 from sessioncheck.checks.replay import replay as replay_trace
+from sessioncheck.checks.replay import with_trace_waivers
 from sessioncheck.checks.run import Options, Report, run_checks
 from sessioncheck.contracts import fit
 from sessioncheck.core import defaults, waivers
 from sessioncheck.core.errors import CannotCheck, harmless
-from sessioncheck.core.properties import GENERAL, LEVELS, Level
+from sessioncheck.core.properties import DEPLOYED, GENERAL, LEVELS, Level
 from sessioncheck.engine import traces
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.front import differential
-from sessioncheck.front.report import data
+from sessioncheck.front.report import data, text
 from sessioncheck.front.report.terminal import Terminal, echo
-from sessioncheck.targets.loading import load
+from sessioncheck.targets.loading import load, served, takes_url
 from sessioncheck.targets.target import Target
 
 
@@ -37,6 +40,10 @@ def check(
     timeout: float,
     allow: Path | None,
     volatile: bool,
+    server: str | None,
+    promises: str | None,
+    cleanup: str | None,
+    exitfirst: bool,
     report: Path | None,
 ) -> int:
     kind, selected = contracts.find(contract), all_checks.select(checks)
@@ -45,22 +52,27 @@ def check(
     if save.exists() and not save.is_dir():
         raise CannotCheck(f"{save}: not a folder, so traces cannot be saved there")
     allowed = waivers.load(allow) if allow else ()
-    bound = fit(kind, load(target, volatile=volatile, waivers=allowed), timeout)
-    options = Options(
-        seconds=time,
-        jobs=jobs or defaults.jobs(),
-        timeout=timeout,
-        level=level or "must",
-        save=save,
+    loaded = load(
+        target, volatile=volatile, waivers=allowed, promises=promises or (), cleanup=cleanup
     )
-    options = options if seed is None else attrs.evolve(options, seed=seed)
-    name = bound.target.name
-    echo(harmless(f"Checking {name} against {contract}: seed {options.seed}, {time:g} s") + "\n")
-    terminal = Terminal()
-    try:
-        result = run_checks(bound, selected, options, terminal)
-    finally:
-        terminal.clear()
+    with served(loaded, server) as ready:
+        bound = with_trace_waivers(fit(kind, ready, timeout), timeout)
+        options = Options(
+            seconds=time,
+            jobs=jobs or pacing.jobs_for(bound, defaults.jobs()),
+            timeout=timeout,
+            level=level or "must",
+            save=save,
+        )
+        options = options if seed is None else attrs.evolve(options, seed=seed)
+        options = options.stopping_at_a_failure() if exitfirst else options
+        for line in text.opening_lines(bound, selected, options):
+            echo(line)
+        terminal = Terminal()
+        try:
+            result = run_checks(bound, selected, options, terminal)
+        finally:
+            terminal.clear()
     return _conclude(result, terminal, report)
 
 
@@ -73,6 +85,9 @@ def replay(
     timeout: float,
     allow: Path | None,
     volatile: bool,
+    server: str | None,
+    promises: str | None,
+    cleanup: str | None,
     report: Path | None,
 ) -> int:
     if report:
@@ -81,50 +96,68 @@ def replay(
         contracts.find(contract)
     paths = _expanded(files)
     allowed = waivers.load(allow) if allow else ()
-    stores = [load(name, volatile=volatile, waivers=allowed) for name in targets]
+    stores = [
+        load(name, volatile=volatile, waivers=allowed, promises=promises or (), cleanup=cleanup)
+        for name in targets
+    ]
     are_cases = [differential.holds_cases(path) for path in paths]
     if all(are_cases):
-        compared = differential.replay(
-            paths,
-            stores,
-            contract=contract,
-            waivers=allowed,
-            level=level or "must",
-            timeout=timeout,
-            observer=differential.Printer(),
-        )
+        with contextlib.ExitStack() as servers:
+            compared = differential.replay(
+                paths,
+                [servers.enter_context(served(store, server)) for store in stores],
+                contract=contract,
+                waivers=allowed,
+                level=level or "must",
+                timeout=timeout,
+                observer=differential.Printer(),
+            )
         if report:
             data.write(compared.as_json(), report)
         return compared.report.exit_status
     if any(are_cases):
         cases, trace = (paths[are_cases.index(kind)] for kind in (True, False))
         raise CannotCheck(f"{cases} holds cases and {trace} does not; replay them separately")
-    return _replay_traces(paths, stores, contract, level, timeout, report)
+    loaded = [traces.load(path) for path in paths]
+    recorded = next(filter(None, (trace.throwaway_server for trace in loaded)), None)
+    with contextlib.ExitStack() as servers:
+        stores = [
+            servers.enter_context(served(s, server or (recorded if takes_url(s) else None)))
+            for s in stores
+        ]
+        return _replay_traces(loaded, stores, contract, level, timeout, report)
 
 
 def _replay_traces(
-    paths: Sequence[Path],
+    loaded: Sequence[traces.TraceFile],
     stores: Sequence[Target],
     contract: str | None,
     level: Level | None,
     timeout: float,
     report: Path | None,
 ) -> int:
-    loaded = [traces.load(path) for path in paths]
     level = level or max((trace.level for trace in loaded), key=LEVELS.index)
     runs: list[tuple[traces.TraceFile, FittedContract[Any]]] = []
     for target in stores:
-        bound: dict[str, FittedContract[Any]] = {}
+        bound: dict[tuple[str, frozenset[str]], FittedContract[Any]] = {}
         for trace in loaded:
             name = trace.header["contract"]
             if name not in ([contract] if contract else contracts.NAMES):
                 raise CannotCheck(f"{trace.path}: the trace is of the contract {name!r}")
-            bound[name] = bound.get(name) or fit(contracts.find(name), target, timeout)
-            trace.steps_for(bound[name])  # every file is looked at before any is run
-            runs.append((trace, bound[name]))
+            held_to = attrs.evolve(target, promises=target.promises | trace.promises)
+            if (key := (name, held_to.promises)) not in bound:
+                bound[key] = with_trace_waivers(
+                    fit(contracts.find(name), held_to, timeout), timeout
+                )
+            trace.steps_for(bound[key])  # every file is looked at before any is run
+            runs.append((trace, bound[key]))
     names = ", ".join(dict.fromkeys(bound.name for _, bound in runs))
     result = Report(
-        names, ", ".join(store.name for store in stores), None, level, waivers=stores[0].waivers
+        names,
+        ", ".join(store.name for store in stores),
+        None,
+        level,
+        waivers=runs[0][1].target.waivers,
     )
     terminal, width = Terminal(), max(len(str(trace.path)) for trace in loaded)
     for index, (trace, fitted) in enumerate(runs):
@@ -135,7 +168,7 @@ def _replay_traces(
 
 
 def list_properties(contract: str) -> int:
-    for listed in (*contracts.find(contract).properties, *GENERAL):
+    for listed in (*contracts.find(contract).properties, *GENERAL, *DEPLOYED):
         echo(f"{listed.name}  ({listed.level}; {listed.source})")
         echo(textwrap.fill(listed.sentence, 96, initial_indent="    ", subsequent_indent="    "))
     return 0

@@ -10,28 +10,43 @@ SEARCH_MARK = "sessioncheck_search"
 #: The seed of every suite that has none of its own. All workers of a run get the same.
 SEED = pytest.StashKey[int]()
 #: What a search has done, as JSON, for the process that writes the report.
-PARCEL = pytest.StashKey[str]()
+SHARD_REPORT = pytest.StashKey[str]()
 
 
 class Collector:
     """Gathers the searches of a run, which under pytest-xdist may come from other machines."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self.parcels: list[str] = []
+        self.shards: list[str] = []
         self._config = config
         self._lines: list[str] = []
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if parcel := vars(report).pop("sessioncheck", None):
-            self.parcels.append(parcel)
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
+        """JUnit XML gets a worker's findings in full. The terminal gets each once, at the end."""
+        brief = report.longrepr
+        if shard := vars(report).pop("sessioncheck", None):
+            self.shards.append(shard)
+            if report.failed and self._config.getoption("xmlpath", None):
+                from sessioncheck.front import shard_reports
 
-    def pytest_sessionfinish(self) -> None:
-        if self.parcels:
-            from sessioncheck.front import parcels
+                findings = shard_reports.findings_in(shard, self._config.rootpath)
+                report.longrepr = "\n".join([str(brief), *findings])
+        try:
+            return (yield)
+        finally:
+            report.longrepr = brief
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.shards:
+            from sessioncheck.front import shard_reports
 
             # Without workers, each test has shown its own findings.
             in_full = self._config.pluginmanager.has_plugin("dsession")
-            self._lines = parcels.deliver(self.parcels, self._config.rootpath, in_full=in_full)
+            delivered = shard_reports.deliver(self.shards, self._config.rootpath, in_full=in_full)
+            self._lines = delivered.lines
+            if delivered.has_stale_waivers and session.exitstatus == pytest.ExitCode.OK:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._lines:
@@ -62,6 +77,9 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     node.workerinput["sessioncheck_seed"] = node.config.stash[SEED]
+    # In these modes one worker would run all the shards of a suite, one after another.
+    is_spread = node.config.getoption("dist") not in ("loadfile", "loadscope", "each")
+    node.workerinput["sessioncheck_shards"] = node.workerinput["workercount"] if is_spread else 1
 
 
 @pytest.hookimpl(trylast=True)
@@ -73,7 +91,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
     report = yield
-    if report.when == "call" and PARCEL in item.stash:
-        report.sessioncheck = item.stash[PARCEL]  # xdist sends a report's attributes along
-        del item.stash[PARCEL]
+    if report.when == "call" and SHARD_REPORT in item.stash:
+        report.sessioncheck = item.stash[SHARD_REPORT]  # xdist sends a report's attributes along
+        del item.stash[SHARD_REPORT]
     return report

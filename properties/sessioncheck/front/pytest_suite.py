@@ -1,10 +1,11 @@
 """`suite`: the checks and the saved traces of one store, as a pytest class."""
 
-import functools
+import contextlib
 import inspect
+import math
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,17 +14,17 @@ import pytest
 
 from sessioncheck import checks as all_checks
 from sessioncheck import contracts
-from sessioncheck.checks import Check
+from sessioncheck.checks import Check, pacing
 from sessioncheck.checks.replay import replay
-from sessioncheck.checks.run import Options, Report, run_checks
+from sessioncheck.checks.run import SHARE_OF_A_DEADLINE, Options, Report, run_checks
 from sessioncheck.checks.search import Shard
-from sessioncheck.contracts import fit
 from sessioncheck.core import defaults, waivers
-from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.errors import CannotCheck, harmless
 from sessioncheck.core.properties import LEVELS
 from sessioncheck.engine import traces
-from sessioncheck.engine.contract import FittedContract
-from sessioncheck.front import parcels, plugin
+from sessioncheck.engine.deadline import after, seconds_left
+from sessioncheck.front import plugin, shard_reports
+from sessioncheck.front.pytest_store import SuiteStore
 from sessioncheck.front.report import data, text
 from sessioncheck.targets.loading import load
 
@@ -35,74 +36,98 @@ def suite(
     checks: str | Sequence[str] | None = None,
     seed: int | None = None,
     time: float = defaults.SECONDS,
-    jobs: int = 1,
+    jobs: int | Literal["auto"] = "auto",
     level: Literal["must", "should", "implied"] = "must",
     timeout: float = defaults.TIMEOUT,
     allow: str | os.PathLike[str] | Sequence[Mapping[str, str]] = (),
     volatile: bool = False,
     save: str | os.PathLike[str] | None = None,
     report: str | os.PathLike[str] | None = None,
+    server: str | Callable[..., Any] | None = None,
+    promises: str | Sequence[str] = (),
+    cleanup: str | Callable[..., Any] | None = None,
+    deadline: float | None = None,
+    exitfirst: bool = False,
 ) -> type:
     """A test class with a test for each saved trace and each check. Name it `Test...`.
 
     The keywords are the options of `sessioncheck check`. `save` defaults to `counterexamples`
     beside the calling file. `allow` is a file of waivers, or the list that such a file holds.
+    `server` may also be a fixture that gives the URL, or its name. The factory's further
+    parameters are fixtures too.
     """
     __tracebackhide__ = True
+    caller = Path(inspect.stack(0)[1].filename).absolute()
     try:
         kind, selected = contracts.find(contract), all_checks.select(checks)
         is_file = isinstance(allow, str | os.PathLike)
-        allowed = waivers.load(Path(str(allow))) if is_file else waivers.parse(allow, "allow")
-        loaded = load(target, volatile=volatile, waivers=allowed)
+        allowed = (
+            waivers.load(Path(str(allow)))
+            if is_file
+            else waivers.parse(allow, "allow", caller.parent)
+        )
+        loaded = load(
+            target, volatile=volatile, waivers=allowed, promises=promises, cleanup=cleanup
+        )
         if level not in LEVELS:
             raise CannotCheck(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")
-        if jobs < 1 or not time >= 0 or not 0 < timeout <= defaults.MAX_TIMEOUT:
+        if (
+            (jobs != "auto" and not (isinstance(jobs, int) and jobs > 0))
+            or not time >= 0
+            or not 0 < timeout <= defaults.MAX_TIMEOUT
+        ):
             raise CannotCheck("jobs must be above 0, time at least 0, and timeout up to an hour")
+        if deadline is not None and not deadline > 0:
+            raise CannotCheck("deadline must be above 0")
         if report is not None:
             data.check_destination(Path(report))
     except CannotCheck as error:
         raise ValueError(str(error)) from None
-    caller = Path(inspect.stack(0)[1].filename).absolute()
     folder = Path(save or caller.parent / defaults.SAVE).absolute()
     saved = [path for path in sorted(folder.glob("*.jsonl")) if _may_be_of(contract, path)]
 
-    @functools.cache
-    def bound() -> FittedContract[Any]:
-        return fit(kind, loaded, timeout)
+    store = SuiteStore(kind, loaded, server, timeout)
+    allowance = _Allowance(deadline)
 
     def search(check: Check, shard: Shard, request: pytest.FixtureRequest) -> Report:
-        config = request.config
-        applicable = sum(other.weight for other in selected if not other.skip_reason(bound()))
+        config, bound = request.config, store.fitted(request)
+        applicable = sum(other.weight for other in selected if not other.skip_reason(bound))
+        if not applicable:
+            raise CannotCheck(f"nothing was checked: {check.name}: {check.skip_reason(bound)}")
+        seconds = min(_given(request, "time", time), SHARE_OF_A_DEADLINE * (deadline or math.inf))
         options = Options(
             seed=_given(
                 request, "seed", config.stash.get(plugin.SEED, 0) if seed is None else seed
             ),
-            seconds=_given(request, "time", time) * check.weight / (applicable or 1),
-            jobs=jobs,
+            seconds=seconds * check.weight / applicable,
+            # The cores are pytest's to share out, so only a store that waits gets more.
+            jobs=max(pacing.jobs_for(bound, 1) // shard.total, 1) if jobs == "auto" else jobs,
             shard=shard,
             timeout=timeout,
             level=level,
             save=None if _is_worker(request) else Path(os.path.relpath(folder)),
         )
-        result = run_checks(bound(), [check], options)
+        result = run_checks(
+            bound, [check], options.stopping_at_a_failure() if exitfirst else options
+        )
         name = request.node.nodeid.rpartition("::test_check[")[0]
         given = (None if path is None else os.fspath(path) for path in (save, report))
-        parcel = parcels.ShardReport(
-            name, result, os.path.relpath(caller, config.rootpath), *given
+        packed = shard_reports.ShardReport(
+            name, result, os.path.relpath(caller, config.rootpath), len(selected), *given
         ).packed()
         if plugin.COLLECTOR in config.stash:
-            config.stash[plugin.COLLECTOR].parcels.append(parcel)
+            config.stash[plugin.COLLECTOR].shards.append(packed)
         elif _is_worker(request) and not result.interrupted:
-            request.node.stash[plugin.PARCEL] = parcel
+            request.node.stash[plugin.SHARD_REPORT] = packed
         else:  # nobody is there to take it
-            parcels.deliver([parcel], config.rootpath)
+            shard_reports.deliver([packed], config.rootpath)
         return result
 
     class Suite:
         def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
             """Under pytest-xdist, each check is split into a shard for each worker."""
             if "check" in metafunc.fixturenames:
-                total = getattr(metafunc.config, "workerinput", {}).get("workercount", 1)
+                total = getattr(metafunc.config, "workerinput", {}).get("sessioncheck_shards", 1)
                 # In this order, because xdist gives each worker a run of consecutive tests.
                 parts = [(check, Shard(n, total)) for n in range(total) for check in selected]
                 ids = [c.name + f"-{shard.number}" * (total > 1) for c, shard in parts]
@@ -111,20 +136,41 @@ def suite(
         if saved:
 
             @pytest.mark.parametrize("path", saved, ids=[path.stem for path in saved])
-            def test_saved(self, path: Path) -> None:
+            def test_saved(self, path: Path, request: pytest.FixtureRequest) -> None:
                 def run() -> Report:
-                    result = Report(contract, loaded.name, None, level)
-                    replay(traces.load(Path(os.path.relpath(path))), bound(), result, timeout)
+                    bound = store.fitted(request)
+                    own = [w for w in bound.target.waivers if w.trace and path.samefile(w.trace)]
+                    result = Report(contract, loaded.name, None, level, waivers=own)
+                    replay(traces.load(Path(os.path.relpath(path))), bound, result, timeout)
+                    if result.stale_waivers() and result.checks[0].status == "passed":
+                        raise CannotCheck(f"{path.name} passes now: take out its strict waiver")
                     return result
 
-                _conclude(run, in_full=True)
+                with allowance.used():
+                    _conclude(run, in_full=True)
 
         @pytest.mark.sessioncheck_search
         def test_check(self, check: Check, shard: Shard, request: pytest.FixtureRequest) -> None:
             # The controller shows each finding of its workers once, when all are done.
-            _conclude(lambda: search(check, shard, request), in_full=not _is_worker(request))
+            with allowance.used():
+                _conclude(lambda: search(check, shard, request), in_full=not _is_worker(request))
 
-    return Suite
+    return pytest.mark.usefixtures(*store.fixtures)(Suite) if store.fixtures else Suite
+
+
+class _Allowance:
+    """What is left of a suite's deadline. The time of other tests does not count."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = math.inf if seconds is None else seconds
+
+    @contextlib.contextmanager
+    def used(self) -> Iterator[None]:
+        with after(self._seconds):
+            try:
+                yield
+            finally:
+                self._seconds = seconds_left()
 
 
 def _is_worker(request: pytest.FixtureRequest) -> bool:
@@ -167,3 +213,5 @@ def _conclude(run: Callable[[], Report], *, in_full: bool) -> None:
         pytest.fail(message, pytrace=False)
     if any(not finding.waiver for finding in report.findings):
         warnings.warn(message, stacklevel=2)
+    if known := [f"{f.waiver}: {f.waiver.reason}" for f in report.findings if f.waiver]:
+        pytest.xfail(harmless("; ".join(dict.fromkeys(known))))

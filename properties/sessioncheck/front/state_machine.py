@@ -29,16 +29,16 @@ from sessioncheck.core.steps import (
 from sessioncheck.derive import rules, twins
 from sessioncheck.derive.contract import Derived
 from sessioncheck.derive.draft import Draft
-from sessioncheck.engine.case import Case, with_aliasing_told_apart
+from sessioncheck.engine.case import Case
 from sessioncheck.engine.handles import HandleFailed
 from sessioncheck.engine.judge import Undecided
+from sessioncheck.engine.running import with_aliasing_told_apart
 from sessioncheck.engine.workspace import Workspace, make_scratch
 from sessioncheck.front.report.text import difference_lines
 from sessioncheck.spec import Contract
 from sessioncheck.spec.context import Chooser, Mix, mixes
 from sessioncheck.spec.operation import Operation
 from sessioncheck.targets.loading import load
-from sessioncheck.world.heartbeat import Heartbeat
 
 _HANDLE = st.sampled_from(LOCAL_HANDLES)
 _RECENT_STEPS = 4
@@ -78,11 +78,11 @@ class StoreMachine(RuleBasedStateMachine):
         self._cleanup = contextlib.ExitStack()
         scratch = make_scratch(self._contract.room)
         self._cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
-        self._workspace = Workspace(self._contract, scratch, Heartbeat())
+        self._workspace = Workspace(self._contract, scratch)
         self._case = Case(
             self._workspace, self._cleanup.enter_context(self._workspace.new_directory())
         )
-        self._cleanup.callback(self._case.close)
+        self._cleanup.callback(self._case.handles.abandon)
         # Steps are drawn from the usual course of things, which unlike threads is always the same.
         self._draft = Draft(self._contract.words)
         self._mix = _PLAIN
@@ -96,7 +96,7 @@ class StoreMachine(RuleBasedStateMachine):
 
     def store(self, handle: str = "A") -> Any:
         """What the factory returned for handle A or B. Write through `do`, to tell the model."""
-        return self._case.handle(handle).adapter.store  # type: ignore[union-attr]
+        return self._case.handles.get(handle).adapter.store  # type: ignore[union-attr]
 
     def do(self, operation: str, /, handle: str = "A", **arguments: Any) -> None:
         """Calls the store and the model. The parts of the key default to the first thing in it."""

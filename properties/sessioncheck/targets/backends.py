@@ -8,6 +8,7 @@ from segmentlog import MemoryStore, RedisStore, SqliteStore
 from segmentlog.backends.redis_link import Server
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.targets.target import Target
+from sessioncheck.world import servers
 
 #: The set of directories that have keys. Without it, each case would scan the whole database.
 _REGISTRY = "sessioncheck:directories"
@@ -21,7 +22,12 @@ def memory() -> Target:
         for below in [path for path in stores if path.is_relative_to(directory)]:
             del stores[below]
 
-    return Target("memory", lambda path: stores.setdefault(path, MemoryStore()), discard=discard)
+    return Target(
+        "memory",
+        lambda path: stores.setdefault(path, MemoryStore()),
+        discard=discard,
+        in_memory=True,
+    )
 
 
 def sqlite() -> Target:
@@ -35,13 +41,13 @@ def redis(url: str) -> Target:
         with server.client() as client:
             client.ping()
 
-    def store_of(directory: Path) -> RedisStore:
+    def store_of(directory: Path, url: str = url) -> RedisStore:
         return RedisStore(url, prefix=f"sessioncheck:{directory}")
 
-    def open_store(directory: Path) -> RedisStore:
+    def open_store(directory: Path, url: str = url) -> RedisStore:
         with server.client() as client:
             client.sadd(_REGISTRY, str(directory))
-        return store_of(directory)
+        return store_of(directory, url)
 
     def discard(directory: Path) -> None:
         # A server that has gone ends the run here, so its errors do not count as findings.
@@ -53,7 +59,11 @@ def redis(url: str) -> Target:
                             store.delete_session(session)
                     client.srem(_REGISTRY, name)
 
-    return Target(server.name, open_store, discard=discard)
+    # Through the relay, a certificate would be for the wrong host.
+    relayed = servers.Server(url) if url.startswith("redis://") else None
+    return Target(
+        server.name, open_store, discard=discard, server=relayed, promises=frozenset(["processes"])
+    )
 
 
 @contextlib.contextmanager

@@ -8,6 +8,13 @@ from sessioncheck.core.steps import UNKNOWN
 from sessioncheck.world.tamper import Cancelled
 
 _BUSY = re.compile(r"\b(locked|busy|deadlock|serializ\w+ (access|failure))", re.I)
+_UNREACHABLE = re.compile(
+    r"(?i)connect(ion)?(refused|reset|aborted|doesnotexist|failure)?error|gaierror|ServerSelection"
+    r"|connect(ion)? (call |attempt )?(refused|failed|reset|is closed|was closed|timeout)"
+    r"|(could not|couldn't|cannot|can't|unable to|failed to) (connect|reach|resolve)"
+    r"|server closed the connection|too many (clients|connections)|max number of clients"
+    r"|system is (starting up|shutting down)|authentication ?(failed|required|error)|ECONN"
+)
 _STALE = re.compile(r"Stale|Conflict|Concurren")
 
 
@@ -18,6 +25,11 @@ class RemoteError(OSError):
         super().__init__(error.get("message", error.get("kind")))
         self.kind = error.get("kind")
         self.fields = error
+
+
+def is_unreachable(exception: str) -> bool:
+    """Whether the text of an exception says that there was no getting through to a server."""
+    return _UNREACHABLE.search(exception) is not None
 
 
 def is_unknown(error: Exception) -> bool:

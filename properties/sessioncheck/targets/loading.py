@@ -1,12 +1,13 @@
 """Finds the factory that a TARGET names."""
 
+import contextlib
 import functools
 import importlib
 import importlib.util
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,9 +16,11 @@ import attrs
 
 from sessioncheck.core.errors import CannotCheck, describe, without_passwords
 from sessioncheck.core.waivers import Waiver
+from sessioncheck.spec.contract import PROMISES
 from sessioncheck.targets import backends
 from sessioncheck.targets.stdio import client
 from sessioncheck.targets.target import Source, Target
+from sessioncheck.world import servers
 
 _BUILT_IN = {"fs": "segmentlog:FsStore"}
 _BACKENDS = ("memory", "sqlite")
@@ -37,9 +40,52 @@ def load(
     *,
     volatile: bool = False,
     waivers: tuple[Waiver, ...] = (),
+    promises: str | Sequence[str] = (),
+    cleanup: str | Callable[..., Any] | None = None,
 ) -> Target:
     found = target if isinstance(target, Target) else _find(target)
-    return attrs.evolve(found, volatile=found.volatile or volatile, waivers=found.waivers + waivers)
+    named = [
+        name.strip() for name in (promises.split(",") if isinstance(promises, str) else promises)
+    ]
+    for name in named:
+        if name not in PROMISES:
+            raise CannotCheck(f"unknown promise {name!r:.60}: choose from {', '.join(PROMISES)}")
+    if volatile and named:
+        raise CannotCheck(f"a --volatile store cannot keep the promise {named[0]}")
+    if isinstance(cleanup, str):
+        cleanup = _function(cleanup, "cleanup", "package.module:function or file.py:function")
+    return attrs.evolve(
+        found,
+        volatile=found.volatile or volatile,
+        waivers=found.waivers + waivers,
+        promises=found.promises.union(named),
+        cleanup=cleanup or found.cleanup,
+    )
+
+
+@contextlib.contextmanager
+def served(target: Target, server: str | None) -> Iterator[Target]:
+    """The target with its server: that at a URL, or a throwaway one, which ends afterwards."""
+    if server is None:
+        yield target
+        return
+    with servers.running(server) as running:
+        yield on_server(target, running)
+
+
+def on_server(target: Target, server: servers.Server) -> Target:
+    if target.server:
+        raise CannotCheck(f"{target.name} names its server already, so it takes no --server")
+    return attrs.evolve(target, server=server, promises=target.promises | {"processes"})
+
+
+def takes_url(target: Target) -> bool:
+    """Whether it could be given a server."""
+    if target.introduce or target.server:
+        return target.server is None
+    with contextlib.suppress(ValueError, TypeError):  # it has no signature
+        return "url" in inspect.signature(target.factory).parameters
+    return False
 
 
 def _find(target: str | Callable[..., Any]) -> Target:
@@ -51,17 +97,25 @@ def _find(target: str | Callable[..., Any]) -> Target:
         return client.target(target)
     if target in _BACKENDS or target.startswith(_REDIS):
         return getattr(backends, target)() if target in _BACKENDS else backends.redis(target)
-    where, _, attribute = _BUILT_IN.get(target, target).rpartition(":")
-    if not where or not attribute or ":/" in target:
-        raise CannotCheck(f"unknown target {without_passwords(target)!r}: use {_FORMS}")
+    named = _BUILT_IN.get(target, target)
+    found = _function(named, "target", _FORMS)
+    where, _, attribute = named.rpartition(":")
+    return Target(target, found, source=_source(where, attribute, found))
+
+
+def _function(named: str, role: str, forms: str) -> Callable[..., Any]:
+    where, _, attribute = named.rpartition(":")
+    if not where or not attribute or ":/" in named:
+        raise CannotCheck(f"unknown {role} {without_passwords(named)!r}: use {forms}")
     found: Any = _import(where)
     try:
         found = functools.reduce(getattr, attribute.split("."), found)
     except AttributeError:
         raise CannotCheck(f"{where} has nothing named {attribute!r}") from None
     if not callable(found):
-        raise CannotCheck(f"{target} is not a class or function, so it cannot open a store")
-    return Target(target, found, source=_source(where, attribute, found))
+        raise CannotCheck(f"{named} is not a class or function, so it cannot be the {role}")
+    function: Callable[..., Any] = found
+    return function
 
 
 def _source(where: str, attribute: str, factory: Any) -> Source | None:

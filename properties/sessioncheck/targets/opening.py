@@ -5,7 +5,7 @@ import functools
 import inspect
 from typing import Any
 
-from sessioncheck.core.errors import WrongInterface
+from sessioncheck.core.errors import CannotCheck, WrongInterface
 from sessioncheck.spec.binding import has
 from sessioncheck.spec.contract import Contract
 from sessioncheck.targets.target import Target
@@ -22,21 +22,31 @@ def open_store(
     url: str | None = None,
 ) -> Any:
     """The factory gets the `arguments`: the directory, and any parts of the key."""
-    target = target.at(url)
-    if not _takes(target, arguments):
-        others = arguments[:1] if len(arguments) > 1 else (*arguments, "s1")
-        methods = []
-        with contextlib.suppress(Exception), contextlib.ExitStack() as brief:
-            methods = _methods_of(target.open(brief, *others))
+    if not _takes(target, arguments, url):
         wanted = ", ".join(
             ["directory", *(f"{name}_id" for name in contract.binding.factory_takes)]
         )
+        if _takes(target, arguments, None if url else "url"):
+            raise CannotCheck(
+                f"{target.name} takes no `url`: with --server, write `def factory({wanted}, url)`, "
+                "and connect to that URL"
+                if url
+                else f"{target.name} needs a `url`: give --server, with a URL, redis or postgres"
+            )
+        others = arguments[:1] if len(arguments) > 1 else (*arguments, "s1")
+        methods = []
+        with contextlib.suppress(Exception), contextlib.ExitStack() as brief:
+            methods = _methods_of(target.open(brief, *others, url=url))
+        wanted += ", url" if url else ""
         raise WrongInterface(f"{target.name} cannot be called as factory({wanted})", methods)
     required = contract.required_methods
+    maker = getattr(target.factory, "func", target.factory)  # a partial holds its fixtures
     has_coroutines = any(
-        inspect.iscoroutinefunction(getattr(target.factory, name, None)) for name in required
+        inspect.iscoroutinefunction(getattr(maker, name, None)) for name in required
     )
-    store = target.open(cleanup, *arguments, on_loop=contract.binding.is_async or has_coroutines)
+    store = target.open(
+        cleanup, *arguments, on_loop=contract.binding.is_async or has_coroutines, url=url
+    )
     if missing := contract.missing(functools.partial(has, _first(store))):
         cleanup.close()
         has_not = f"{type(store).__name__} has no {missing[0]}()"
@@ -46,12 +56,12 @@ def open_store(
     return store
 
 
-def _takes(target: Target, arguments: tuple[object, ...]) -> bool:
+def _takes(target: Target, arguments: tuple[object, ...], url: str | None) -> bool:
     factory = target.factory
     try:
         if id(factory) not in _signatures:
             _signatures[id(factory)] = factory, inspect.signature(factory)
-        _signatures[id(factory)][1].bind(*arguments)
+        _signatures[id(factory)][1].bind(*arguments, **({"url": url} if url else {}))
     except TypeError:
         return False
     except ValueError:  # it has no signature, so only a call can tell

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from sessioncheck.core.errors import CannotCheck, explain, without_passwords
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.spec.contract import Contract
 from sessioncheck.world.awaits import call_on_the_loop, resolve
+from sessioncheck.world.servers import Server
 
 
 def _nothing_to_discard(directory: Path) -> None:
@@ -43,24 +45,42 @@ class Target:
     handshake: Mapping[str, Any] | None = None
     #: Removes what handles on a directory, or on any below it, have stored outside it.
     discard: Callable[[Path], None] = _nothing_to_discard
+    #: The user's own function for that. It gets each case's directory, and any server's `url`.
+    cleanup: Callable[..., Any] | None = None
+    server: Server | None = None
+    #: The handles of one process share its data, and nothing is meant to outlast that process.
+    in_memory: bool = False
 
     @property
     def keeps_data_elsewhere(self) -> bool:
         return self.discard is not _nothing_to_discard
 
-    def at(self, url: str | None) -> "Target":
-        """With a factory that is given the URL of its server, if it has one."""
-        if url is None:
-            return self
-        return attrs.evolve(self, factory=functools.partial(self.factory, url=url))
+    def clean_up(self, directory: Path) -> None:
+        if self.cleanup is None:
+            return
+        options = {"url": self.server.url} if self.server else {}
+        try:
+            resolve(self.cleanup(directory, **options))
+        except Exception as error:
+            raise CannotCheck(f"--cleanup raised {self.scrubbed(explain(error))}") from None
 
-    def open(self, cleanup: contextlib.ExitStack, *arguments: object, on_loop: bool = False) -> Any:
+    def scrubbed(self, text: str) -> str:
+        """Without passwords."""
+        return self.server.scrubbed(text) if self.server else without_passwords(text)
+
+    def open(
+        self,
+        cleanup: contextlib.ExitStack,
+        *arguments: object,
+        on_loop: bool = False,
+        url: str | None = None,
+    ) -> Any:
         """A new handle, which `cleanup` closes.
 
         An async store is made and closed on the loop, since it may be tied to one thread.
         """
         run = call_on_the_loop if on_loop and not self.handshake else _call_here
-        made = run(self.factory, *arguments)
+        made = run(functools.partial(self.factory, url=url) if url else self.factory, *arguments)
         for enter, leave in (("__aenter__", "__aexit__"), ("__enter__", "__exit__")):
             if hasattr(made, enter):
                 handle = run(getattr(made, enter))

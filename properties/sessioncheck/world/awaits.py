@@ -1,11 +1,13 @@
-"""Runs a store's coroutines, all on one event loop, for threads that wait for the result.
+"""Runs a store's coroutines, on one event loop, for threads that wait for the result.
 
 For a thread that the scheduler runs, a coroutine goes one await at a time, and what it hands to
 `asyncio.to_thread` runs in that same thread. Each await is then a scheduling point, and a place
-at which the call can be cancelled.
+at which the call can be cancelled. A task that has its loop to itself can also be switched at the
+file calls and locks between two awaits.
 """
 
 import asyncio
+import contextlib
 import contextvars
 import functools
 import inspect
@@ -13,24 +15,26 @@ import os
 import queue
 import threading
 import types
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable, Generator, Iterator
 from typing import Any, cast
 
 from sessioncheck.world import locks
-from sessioncheck.world.tamper import AWAIT, Cancelled, current
+from sessioncheck.world.tamper import AWAIT, Cancelled, Tampering, applied, current
 
 # How long a task may wait for a socket or a foreign thread before the others go on without it.
 _PATIENCE = 0.03
 _WAITS_FOR_A_TASK = ("asyncio.locks", "asyncio.queues")
 
 _owner: contextvars.ContextVar["_Stepped"] = contextvars.ContextVar("owner")
+_uses_second_loop = contextvars.ContextVar("uses_second_loop", default=False)
+_is_alone = contextvars.ContextVar("is_alone", default=False)
 
 
 def resolve(value: Any) -> Any:
     """The value itself or, if it is awaitable, its result."""
     if not inspect.isawaitable(value):
         return value
-    loop, tampering = _loop_of(os.getpid()), current()
+    loop, tampering = _current_loop(), current()
     loop.calls += 1
     if locks.is_gated() or (tampering and tampering.aims_at(AWAIT)):
         return _Stepped(loop, value).result()
@@ -51,12 +55,38 @@ def call_on_the_loop(method: Callable[..., Any], *arguments: Any, **options: Any
 
 def start_loop() -> None:
     """Ahead of time, so that starting it is no part of a schedule."""
-    _loop_of(os.getpid())
+    _current_loop()
+
+
+def on_the_second_loop() -> contextlib.AbstractContextManager[None]:
+    """As in an application with a loop in each of its threads."""
+    return _set(_uses_second_loop)
+
+
+def alone_on_the_loop() -> contextlib.AbstractContextManager[None]:
+    """No other task needs this loop meanwhile, so the scheduler may hold it up."""
+    return _set(_is_alone)
+
+
+def suspends(method: Callable[[], Any]) -> bool:
+    """Whether a call of the function ever gives way to other tasks on the loop."""
+    with applied(Tampering({"call": AWAIT, "nth": 0}), None) as counting:
+        method()
+    return AWAIT in counting.calls
 
 
 def calls_awaited() -> int:
     """So far, in this process."""
-    return _loop_of(os.getpid()).calls
+    return _current_loop().calls
+
+
+@contextlib.contextmanager
+def _set(flag: contextvars.ContextVar[bool]) -> Iterator[None]:
+    token = flag.set(True)
+    try:
+        yield
+    finally:
+        flag.reset(token)
 
 
 class _Loop(asyncio.SelectorEventLoop):
@@ -64,7 +94,7 @@ class _Loop(asyncio.SelectorEventLoop):
         super().__init__()
         self.calls = 0
         self._running: set[asyncio.Future[Any]] = set()  # a loop holds its tasks only weakly
-        threading.Thread(target=self.run_forever, daemon=True).start()
+        threading.Thread(target=self.run_forever, name="sessioncheck loop", daemon=True).start()
 
     def start(self, work: Any, when_done: Callable[[Any], None]) -> "asyncio.Task[Any]":
         task = self.create_task(work)
@@ -90,8 +120,12 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 @functools.cache
-def _loop_of(process: int) -> _Loop:
+def _loop_of(process: int, is_second: bool) -> _Loop:
     return _Loop()
+
+
+def _current_loop() -> _Loop:
+    return _loop_of(os.getpid(), _uses_second_loop.get())
 
 
 class _Stepped:
@@ -102,6 +136,7 @@ class _Stepped:
         self.finished = False
         self._loop = loop
         self._coroutine = _awaited(awaitable)
+        self._lent_gate = locks.current_gate() if _is_alone.get() else None
 
     def result(self) -> Any:
         self._loop.call_soon_threadsafe(self._start)
@@ -156,7 +191,8 @@ class _Stepped:
         resume: Callable[[], Any] = functools.partial(self._coroutine.send, None)
         while True:
             try:
-                awaited = resume()
+                with locks.gated(self._lent_gate) if self._lent_gate else contextlib.nullcontext():
+                    awaited = resume()
             except StopIteration as returned:
                 return returned.value
             self.inbox.put(("suspended", "" if awaited is None else self._waits_for()))

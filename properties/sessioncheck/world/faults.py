@@ -13,6 +13,7 @@ from typing import ClassVar
 from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import FREE, PROCESS_HANDLES, Trace
 from sessioncheck.core.traits import Traits
+from sessioncheck.world import relay
 from sessioncheck.world.tamper import AWAIT, CHANGE, SIZE_LIMIT, Tampering, applied
 
 _ENDS_OF_A_RUN = 6
@@ -146,9 +147,40 @@ class DriverKills(FaultSource):
         return super().points([CHANGE] * 4)
 
 
+class Connections(FaultSource):
+    """The relay breaks the connection at one of a call's requests, or the server restarts."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+        relay.REQUEST: (relay.LOST_REPLY, relay.CUT, relay.LATE, relay.HALF),
+        relay.SERVER: (relay.RESTART,),
+    }
+    lands_late = True
+
+    def skip_reason(self, traits: Traits) -> str | None:
+        if traits.wired:
+            return None
+        return "the store's requests do not go through the checker: give --server"
+
+    def points(self, calls: Sequence[str]) -> Iterator[Json]:
+        """Each error in turn, at every request but those in the middle of a very long run."""
+        count = calls.count(relay.REQUEST)
+        for error in self.errors[relay.REQUEST]:
+            for nth in range(1, count + 1):
+                if min(nth, count + 1 - nth) <= 2 * _ENDS_OF_A_RUN:
+                    yield {"call": relay.REQUEST, "nth": nth, "error": error}
+
+
+CONNECTIONS = Connections()
 FILE_CALLS, KILLS, CANCELLATIONS = FileCalls(), Kills(), Cancellations()
 SIZE_LIMITS, DRIVER_KILLS = SizeLimits(), DriverKills()
-SOURCES: Sequence[FaultSource] = (FILE_CALLS, KILLS, CANCELLATIONS, SIZE_LIMITS, DRIVER_KILLS)
+SOURCES: Sequence[FaultSource] = (
+    FILE_CALLS,
+    KILLS,
+    CANCELLATIONS,
+    SIZE_LIMITS,
+    DRIVER_KILLS,
+    CONNECTIONS,
+)
 
 
 def source_of(fault: Json) -> FaultSource:
@@ -160,6 +192,10 @@ def source_of(fault: Json) -> FaultSource:
                     return source
             raise ValueError(f"{error!r:.40} is no fault of a call of the kind {call!r:.40}")
     raise ValueError('"fault" needs a "call", an "nth" and an "error"')
+
+
+def is_on_the_wire(fault: Json) -> bool:
+    return fault["call"] in CONNECTIONS.errors
 
 
 def injected(

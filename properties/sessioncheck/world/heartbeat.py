@@ -1,5 +1,6 @@
 """How a worker shows its watchdog that it is alive."""
 
+import io
 import mmap
 import struct
 from collections.abc import Sequence
@@ -14,12 +15,22 @@ class Heartbeat:
     #: In a worker, its own.
     current: "Heartbeat | None" = None
 
-    def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, _HEARTBEAT_BYTES)
+    def __init__(self, path: str) -> None:
+        """It is kept in a file, which a process that is not forked from this one can open too."""
+        self._path = path
+        with io.FileIO(path, "a+") as file:
+            file.write(bytes(_HEARTBEAT_BYTES - file.tell()))
+            self._memory = mmap.mmap(file.fileno(), _HEARTBEAT_BYTES)
+        #: While this is set, calls do not count as progress.
+        self.is_muted = False
         self._numbers = memoryview(self._memory)[: _HEADER.size].cast("Q")
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Heartbeat, (self._path,)
+
     def beat(self) -> None:
-        self._numbers[0] += 1
+        if not self.is_muted:
+            self._numbers[0] += 1
 
     def at_step(self, index: int) -> None:
         self._numbers[0] += 1

@@ -38,6 +38,10 @@ def gated(gate: Gate) -> Iterator[None]:
         del _gates[_thread.get_ident()]
 
 
+def current_gate() -> Gate | None:
+    return _gates.get(_thread.get_ident())
+
+
 def is_gated() -> bool:
     return _thread.get_ident() in _gates
 

@@ -1,68 +1,112 @@
-"""Forked children that serve requests over a pipe."""
+"""Children that serve requests over a pipe, and that end with their parent."""
 
 import contextlib
 import os
 import signal
+import subprocess
 import sys
 import traceback
 import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 
+import psutil
+
 _parent_ends: list[Connection] = []
 
 
-class Child:
-    """Forked, not spawned, so that a factory need not be importable or picklable."""
+class Janitor:
+    """A shell script that runs if this process dies before it has dismissed it."""
 
-    def __init__(self, serve: Callable[[Connection], None], *, own_group: bool = False) -> None:
-        self.pipe, theirs = Pipe()
-        self._own_group = own_group
-        _parent_ends.append(self.pipe)
+    def __init__(self, script: str, *arguments: str) -> None:
+        theirs, self._ours = Pipe(duplex=False)
+        _parent_ends.append(self._ours)
+        with theirs:
+            self._shell = subprocess.Popen(
+                ["/bin/sh", "-c", f"read _; {script}", "sessioncheck-janitor", *arguments],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+    def dismiss(self) -> None:
+        self._shell.kill()
+        self._shell.wait()
+        self._ours.close()
+        _parent_ends.remove(self._ours)
+
+
+class Process:
+    """One with a group of its own takes all that it started with it, and the folder it `leaves`."""
+
+    def __init__(self, pid: int, pipe: Connection, own_group: bool, leaves: str) -> None:
+        self.pid, self.pipe = pid, pipe
+        _parent_ends.append(pipe)
+        self._janitor = None
+        if own_group:
+            # An idle process gets a moment to clean up after itself.
+            script = 'sleep "$1"; kill -s KILL -- "-$2"; [ -z "$3" ] || rm -rf -- "$3"'
+            self._janitor = Janitor(script, "1" if leaves else "0", str(pid), leaves)
+
+    def stop(self) -> int:
+        """Kill it, and return its exit code."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            (os.killpg if self._janitor else os.kill)(self.pid, signal.SIGKILL)
+        if self._janitor:
+            self._janitor.dismiss()
+        self.pipe.close()
+        _parent_ends.remove(self.pipe)
+        return self._exit_code()
+
+    def processor_seconds(self) -> float:
+        try:
+            return float(sum(psutil.Process(self.pid).cpu_times()[:2]))
+        except psutil.Error:
+            return 0.0
+
+    def _exit_code(self) -> int:
+        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+class Child(Process):
+    """Forked, so that what it runs need not be importable."""
+
+    def __init__(
+        self, serve: Callable[[Connection], None], *, own_group: bool = False, leaves: str = ""
+    ) -> None:
+        ours, theirs = Pipe()
         _flush()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # "this process is multi-threaded"
-            self.pid = os.fork()
-        if self.pid == 0:
-            self._run(serve, theirs)
+            pid = os.fork()
+        if pid == 0:
+            ours.close()
+            _run(serve, theirs, own_group)
         theirs.close()
         if own_group:
             with contextlib.suppress(OSError):  # both sides do this, since either may be first
-                os.setpgid(self.pid, self.pid)
+                os.setpgid(pid, pid)
+        super().__init__(pid, ours, own_group, leaves)
 
-    def stop(self) -> int:
-        """Kill the child, with its group if it has one, and return its exit code."""
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            (os.killpg if self._own_group else os.kill)(self.pid, signal.SIGKILL)
-        self.pipe.close()
-        _parent_ends.remove(self.pipe)
-        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
-    def processor_ticks(self) -> int:
-        """The hundredths of a second that it has computed for, where the system tells."""
-        try:
-            with open(f"/proc/{self.pid}/stat") as status:
-                return sum(map(int, status.read().rpartition(")")[2].split()[11:13]))
-        except OSError:
-            return 0
-
-    def _run(self, serve: Callable[[Connection], None], pipe: Connection) -> None:
-        try:
-            if self._own_group:
-                os.setpgid(0, 0)
-            # With these closed, a parent that dies is the end of the input for all its children.
-            while _parent_ends:
-                _parent_ends.pop().close()
-            serve(pipe)
-        except (EOFError, BrokenPipeError, ConnectionResetError):
-            pass
-        except SystemExit as request:
-            os._exit(request.code if isinstance(request.code, int) else 1)
-        except BaseException:
-            traceback.print_exc()
-        finally:
-            _flush()
-            os._exit(1)
+def _run(serve: Callable[[Connection], None], pipe: Connection, own_group: bool) -> None:
+    try:
+        if own_group:
+            os.setpgid(0, 0)
+        # With these closed, a parent that dies is the end of the input for all its children.
+        while _parent_ends:
+            _parent_ends.pop().close()
+        serve(pipe)
+    except (EOFError, BrokenPipeError, ConnectionResetError):
+        pass
+    except SystemExit as request:
+        os._exit(request.code if isinstance(request.code, int) else 1)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        _flush()
+        os._exit(1)
 
 
 def _flush() -> None:

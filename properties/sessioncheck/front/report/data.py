@@ -9,6 +9,7 @@ from sessioncheck.checks.run import Report
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.waivers import Waiver
 from sessioncheck.engine.findings import Finding
 from sessioncheck.front.report.html import page
 from sessioncheck.front.report.text import replay_command
@@ -43,8 +44,14 @@ def as_json(report: Report) -> Json:
         "violations": [_violation(finding) for finding in report.findings],
         "warnings": report.warnings,
         "skipped": [{"name": name, "reason": reason} for name, reason in report.skipped.items()],
-        "unused_waivers": [attrs.asdict(waiver) for waiver in report.unused_waivers()],
+        "refused": dict(report.refused()),
+        "unused_waivers": [_waiver(waiver) for waiver in report.unused_waivers()],
     }
+
+
+def _waiver(waiver: Waiver) -> Json:
+    always = ("reason", "property", "path")
+    return attrs.asdict(waiver, filter=lambda field, value: field.name in always or bool(value))
 
 
 def _check(tally: Tally) -> Json:
@@ -70,6 +77,7 @@ def _violation(finding: Finding) -> Json:
         "target": finding.target,
         "steps": list(violation.steps),
         "path": violation.difference.path,
+        "difference": violation.difference.name,
         "expected": violation.difference.expected,
         "actual": violation.difference.actual,
         "notes": list(violation.notes),

@@ -1,4 +1,4 @@
-"""Shows a run as it goes: a line for each check, and on a terminal a bar for the current one."""
+"""Shows a run as it goes: a line for each check, and on a terminal a bar."""
 
 import re
 import sys
@@ -22,11 +22,11 @@ class Terminal(Observer):
     def __init__(self) -> None:
         self._bar: Progress | None = None
 
-    def progress(self, check: str, cases: int, found: int, fraction: float) -> None:
+    def progress(self, cases: int, found: int, fraction: float) -> None:
         if not sys.stderr.isatty():
             return
         if self._bar is None:
-            self._bar = _start_bar(check)
+            self._bar = _start_bar("searching")
         # Drawn from here, not by a thread of rich's own, because this process forks.
         task = self._bar.tasks[0]
         if fraction - task.completed > 0.02 or found != task.fields["found"]:

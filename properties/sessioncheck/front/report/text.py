@@ -3,21 +3,52 @@
 import json
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from sessioncheck.checks.run import Report
+from sessioncheck.checks import Check, pacing
+from sessioncheck.checks.run import Options, Report
 from sessioncheck.checks.tally import Tally
+from sessioncheck.core import defaults
 from sessioncheck.core.compare import ABSENT, Json
 from sessioncheck.core.errors import harmless
 from sessioncheck.core.properties import Violation
-from sessioncheck.core.steps import FREE, Op, Trace, bare, handle_of, in_sequence, is_operation
+from sessioncheck.core.steps import (
+    FREE,
+    Op,
+    Trace,
+    bare,
+    handle_of,
+    in_sequence,
+    is_exception,
+    is_operation,
+)
+from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.findings import Finding
 from sessioncheck.engine.traces import script_beside
+from sessioncheck.world.relay import REQUEST, SERVER
 
 _MAX_IN_FULL = 3
 _MAX_STEPS = 30
 _MAX_TEXT = 60
 _MAX_VALUE = 400
+
+
+def opening_lines(
+    contract: FittedContract[Any], checks: Sequence[Check], options: Options
+) -> Iterator[str]:
+    server = contract.target.server
+    where = f" on {server.name}" if server and server.name != contract.target.name else ""
+    jobs = f", {options.jobs} jobs" if options.jobs > defaults.jobs() else ""
+    run = f"seed {options.seed}, {options.seconds:g} s{jobs}"
+    yield harmless(f"Checking {contract.target.name}{where} against {contract.name}: {run}")
+    minimum = pacing.seconds_of_minimum(contract, checks, options.jobs)
+    if options.seconds and minimum > options.seconds:
+        yield (
+            f"At {contract.traits.pace * 1000:,.0f} ms a call, the minimum will outlast --time: "
+            f"expect about {minimum:,.0f} s. --jobs and --deadline shorten that."
+        )
+    yield ""
 
 
 def tally_line(tally: Tally, width: int = 11) -> str:
@@ -50,8 +81,15 @@ def findings_lines(report: Report) -> Iterator[str]:
 def remarks(report: Report) -> list[str]:
     lines = [
         *(f"Skipped {name}: {reason}" for name, reason in report.skipped.items()),
+        *(
+            f"The store refused {what} ({counted(n, 'call')})."
+            for what, n in report.refused().most_common()
+        ),
         *(f"Allowed {f.waiver}: {f.waiver.reason}" for f in report.findings if f.waiver),
-        *(f"The waiver for {waiver} matched nothing." for waiver in report.unused_waivers()),
+        *(
+            f"The {'strict ' if waiver.strict else ''}waiver for {waiver} matched nothing."
+            for waiver in report.unused_waivers()
+        ),
     ]
     return list(map(harmless, dict.fromkeys(lines)))
 
@@ -72,7 +110,8 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
     if finding.file:
         lines += ["", f"  {replay_command(finding)}"]
         if finding.script and (script := script_beside(finding.file)).exists():
-            lines.append(f"  {shlex.join(['python', str(script)])}")
+            url = " URL" if "server" in finding.options else ""
+            lines.append(f"  {shlex.join(['python', str(script)])}{url}")
     return map(harmless, lines)
 
 
@@ -82,16 +121,23 @@ def difference_lines(violation: Violation, *, with_call: bool = False) -> Iterat
     if with_call and is_operation(last):
         yield f"  call      {handle_of(last)}: {call_text(last)}"
     if found.path:
-        yield f"  at        {found.path}"
+        yield f"  at        {found.path}" + (f"  ({found.detail})" if found.detail else "")
     expected, actual = side_by_side(found.expected, found.actual)
-    yield from (f"  expected  {expected}", f"  actual    {actual}")
+    yield f"  expected  {expected}"
+    if is_exception(found.actual):  # in full, however long
+        first, *causes = str(found.actual["exception"]).split("; caused by ")
+        yield f"  actual    {first}"
+        yield from (f"  caused by {cause}" for cause in causes)
+    else:
+        yield f"  actual    {actual}"
 
 
 def replay_command(finding: Finding) -> str | None:
     if finding.file and "<" in finding.target:  # a lambda or a local function has no name to give
         return shlex.join(["pytest", "-k", finding.file.stem])
     command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
-    command += ["--volatile"] * finding.volatile
+    command += ["--volatile"] if finding.volatile else []
+    command += [word for name, value in finding.options.items() for word in (f"--{name}", value)]
     level = finding.violation.property.level
     return shlex.join(command + ["--level", level] * (level != "must")) if finding.file else None
 
@@ -104,7 +150,9 @@ def step_lines(steps: Trace) -> Iterator[str]:
         elif step["op"] != "concurrently":
             yield f"  {number:2}. {f'{handle_of(step)}: ' * named}{call_text(step)}"
         else:
-            yield f"  {number:2}. at the same time{', unscheduled' * (step['schedule'] == FREE)}:"
+            how = ", unscheduled" if step["schedule"] == FREE else ""
+            how = ", request by request" if step.get("wire") else how
+            yield f"  {number:2}. at the same time{how}:"
             for index, task in enumerate(step["tasks"]):
                 label = f"task {index}, {task['handle']}:"
                 for position, op in enumerate(task["ops"]):
@@ -112,13 +160,17 @@ def step_lines(steps: Trace) -> Iterator[str]:
 
 
 def call_text(op: Op) -> str:
+    if op["op"] == "reopen" and op.get("restart"):
+        return "the process ends, and a new one starts"
     fields = [f"{name}={value_text(value)}" for name, value in bare(op).items() if name != "op"]
     text = f"{op['op']}({', '.join(fields)})"
     if "repeat" in op:
         text += f"  for each n below {op['repeat']:,}"
     if fault := op.get("fault"):
         after = f" after a {fault['after']}" if "after" in fault else ""
-        text += f"  <- {fault['call']} call {fault['nth']}{after}: {fault['error']}"
+        place = {REQUEST: f"request {fault['nth']}", SERVER: "the server"}.get(fault["call"])
+        place = place or f"{fault['call']} call {fault['nth']}{after}"
+        text += f"  <- {place}: {fault['error']}"
     return text + f"  <- crash: {op['crash']}" if "crash" in op else text
 
 
@@ -136,6 +188,8 @@ def summary(report: Report) -> str:
     if warned := len(report.findings) - failing - allowed:
         parts.append(f"{counted(warned, 'warning')} below level {report.level}")
     parts += [f"{allowed} allowed"] * bool(allowed)
+    if stale := report.stale_waivers():
+        parts.append(f"{counted(len(stale), 'strict waiver')} unmatched")
     for status in ("skipped", "undecided"):
         if count := sum(tally.status == status for tally in report.checks):
             parts.append(f"{count} {status}")

@@ -13,7 +13,7 @@ import attrs
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck, DriverError, WrongInterface, without_passwords
-from sessioncheck.spec.contract import Contract
+from sessioncheck.spec.contract import PROMISES, Contract
 from sessioncheck.targets.errors import RemoteError
 from sessioncheck.targets.stdio.calls import RemoteFunctions, RemoteStore
 from sessioncheck.targets.stdio.link import Link, Pool
@@ -61,8 +61,8 @@ def _introduce(
             )
         handshake["lacks"] = {"expected_count": "the driver does not offer it"}
 
-    def open_store(directory: Path, *key: str) -> RemoteStore:
-        return RemoteStore(store, Link(pool, directory), handshake, *key)
+    def open_store(directory: Path, *key: str, url: str | None = None) -> RemoteStore:
+        return RemoteStore(store, Link(pool, directory, url), handshake, *key)
 
     def discard(directory: Path) -> None:
         if "discard" not in handshake["methods"]:
@@ -109,8 +109,10 @@ def _checked(handshake: Json, kind: str, name: str) -> dict[str, Json]:
     for field in ("methods", "survives"):
         if not isinstance(handshake.setdefault(field, []), list):
             raise CannotCheck(f'{name}: "{field}" in its handshake must be a list')
-    if not all(promise in ("faults", "kill") for promise in handshake["survives"]):
-        raise CannotCheck(f'{name}: "survives" in its handshake may hold "faults" and "kill" only')
+    if not all(promise in PROMISES for promise in handshake["survives"]):
+        raise CannotCheck(
+            f'{name}: "survives" in its handshake may hold only {", ".join(PROMISES)}'
+        )
     for field, choices in _CHOICES.items():
         if handshake.get(field, choices[0]) not in choices:
             raise CannotCheck(f'{name}: "{field}" in its handshake must be one of {choices}')

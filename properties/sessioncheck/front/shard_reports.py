@@ -6,7 +6,7 @@ import typing
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import msgspec
@@ -24,6 +24,8 @@ class ShardReport:
     report: Report
     #: The file that defines the suite, from the root of the project, which differs by machine.
     caller: str
+    #: How many checks the suite has. Some may have been deselected.
+    checks: int
     #: As the suite was given them.
     save: str | None
     destination: str | None
@@ -32,18 +34,31 @@ class ShardReport:
         return json.dumps(msgspec.to_builtins(self, enc_hook=str))
 
 
-def deliver(packed: Sequence[str], root: Path, *, in_full: bool = False) -> list[str]:
-    """Saves each suite's traces and report. Returns what to show: remarks, and perhaps findings."""
+class Delivered(NamedTuple):
+    #: What to show: remarks, and perhaps findings.
+    lines: list[str]
+    has_stale_waivers: bool
+
+
+def findings_in(packed: str, root: Path) -> list[str]:
+    """Those of one shard in full, with their traces saved."""
+    report = _merged([_unpacked(packed)], root)
+    return [line for each in report.findings for line in ("", *text.finding_lines(each, report))]
+
+
+def deliver(packed: Sequence[str], root: Path, *, in_full: bool = False) -> Delivered:
+    """Saves each suite's traces and report."""
     by_suite = defaultdict(list)
-    for parcel in (msgspec.convert(json.loads(p), ShardReport, dec_hook=_revive) for p in packed):
-        by_suite[parcel.suite].append(parcel)
-    lines = []
-    for suite, parcels in by_suite.items():
-        save = parcels[0].save or _here(parcels[0].caller, root).parent / defaults.SAVE
-        reports = [parcel.report for parcel in parcels]
-        report = merge_reports(reports, CHECKS, Path(os.path.relpath(save)))
+    for shard in map(_unpacked, packed):
+        by_suite[shard.suite].append(shard)
+    lines, has_stale_waivers = [], False
+    for suite, shards in by_suite.items():
+        report = _merged(shards, root)
+        # A waiver for a trace has had its say in the test of that trace.
+        is_stale = any(waiver.trace is None for waiver in report.stale_waivers())
+        has_stale_waivers |= is_stale and len(report.checks) == shards[0].checks
         try:
-            if destination := parcels[0].destination:
+            if destination := shards[0].destination:
                 data.write(data.as_json(report), Path(destination))
         except CannotCheck as error:
             report.warnings.append(str(error))
@@ -52,7 +67,16 @@ def deliver(packed: Sequence[str], root: Path, *, in_full: bool = False) -> list
             shown = [*map(text.tally_line, report.checks), *text.findings_lines(report)]
             shown += [*map(harmless, report.warnings), "", text.summary(report)]
         lines += [harmless(suite), *shown] if shown else []
-    return lines
+    return Delivered(lines, has_stale_waivers)
+
+
+def _unpacked(packed: str) -> ShardReport:
+    return msgspec.convert(json.loads(packed), ShardReport, dec_hook=_revive)
+
+
+def _merged(shards: Sequence[ShardReport], root: Path) -> Report:
+    save = shards[0].save or _here(shards[0].caller, root).parent / defaults.SAVE
+    return merge_reports([shard.report for shard in shards], CHECKS, Path(os.path.relpath(save)))
 
 
 def _here(file: str, root: Path) -> Path:

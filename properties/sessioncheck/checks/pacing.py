@@ -1,0 +1,39 @@
+"""How many cases to run at once, and how long the minimum will take, from the store's pace."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sessioncheck.checks import Check
+from sessioncheck.core import defaults
+from sessioncheck.engine.contract import FittedContract
+
+#: A call that is quicker than this is busy with a disk or a server on this machine.
+_WAITING_SECONDS = 0.008
+#: Each job holds a few connections, and a server has only so many.
+_MAX_JOBS, _MAX_JOBS_IF_VERY_SLOW, _VERY_SLOW = 16, 32, 0.1
+#: The calls of each check's minimum, roughly. Those of `sequential` are counted.
+_CALLS_OF_A_MINIMUM = 1200
+_QUICK = 0.001
+
+
+def jobs_for(contract: FittedContract[Any], otherwise: int) -> int:
+    """Many if the store mostly waits."""
+    traits, cores = contract.traits, defaults.jobs()
+    if traits.pace < _WAITING_SECONDS or traits.work > traits.pace / 3:
+        return otherwise
+    most = _MAX_JOBS_IF_VERY_SLOW if traits.pace >= _VERY_SLOW else _MAX_JOBS
+    # In powers of two, so that a seed usually means the same search again.
+    wanted = cores * traits.pace / max(2 * traits.work, _QUICK)
+    return min(most, 1 << int(wanted).bit_length() - 1)
+
+
+def seconds_of_minimum(contract: FittedContract[Any], checks: Sequence[Check], jobs: int) -> float:
+    """An estimate. Zero for a quick store, since counting would take longer than it is worth."""
+    pace = contract.traits.pace
+    if pace < _QUICK:
+        return 0
+    running = [check.name for check in checks if not check.skip_reason(contract)]
+    scenarios = contract.scenarios() if "sequential" in running else ()
+    calls = [sum(step.get("repeat", 1) for step in steps) for steps in scenarios]
+    in_all = sum(calls) + _CALLS_OF_A_MINIMUM * len(running)
+    return pace * (in_all / jobs + max(calls, default=0) / 2)

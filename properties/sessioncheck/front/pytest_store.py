@@ -1,0 +1,87 @@
+"""A suite's store as one test gets it: with that test's fixtures, and with its server running."""
+
+import contextlib
+import functools
+import inspect
+from typing import Any
+
+import attrs
+import pytest
+
+from sessioncheck import contracts
+from sessioncheck.checks.replay import with_trace_waivers
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.engine import starting
+from sessioncheck.engine.contract import FittedContract
+from sessioncheck.targets.loading import on_server
+from sessioncheck.targets.target import Target
+from sessioncheck.world import servers
+from sessioncheck.world.throwaway import KINDS
+
+#: The servers of this process, which its suites share.
+_SERVERS = pytest.StashKey[dict[str, servers.Server]]()
+_NOT_FIXTURES = ("url", "session_id")
+
+
+class SuiteStore:
+    def __init__(
+        self, kind: type[FittedContract[Any]], target: Target, server: Any, timeout: float
+    ) -> None:
+        self._kind, self._target, self._timeout = kind, target, timeout
+        self._wanted = _fixtures_of(target, 1 + len(kind.store.binding.factory_takes))
+        is_a_server = server is None or (
+            isinstance(server, str) and (server in KINDS or ":" in server)
+        )
+        self._server: str | None = server if is_a_server else None
+        self._url_fixture = None if is_a_server else getattr(server, "__name__", server)
+        #: The names of all the fixtures that its tests need.
+        self.fixtures = [*self._wanted, *filter(None, [self._url_fixture])]
+        self._fitted_with: list[Any] = []
+        self._fitted: FittedContract[Any] | None = None
+
+    def fitted(self, request: pytest.FixtureRequest) -> FittedContract[Any]:
+        """Anew if a fixture has another value, or if a test has since left a thread behind."""
+        values = {name: request.getfixturevalue(name) for name in self.fixtures}
+        given = [*values.values(), starting.is_safe_to_fork()]
+        is_current = all(a is b for a, b in zip(given, self._fitted_with, strict=False))
+        if self._fitted is None or not is_current:
+            contract = contracts.fit(self._kind, self._with(values, request.config), self._timeout)
+            self._fitted, self._fitted_with = with_trace_waivers(contract, self._timeout), given
+        return self._fitted
+
+    def _with(self, values: dict[str, Any], config: pytest.Config) -> Target:
+        target = self._target
+        if self._wanted:
+            factory = functools.partial(target.factory, **{n: values[n] for n in self._wanted})
+            # Neither the command nor a script could call it.
+            target = attrs.evolve(
+                target, name=f"{target.name}<fixtures>", factory=factory, source=None
+            )
+        server = values[self._url_fixture] if self._url_fixture else self._server
+        if self._url_fixture and not isinstance(server, str):
+            raise CannotCheck(f"the fixture {self._url_fixture} must give the server's URL as text")
+        return on_server(target, _running(server, config)) if server else target
+
+
+def _running(named: str, config: pytest.Config) -> servers.Server:
+    running = config.stash.setdefault(_SERVERS, {})
+    if named not in running:
+        cleanup = contextlib.ExitStack()
+        config.add_cleanup(cleanup.close)
+        running[named] = cleanup.enter_context(servers.running(named))
+    return running[named]
+
+
+def _fixtures_of(target: Target, given: int) -> list[str]:
+    """The factory's parameters after those that the checker gives, if they have no default."""
+    try:
+        parameters = list(inspect.signature(target.factory).parameters.values())
+    except (ValueError, TypeError):
+        return []
+    return [
+        each.name
+        for each in parameters[given:]
+        if each.default is each.empty
+        and each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+        and each.name not in _NOT_FIXTURES
+    ]

@@ -1,0 +1,167 @@
+"""Passes bytes between a store and its server, and breaks the connection when told to.
+
+It knows no protocol. A request is what a client sends between two answers of the server.
+"""
+
+import contextlib
+import re
+import socket
+import threading
+from collections.abc import Callable
+
+from sessioncheck.world.throwaway import LOOPBACK
+
+#: The kinds of call that a fault of the wire strikes, and the one fault of the server itself.
+REQUEST, SERVER, RESTART = "request", "server", "restart"
+#: What can become of a request.
+CUT, LOST_REPLY, HALF, LATE = "cut", "lost-reply", "half", "late"
+
+_CHUNK = 2**20
+_CONNECT_SECONDS = 10
+# Only the verb, so that no data and no password can get into a report.
+_REDIS_COMMAND = re.compile(rb"(?:^|\r\n)\*\d+\r\n\$\d+\r\n([A-Za-z_.]{2,20})\r\n")
+_VERB = re.compile(
+    rb"(?is)(?:^Q....|^|[\0-\x20;])"
+    rb"(SELECT|INSERT|UPDATE|DELETE|BEGIN|COMMIT|ROLLBACK|CREATE|DROP|LOCK|"
+    rb"SAVEPOINT|TRUNCATE|COPY|SHOW|SET|find|findAndModify|aggregate|GET|POST|PUT|PATCH)[\0\s;]"
+)
+#: A pool that a store keeps for a URL must never meet a later case's lane at that port.
+_used_ports: set[int] = set()
+
+
+class Listener:
+    """Told of the traffic on a lane. This one lets it pass."""
+
+    def request(self, link: "Link", start: bytes) -> str | None:
+        """What is to become of a request. Until this returns, the request is held."""
+        return None
+
+    def reply(self, link: "Link") -> None:
+        """The server has answered, or has closed the connection."""
+
+
+class Lane:
+    """One port, for all the connections of one handle."""
+
+    def __init__(self, server: tuple[str, int]) -> None:
+        self.listener = Listener()
+        self.links: list[Link] = []
+        self.requests = 0
+        self._server = server
+        self._socket = _listen()
+        self.port: int = self._socket.getsockname()[1]
+        _in_background(self._accept)
+
+    def close(self) -> None:
+        _shut(self._socket)
+        self._socket.close()
+        for link in list(self.links):
+            link.close()
+
+    def _accept(self) -> None:
+        while True:
+            client, _ = self._socket.accept()
+            try:
+                server = socket.create_connection(self._server, _CONNECT_SECONDS)
+            except OSError:
+                client.close()
+            else:
+                Link(self, client, server)
+
+
+class Link:
+    """One connection, with a thread for each direction."""
+
+    def __init__(self, lane: Lane, client: socket.socket, server: socket.socket) -> None:
+        #: How many requests it has carried.
+        self.requests = 0
+        #: Set to deliver a late request, and once the server has closed its side.
+        self.may_deliver, self.has_ended = threading.Event(), threading.Event()
+        self._lane, self._client, self._server = lane, client, server
+        self._awaits_reply = False
+        self._fate: str | None = None
+        for each in (client, server):
+            each.settimeout(None)
+            each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        lane.links.append(self)
+        self._sender = _in_background(self._pass_requests)
+        _in_background(self._pass_replies)
+
+    def close(self) -> None:
+        _shut(self._client)
+        _shut(self._server)
+        self.may_deliver.set()
+
+    def _pass_requests(self) -> None:
+        try:
+            while chunk := self._client.recv(_CHUNK):
+                if not self._awaits_reply:
+                    self._awaits_reply = True
+                    self.requests += 1
+                    self._lane.requests += 1
+                    self._fate = self._lane.listener.request(self, chunk)
+                if self._fate in (CUT, HALF, LATE):
+                    return self._break(chunk)
+                self._server.sendall(chunk)
+        finally:
+            # Only this half, so that the server gets through what it has, and then closes.
+            _shut(self._server, socket.SHUT_WR)
+
+    def _break(self, chunk: bytes) -> None:
+        if self._fate == HALF:
+            self._server.sendall(chunk[: len(chunk) // 2])
+        _shut(self._client)
+        if self._fate == LATE:
+            self.may_deliver.wait()
+            self._server.sendall(chunk)
+
+    def _pass_replies(self) -> None:
+        try:
+            while chunk := self._server.recv(_CHUNK):
+                if self._fate:
+                    _shut(self._client)
+                    continue
+                self._awaits_reply = False
+                self._lane.listener.reply(self)
+                self._client.sendall(chunk)
+        finally:
+            self.close()
+            self._lane.listener.reply(self)
+            self.has_ended.set()
+            self._sender.join()
+            self._client.close()
+            self._server.close()
+            self._lane.links.remove(self)
+
+
+def command_in(request: bytes) -> str:
+    """The names of its commands, where they can be read."""
+    start = request[:4096]
+    names = _REDIS_COMMAND.findall(start) or _VERB.findall(start)[:1]
+    return " ".join(dict.fromkeys(name.decode().upper() for name in names))[:60]
+
+
+def _listen() -> socket.socket:
+    with contextlib.ExitStack() as passed_over:
+        while True:
+            listener = socket.create_server((LOOPBACK, 0))
+            if (port := listener.getsockname()[1]) not in _used_ports:
+                _used_ports.add(port)
+                return listener
+            passed_over.enter_context(listener)
+
+
+def _in_background(work: Callable[[], None]) -> threading.Thread:
+    def run() -> None:
+        with contextlib.suppress(OSError):  # either side may hang up at any moment
+            work()
+
+    thread = threading.Thread(target=run, name="sessioncheck relay", daemon=True)
+    thread.start()
+    return thread
+
+
+def _shut(connection: socket.socket, how: int = socket.SHUT_RDWR) -> None:
+    """Unlike closing, this wakes a thread that reads, and reaches the copies in forks."""
+    with contextlib.suppress(OSError):
+        connection.shutdown(how)
