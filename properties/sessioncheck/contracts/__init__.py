@@ -1,5 +1,6 @@
 """The built-in contracts. Each is imported only when it is asked for."""
 
+import functools
 import importlib
 from typing import Any
 
@@ -39,7 +40,7 @@ def find(contract: str | Contract) -> type[FittedContract[Any]]:
 def fit(kind: type[FittedContract[Any]], target: Target, timeout: float) -> FittedContract[Any]:
     """As `probe.fit`, but a target that fits another contract is told which."""
     try:
-        return probe.fit(kind, target, timeout)
+        return probe.fit(kind, target, timeout, functools.partial(find, kind.name))
     except WrongInterface as error:
         for name in NAMES:
             store = find(name).store
