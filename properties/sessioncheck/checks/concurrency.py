@@ -195,4 +195,6 @@ def _trace(search: Search, program: Program) -> list[Op]:
 def _audited(search: Search, steps: Trace) -> list[Op]:
     reads = search.audit(steps)
     used = {task["handle"] for step in steps for task in step.get("tasks", ())}
-    return [*steps, *(on(handle, op) for handle in sorted(used) for op in reads)]
+    # Creating its tables at the first call is a store's set-up, and no part of a race.
+    warming = reads[:1] if search.contract.traits.wired else []
+    return [*warming, *steps, *(on(handle, op) for handle in sorted(used) for op in reads)]
