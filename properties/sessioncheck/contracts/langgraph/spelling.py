@@ -3,6 +3,7 @@
 A value that is not JSON is an object with one field, such as `{"$bytes": "00ff"}`.
 """
 
+import functools
 import uuid
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -20,6 +21,7 @@ def _microseconds(id: str) -> int:
     return int(first) * _APART + int(second or -1) + 1
 
 
+@functools.lru_cache(maxsize=4096)
 def checkpoint_id(id: str) -> str:
     """A UUID of version 6, as LangGraph makes them."""
     ticks = f"{_START_TICKS + 10 * _microseconds(id):015x}"
