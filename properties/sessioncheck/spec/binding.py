@@ -100,8 +100,8 @@ class Wire:
     #: The fields of the answer to a request that raised, and the exception for such an answer.
     error_fields: Callable[[Exception], Json] | None = None
     exception: Callable[[Any, Mapping[str, Any]], Exception] | None = None
-    #: An optional parameter that is left out is sent as null.
-    sends_null: bool = False
+    #: The optional parameters that are sent as null when they are left out.
+    sends_null: Collection[str] = ()
     #: Attributes of the store that its driver's handshake carries, with their defaults.
     attributes: Mapping[str, Json] = attrs.field(factory=dict)
 

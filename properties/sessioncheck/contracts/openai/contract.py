@@ -58,7 +58,7 @@ CONTRACT = openai = Contract(
         details=native.details,
         lacks=native.lacks,
         select=native.switch,
-        wire=Wire(sends_null=True),
+        wire=Wire(sends_null=["limit"]),
     ),
 )
 BRANCH = Id("b{n}", default=model.MAIN, checks=BRANCHES)

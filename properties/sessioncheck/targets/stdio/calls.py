@@ -41,7 +41,7 @@ class RemoteStore:
     def ask(self, name: str, /, *arguments: Any, **options: Any) -> Any:
         method, codecs = self._contract.methods[name], self._contract.binding.codecs
         given = dict(zip(method.positional_names, arguments, strict=False)) | options
-        params = self._key | (dict.fromkeys(method.keywords) if self._wire.sends_null else {})
+        params = self._key | {n: None for n in method.keywords if n in self._wire.sends_null}
         for field, value in given.items():
             if value is not None:
                 params[field] = _convert(
