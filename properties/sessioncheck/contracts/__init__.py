@@ -22,6 +22,7 @@ _MODULES = {
     "claude": "claude.contract",
     "openai": "openai.contract",
     "langgraph": "langgraph.contract",
+    "langgraph-store": "langgraph_store.contract",
 }
 NAMES = tuple(_MODULES)
 #: Those that a driver can offer. The others are built on these, or need a framework's objects.
