@@ -19,7 +19,7 @@ from sessioncheck.core.compare import ABSENT, difference, is_exotic, outcome_dif
 )
 def test_a_difference_has_a_path_both_sides_and_a_kind(expected, actual, found):
     assert same(expected, expected) and not same(expected, actual)
-    assert repr(tuple(difference(expected, actual))) == repr(found)
+    assert repr(tuple(difference(expected, actual))[:4]) == repr(found)
 
 
 def test_key_order_does_not_matter():
@@ -48,3 +48,21 @@ def test_a_subclass_of_a_scalar_is_the_same_json(value):
 def test_only_extreme_values_may_be_refused():
     assert is_exotic(["a\0"]) and is_exotic([2**53 + 1])
     assert not is_exotic({"text": "\u2028\U0001f600", "ts": 1_780_000_000_000, "n": [0.1 + 0.2]})
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "name"),
+    [
+        ({"a": 1}, {}, "field-lost"),
+        ({}, {"a": 1}, "field-added"),
+        (1e21, 10**21, "float-to-int"),
+        (-0.0, 0.0, "sign-of-zero"),
+        (0.1, 0.2, "number-changed"),
+        ("abc", "ab", "text-cut"),
+        ("abc", "abd", "text-changed"),
+        (1, True, "value-changed"),
+        ([1], [], "lost"),
+    ],
+)
+def test_a_difference_has_a_name_for_waivers(expected, actual, name):
+    assert difference(expected, actual).name == name

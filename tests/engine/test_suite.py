@@ -44,14 +44,15 @@ def test_saved_traces_of_every_suite_run_before_any_search(pytester, project):
         "TestA = sessioncheck.suite(checks='crash', volatile=True)\n"
         "TestB = sessioncheck.suite(my.refuses, checks='crash')"
     )
-    result.assert_outcomes(passed=1, failed=4, skipped=1)
+    result.assert_outcomes(passed=1, failed=5)
     result.stdout.fnmatch_lines(
         [
             "*TestA::test_saved?rewind? PASSED*",
             "*TestB::test_saved?rewind? FAILED*",
-            "*TestA::test_check?crash? SKIPPED*",
+            "*TestA::test_check?crash? FAILED*",
             "*cut.jsonl:4: not JSON*",
             "*will not open*",
+            "*nothing was checked*",
         ]
     )
 
@@ -94,7 +95,7 @@ def test_remote_workers_send_their_findings_home_as_one_report(pytester, socket_
     result.assert_outcomes(failed=2)
 
     report = json.loads((pytester.path / "r.json").read_text())
-    assert report["checks"][0]["cases"] == report["checks"][0]["explored"]["transitions"] == 132
+    assert report["checks"][0]["cases"] == report["checks"][0]["explored"]["transitions"] == 156
     files = sorted(pytester.path / violation["file"] for violation in report["violations"])
     assert files == sorted((pytester.path / "counterexamples").glob("*.jsonl")) != []
     assert result.stdout.str().count("sessioncheck replay") == len(files)

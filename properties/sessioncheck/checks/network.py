@@ -15,7 +15,6 @@ from sessioncheck.world.faults import CONNECTIONS
 
 #: The minimum is every fault in one call of each kind, or as many as fit into this time.
 MAX_SECONDS_OF_MINIMUM = 12
-_RESTART = {"call": relay.SERVER, "nth": 1, "error": relay.RESTART}
 _RESTARTS = 3
 _FAULTS_PER_DRAWN_TRACE = 4
 
@@ -32,8 +31,9 @@ def search(search: Search) -> None:
     contract, server = search.contract, search.contract.target.server
     scenarios = [s for s in contract.short_scenarios() if not contract.is_external(s[-1])]
     first = one_of_each(scenarios)
+    how = relay.CRASH if "kill" in contract.target.promises else relay.RESTART
     for scenario in search.mine(first[:_RESTARTS]) if server and server.throwaway else ():
-        _strike(search, scenario, _RESTART)
+        _strike(search, scenario, {"call": relay.SERVER, "nth": 1, "error": how})
     for scenario, fault in _most_telling_first(search, first):
         if search.spent() > MAX_SECONDS_OF_MINIMUM and not search.has_time():
             break
@@ -82,15 +82,17 @@ def _faults_of(search: Search, scenario: Trace) -> list[Json]:
 
 def _strike(search: Search, scenario: Trace, fault: Json) -> None:
     *setup, victim = scenario
-    result = search.run([*setup, victim | {"fault": fault}, *_aftermath(search, scenario)])
-    search.tally.counts["restarts" if fault is _RESTART else "faults"] += result.faults_fired
+    result = search.run([*setup, victim | {"fault": fault}, *_aftermath(search, scenario, fault)])
+    search.tally.counts["restarts" if fault["call"] == relay.SERVER else "faults"] += result.faults_fired
 
 
-def _aftermath(search: Search, scenario: Trace) -> list[Op]:
+def _aftermath(search: Search, scenario: Trace, fault: Json) -> list[Op]:
     """Another handle goes on first. Then the caller, or its framework, sends the call again."""
     victim, own = scenario[-1], handle_of(scenario[-1])
     other = "B" if own == "A" else "A"
-    writes = [on(other, op) for op in search.contract.follow_up(bare(victim))]
+    # After a restart nobody is locked out, and another handle might only set the server up again.
+    writer = own if fault["call"] == relay.SERVER else other
+    writes = [on(writer, op) for op in search.contract.follow_up(bare(victim))]
     reads = search.audit([*scenario, *writes], own)
     first = search.audit(scenario, other)[:1]
     return [*first, *reads, *writes, *reads[:1], victim, *reads, *first]

@@ -105,7 +105,9 @@ class Turns:
         busy = [part for part, _ in self._running.values()]
         waiting = [p for p in self._parts if not p.done and not any(p is b for b in busy)]
         # Shard 0 of each check comes before any shard 1, since each starts with its best.
-        waiting.sort(key=lambda part: (part.held / part.check.weight, part.shard.number))
+        # With no time to share out they go in order, so that a seed repeats a run exactly.
+        if self._seconds:
+            waiting.sort(key=lambda part: (part.held / part.check.weight, part.shard.number))
         for part in waiting if self._must_stop else waiting[: self._jobs - len(busy)]:
             if part.child is None:
                 serve = functools.partial(_serve, self._run, part.check, part.shard)

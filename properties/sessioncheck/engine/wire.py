@@ -56,7 +56,7 @@ class Wire:
         if self._server is None or "fault" not in op or (fault and not is_on_the_wire(fault)):
             return perform(op)
         if fault and fault["call"] == relay.SERVER:
-            self._restart()
+            self._restart(abruptly=fault["error"] == relay.CRASH)
             return _as_unknown(perform(without(op, "fault")), ["the server restarted before it"])
         strike = _Strike(fault or {}, _LATE_SECONDS + 10 * self._pace)
         with self._listening(handle_of(op), strike):
@@ -99,9 +99,9 @@ class Wire:
         while self._lanes:
             self._lanes.popitem()[1].close()
 
-    def _restart(self) -> None:
+    def _restart(self, *, abruptly: bool) -> None:
         if self._server and self._server.throwaway:
-            self._server.throwaway.stop(self._heartbeat.beat)
+            self._server.throwaway.stop(self._heartbeat.beat, abruptly=abruptly)
             self._server.throwaway.start(self._heartbeat.beat)
             self.struck |= self._lanes.keys()
 

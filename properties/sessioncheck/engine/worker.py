@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 HUNG = "hung"
 # A slow call on a busy machine is no hang, so one that is using the processor gets longer.
-_LONGER_IF_COMPUTING = 3
+_LONGER_IF_COMPUTING, _LONG_ENOUGH = 3, 30
 _BUSY_SHARE = 0.1
 # Each call shows life, so a step that retries without end needs a limit of its own.
 _TIMEOUTS_PER_STEP = 12
@@ -180,7 +180,7 @@ def _answers_within(timeout: float, child: Process, heartbeat: Heartbeat) -> boo
     while not child.pipe.poll(max(min(interval, deadline.seconds_left()), 0)):
         deadline.check()
         (latest, at), before, used = heartbeat.counts(), used, child.processor_seconds()
-        is_computing = used - before > _BUSY_SHARE * interval
+        is_computing = used - before > _BUSY_SHARE * interval and timeout < _LONG_ENOUGH
         silent += 1 / _LONGER_IF_COMPUTING if is_computing else 1
         silent = silent if latest == beats else 0
         in_step = in_step + 1 if at == step else 0

@@ -152,7 +152,7 @@ class Connections(FaultSource):
 
     errors: ClassVar[Mapping[str, Sequence[str]]] = {
         relay.REQUEST: (relay.LOST_REPLY, relay.CUT, relay.LATE, relay.HALF),
-        relay.SERVER: (relay.RESTART,),
+        relay.SERVER: (relay.RESTART, relay.CRASH),
     }
     lands_late = True
 

@@ -11,8 +11,9 @@ from collections.abc import Callable
 
 from sessioncheck.world.throwaway import LOOPBACK
 
-#: The kinds of call that a fault of the wire strikes, and the one fault of the server itself.
-REQUEST, SERVER, RESTART = "request", "server", "restart"
+#: The kinds of call that a fault of the wire strikes, and the faults of the server itself.
+REQUEST, SERVER = "request", "server"
+RESTART, CRASH = "restart", "crash"
 #: What can become of a request.
 CUT, LOST_REPLY, HALF, LATE = "cut", "lost-reply", "half", "late"
 

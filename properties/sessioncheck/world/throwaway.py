@@ -30,6 +30,7 @@ class Throwaway(ABC):
     kind: ClassVar[str]
     #: The line of its log that says so.
     ready: ClassVar[str]
+    crash_signal: ClassVar[int]
     folder: Path
     port: int
 
@@ -61,10 +62,10 @@ class Throwaway(ABC):
         if self.ready not in (text := log.read_text(errors="replace")):
             raise CannotCheck(f"{self.kind} would not start: {' '.join(text.split())[-400:]}")
 
-    def stop(self, beat: Callable[[], None] = lambda: None) -> None:
-        """Cleanly: on this signal, both end their connections and write out their data."""
+    def stop(self, beat: Callable[[], None] = lambda: None, *, abruptly: bool = False) -> None:
+        """On SIGINT, both end their connections and write out their data."""
         if process := self._process():
-            process.send_signal(signal.SIGINT)
+            process.send_signal(self.crash_signal if abruptly else signal.SIGINT)
             _wait(lambda: not self._process(), beat)
         if process := self._process():
             process.kill()
@@ -79,6 +80,7 @@ class Throwaway(ABC):
 
 class Redis(Throwaway):
     kind, ready = "redis", "Ready to accept connections"
+    crash_signal = signal.SIGKILL
 
     @property
     def url(self) -> str:
@@ -91,12 +93,13 @@ class Redis(Throwaway):
                 "--server redis needs redis-server: `apt install redis-server` or "
                 "`brew install redis`, or give the URL of a server"
             )
-        saving = ["--save", "1000000 1"]  # only when it stops
+        saving = ["--save", "", "--appendonly", "yes", "--appendfsync", "no"]
         return [program, "--bind", LOOPBACK, "--port", str(self.port), *saving]
 
 
 class Postgres(Throwaway):
     kind, ready = "postgres", "ready to accept connections"
+    crash_signal = signal.SIGQUIT  # which, unlike SIGKILL, ends all of its processes
 
     @property
     def url(self) -> str:
@@ -118,7 +121,7 @@ class Postgres(Throwaway):
             "port": self.port,
             "unix_socket_directories": "",
             "max_connections": 400,
-            # It is only ever stopped cleanly, and thousands of tables are soon thrown away.
+            # Its machine does not crash, and thousands of tables are soon thrown away.
             "fsync": "off",
             "full_page_writes": "off",
             "autovacuum": "off",
