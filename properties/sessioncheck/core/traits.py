@@ -27,6 +27,8 @@ class Traits:
     on_disk: bool = False
     #: Its coroutines never give way to each other, and it works on a second event loop too.
     threads: bool = False
+    #: `__enter__` or `__aenter__`, if the factory gives a context manager and not the store.
+    entered_by: str | None = None
     #: Its calls go to its server through the relay.
     wired: bool = False
     #: The seconds that a small call takes, and how many of those it spends computing.

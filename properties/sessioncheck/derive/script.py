@@ -49,6 +49,8 @@ def write(violation: Violation, words: Vocabulary) -> str | None:
     staged = any("fault" in s or "crash" in s or handle_of(s) not in LOCAL_HANDLES for s in flat)
     if source is None or staged or any(_ONLY_FOR_THE_CHECKER & s.keys() for s in violation.steps):
         return None
+    if entered_by := words.model.traits.entered_by:
+        source = source.entering(entered_by)
     try:
         return _Script(violation, words, source).text()
     except Inexpressible:

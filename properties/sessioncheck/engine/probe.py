@@ -183,6 +183,7 @@ def _find_traits(workspace: Workspace) -> Traits:
         driver=driver,
         on_disk=on_disk,
         threads=threads,
+        entered_by=min(target.entered_by, default=None),
         wired=is_wired,
         pace=pace,
         work=work,

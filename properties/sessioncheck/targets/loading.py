@@ -129,13 +129,10 @@ def _source(where: str, attribute: str, factory: Any) -> Source | None:
         if not module.isidentifier():
             imports = ["import runpy", f"{first} = runpy.run_path({where!a})[{first!a}]"]
     opening, inner = f"{attribute}({{}})", inspect.unwrap(factory)
+    source = Source(imports, f"await {opening}" if inspect.iscoroutinefunction(inner) else opening)
     if inspect.isasyncgenfunction(inner) or hasattr(factory, "__aenter__"):
-        opening = f"await stack.enter_async_context({opening})"
-        imports.append("stack = contextlib.AsyncExitStack()")
-    elif inspect.isgeneratorfunction(inner):
-        opening = f"stack.enter_context({opening})"
-        imports.append("stack = contextlib.ExitStack()")
-    return Source(imports, f"await {opening}" if inspect.iscoroutinefunction(inner) else opening)
+        return source.entering("__aenter__")
+    return source.entering("__enter__") if inspect.isgeneratorfunction(inner) else source
 
 
 def _import(where: str) -> ModuleType:

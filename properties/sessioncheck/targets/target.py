@@ -26,6 +26,16 @@ class Source(NamedTuple):
     #: An expression, with braces for the factory's arguments.
     opening: str
 
+    def entering(self, method: str) -> "Source":
+        """For a factory that gives a context manager, with `__enter__` or `__aenter__`."""
+        if "stack.enter_" in self.opening:
+            return self
+        if method == "__aenter__":
+            stack, opening = "AsyncExitStack", f"await stack.enter_async_context({self.opening})"
+        else:
+            stack, opening = "ExitStack", f"stack.enter_context({self.opening})"
+        return Source([*self.imports, f"stack = contextlib.{stack}()"], opening)
+
 
 @attrs.frozen
 class Target:
@@ -50,6 +60,8 @@ class Target:
     server: Server | None = None
     #: The handles of one process share its data, and nothing is meant to outlast that process.
     in_memory: bool = False
+    #: `__enter__` or `__aenter__`, once this process has had a context manager from the factory.
+    entered_by: set[str] = attrs.field(factory=set, eq=False)
 
     @property
     def keeps_data_elsewhere(self) -> bool:
@@ -85,6 +97,8 @@ class Target:
             if hasattr(made, enter):
                 handle = run(getattr(made, enter))
                 cleanup.callback(run, getattr(made, leave), None, None, None)
+                if handle is not None and handle is not made:
+                    self.entered_by.add(enter)
                 return made if handle is None else handle
         for service in made if isinstance(made, tuple) else [made]:
             if callable(close := getattr(service, "close", None)):
