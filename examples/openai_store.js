@@ -9,7 +9,7 @@ const path = require("node:path");
 const readline = require("node:readline");
 
 // Each change is a file of its own, numbered in order. A hard link claims a number in one step,
-// so no lock is needed, and a process that is killed leaves nothing half done.
+// so no lock is needed, and a crash leaves nothing half done.
 class Session {
   constructor(directory, id) {
     this.folder = path.join(directory, crypto.createHash("sha256").update(id).digest("hex"));
@@ -53,7 +53,10 @@ class Session {
     fs.mkdirSync(this.folder, { recursive: true });
     try {
       fs.writeFileSync(draft, JSON.stringify(change));
+      sync(draft);
+      sync(path.dirname(this.folder));
       fs.linkSync(draft, this.nextFile());
+      sync(this.folder);
       return true;
     } catch (error) {
       if (error.code === "EEXIST") return false;
@@ -68,13 +71,24 @@ class Session {
   }
 }
 
+// Makes a file's bytes, or the names in a folder, survive a power cut.
+function sync(name) {
+  const fd = fs.openSync(name);
+  try {
+    fs.fsyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
 // The driver: one request a line in, one answer a line out.
 let directory;
 const sessions = new Map();
 
 function call(method, params) {
   if (method === "hello") {
-    return { protocol: 1, contract: "openai", numbers: "double", survives: ["kill", "faults"] };
+    const survives = ["faults", "kill", "power-cut"];
+    return { protocol: 1, contract: "openai", numbers: "double", survives };
   }
   if (method === "open" || method === "close") {
     directory = params.directory;

@@ -6,7 +6,8 @@ import io
 import pytest
 
 from segmentlog import FsStore
-from sessioncheck.world.disk import ROOT, Name, Resize, Sync, Write, after_kill, after_power_cut
+from sessioncheck.world.crashes import after_kill, after_power_cut
+from sessioncheck.world.disk import ROOT, Name, Resize, Sync, Write
 from tests.correct.plain import PlainStore
 from tests.hunting import at_minimums, verdicts
 
@@ -90,3 +91,12 @@ def test_a_store_whose_writes_are_not_all_seen_never_passes(store, status):
     assert verdicts(report)["crash"].startswith(status)
     assert "account for" in report.checks[0].reason
     assert (report.exit_status, report.findings) == (2, [])
+
+
+def test_a_database_keeps_any_of_its_unsynced_sectors_and_each_whole():
+    page = [Name(ROOT, "log", 1), Write(1, 0, bytes(2048)), Sync(None)]
+    changes = [*page, Write(1, 0, b"\0" + b"a" * 2047)]
+    left = [dict(tree)["log"] for _, tree in after_power_cut(changes, len(changes))]
+    sectors = [[set(log[at + 1 : at + 512]) for at in range(0, 2048, 512)] for log in left]
+    assert all(len(sector) == 1 for each in sectors for sector in each)
+    assert [{0}, {97}, {97}, {97}] in sectors and [{97}, {97}, {0}, {97}] in sectors

@@ -1,106 +1,221 @@
 """Reopens the store on each disk that a crash could leave: reads, writes, and reads again."""
 
+import contextlib
+import functools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from sessioncheck.core.compare import WAIVED, Difference
+from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import (
     LOCAL_HANDLES,
     PROCESS_HANDLES,
     RAISED,
     Op,
+    Outcome,
     Trace,
     bare,
-    operations,
 )
 from sessioncheck.engine.contract import CaseDirectory
 from sessioncheck.engine.handles import HandleFailed, LocalHandle
 from sessioncheck.engine.judge import Judge, Possibility
 from sessioncheck.engine.workspace import Workspace
-from sessioncheck.world.disk import Tree, materialise
+from sessioncheck.world import crashes
+from sessioncheck.world.crashes import ROLLED_BACK
+from sessioncheck.world.databases import PAGE
+from sessioncheck.world.disk import Change, Tree, materialise
+from sessioncheck.world.interpose import InterposedRecorder
+from sessioncheck.world.syscalls.tracing import TracedRecorder
 
+_DAMAGED = "the store is damaged: it never was in a state that gives these answers"
+_WHOLE = "the store has fallen back to an earlier state, and is whole"
 _MAX_FILES_SHOWN = 4
+_MAX_SECOND_CRASHES = 16
+_MAX_EARLIER_CALLS = 20
+
+
+class Crashed(NamedTuple):
+    tree: Tree
+    #: The states in which the store may be found.
+    allowed: Sequence[Possibility]
+    #: How the disk came about, for a reader.
+    notes: Callable[[], list[str]]
 
 
 class Failure(NamedTuple):
     difference: Difference
     notes: list[str]
+    #: Set if it breaks only this weaker property.
+    breaks: Property | None = None
+
+    def is_damage(self) -> bool:
+        return not self.breaks and self.difference.kind != ROLLED_BACK
 
 
-def crash_during(
-    workspace: Workspace,
-    directory: CaseDirectory,
-    steps: Trace,
-    crashes: Iterable[tuple[Tree, bool]],
-    *,
-    in_flight: Sequence[Possibility],
-    acknowledged: Sequence[Possibility],
-    whole: Tree,
-) -> tuple[int, Failure | None]:
-    """Tries each disk, given with whether the last step had returned, until one fails.
+def start_recording(
+    workspace: Workspace, directory: CaseDirectory
+) -> InterposedRecorder | TracedRecorder:
+    kind = TracedRecorder if workspace.contract.traits.calls_are_traced else InterposedRecorder
+    return kind(str(directory.path), workspace.temporary)
 
-    `whole` is the disk without a crash. Returns the number tried, and the failure.
-    """
-    contract = workspace.contract
-    writes = contract.follow_up(bare(steps[-1]))
-    script = [
-        *contract.audit(operations(steps), thorough=False),
-        *writes,
-        *contract.audit(writes, thorough=False),
-    ]
-    # A disk that can also follow the acknowledgement is held to that stricter standard alone.
-    returned_by_tree = dict(crashes)
-    for tried, (tree, returned) in enumerate(returned_by_tree.items(), 1):
-        when = "after the last step has returned" if returned else "during the last step"
-        notes = [f"the crash comes {when}, and leaves:", *_damage(tree, whole)]
-        workspace.heartbeat.start_round()
-        workspace.heartbeat.note(notes)
-        with workspace.new_directory(like=directory) as copy:
-            materialise(tree, str(copy.path))
-            failure = _recover(workspace, copy, script, acknowledged if returned else in_flight)
+
+class Recoveries:
+    """Those from one crash, which came at some moment of the last of the `calls`."""
+
+    def __init__(
+        self, workspace: Workspace, directory: CaseDirectory, calls: Trace, crash: str
+    ) -> None:
+        #: The first of each kind. A store that loses a commit must not hide that it also breaks.
+        self.failures: dict[tuple[Property | None, str], Failure] = {}
+        #: How many disks of each sort have been tried.
+        self.situations: Counter[str] = Counter()
+        self._workspace = workspace
+        self._contract = contract = workspace.contract
+        self._directory = directory
+        self._calls = calls
+        self._crash = crash
+        writes = contract.follow_up(bare(calls[-1]))
+        self._reads = contract.audit(calls, thorough=False)
+        self._script = [*self._reads, *writes, *contract.audit(writes, thorough=False)]
+        #: The disks that opening and reading changed, each with those changes and where they start.
+        self._repairs: list[tuple[Crashed, list[Change], int]] = []
+
+    def run(self, disks: Sequence[Crashed]) -> None:
+        """Tries each disk, and then some that a second crash leaves, until one is damaged."""
+        for crashed in disks:
+            self.situations[f"crash state: {self._crash}"] += 1
+            if not self._try(crashed):
+                return
+        for crashed in self._crashed_again({crashed.tree for crashed in disks}):
+            self.situations[f"crash state: {self._crash} during recovery"] += 1
+            if not self._try(crashed):
+                return
+
+    def _try(self, crashed: Crashed) -> bool:
+        notes = crashed.notes()
+        self._workspace.heartbeat.start_round()
+        self._workspace.heartbeat.note(notes)
+        with self._workspace.new_directory(like=self._directory) as copy:
+            materialise(crashed.tree, str(copy.path))
+            try:
+                failure = self._recover(copy, crashed)
+            except HandleFailed as error:
+                actual = {"error": RAISED, "exception": str(error)}
+                found = Difference("", {"ok": None}, actual, "will not open")
+                failure = Failure(found, ["then: reopen", _DAMAGED])
         if failure:
-            return tried, failure._replace(notes=notes + failure.notes)
-    return len(returned_by_tree), None
+            failure = failure._replace(notes=notes + failure.notes)
+            self.failures.setdefault((failure.breaks, failure.difference.kind), failure)
+        return not (failure and failure.is_damage())
+
+    def _recover(self, directory: CaseDirectory, crashed: Crashed) -> Failure | None:
+        with contextlib.ExitStack() as cleanup:
+            recording = cleanup.enter_context(contextlib.ExitStack())
+            recorder = start_recording(self._workspace, directory)
+            recording.callback(recorder.close)
+            start = len(recorder.so_far().changes)
+            handle = LocalHandle(self._contract, directory)
+            cleanup.callback(handle.close)
+            verdict = _Verdict(self._judge(crashed.allowed), lambda: self._judge(self._earlier))
+            for index, op in enumerate(self._script):
+                if index == len(self._reads) and not verdict.failure:
+                    changes = recorder.so_far().changes
+                    if len(changes) > start and not recorder.unaccounted():
+                        self._repairs.append((crashed, changes, start))
+                    if isinstance(recorder, TracedRecorder):  # which slows each call
+                        recording.close()
+                self._workspace.heartbeat.beat()
+                writes = [o["op"] for o in self._script[:index] if not self._contract.is_read(o)]
+                if not verdict.accept(op, handle.perform(op).outcome, ["reopen", *writes]):
+                    break
+            return verdict.failure
+
+    def _crashed_again(self, seen: set[Tree]) -> list[Crashed]:
+        """An even sample of the disks that a crash in one of those repairs can leave."""
+        again: dict[Tree, Crashed] = {}
+        for first, changes, start in crashes.spread(self._repairs, _MAX_SECOND_CRASHES):
+            for _, tree in crashes.MODELS[self._crash](changes, start):
+                if tree not in seen:
+                    notes = functools.partial(_second_notes, first, tree)
+                    again.setdefault(tree, Crashed(tree, first.allowed, notes))
+        return crashes.spread(list(again.values()), _MAX_SECOND_CRASHES)
+
+    def _judge(self, states: Sequence[Possibility]) -> Judge:
+        judge = Judge(self._contract, states)
+        judge.reopen(*LOCAL_HANDLES, *PROCESS_HANDLES)
+        return judge
+
+    @functools.cached_property
+    def _earlier(self) -> list[Possibility]:
+        """The states that the store has been through."""
+        contract, state = self._contract, self._contract.initial()
+        passed = []
+        for call in (call for call in self._calls if not contract.is_read(call)):
+            passed.append(Judge(contract, [Possibility(state)]).if_interrupted(call))
+            state = contract.after(state, [call])
+        kept = [*passed[:1], *passed[1:][-_MAX_EARLIER_CALLS:]]
+        return [each for states in kept for each in states if not each.breaks]
 
 
-def _recover(
-    workspace: Workspace, directory: CaseDirectory, script: list[Op], states: Sequence[Possibility]
-) -> Failure | None:
-    judge = Judge(workspace.contract, states)
-    judge.reopen(*LOCAL_HANDLES, *PROCESS_HANDLES)
-    try:
-        handle = LocalHandle(workspace.contract, directory)
-        try:
-            for index, op in enumerate(script):
-                workspace.heartbeat.beat()
-                objection = judge.accept(op, handle.perform(op).outcome, faulted=False)
-                if objection and not objection.breaks and objection.difference.kind != WAIVED:
-                    writes = [o["op"] for o in script[:index] if not workspace.contract.is_read(o)]
-                    then = ", ".join(["reopen", *writes, op["op"]])
-                    return Failure(objection.difference, [f"then: {then}"])
-        finally:
-            handle.close()
-    except HandleFailed as failure:
-        actual = {"error": RAISED, "exception": str(failure)}
-        return Failure(Difference("", {"ok": None}, actual, "will not open"), ["then: reopen"])
-    return None
+class _Verdict:
+    """Follows one recovery. If the allowed states do not explain it, an earlier state may."""
+
+    def __init__(self, judge: Judge, of_earlier_states: Callable[[], Judge]) -> None:
+        self.failure: Failure | None = None
+        self._judge = judge
+        self._of_earlier_states = of_earlier_states
+        self._has_fallen_back = False
+        self._answered: list[tuple[Op, Outcome]] = []
+
+    def accept(self, op: Op, outcome: Outcome, before: list[str]) -> bool:
+        """Returns whether there is more to learn."""
+        self._answered.append((op, outcome))
+        objection = self._judge.accept(op, outcome, faulted=False)
+        if not objection or objection.difference.kind == WAIVED:
+            return True
+        then = f"then: {', '.join([*before, op['op']])}"
+        if objection.breaks:
+            self.failure = self.failure or Failure(objection.difference, [then], objection.breaks)
+            return True
+        if not self._has_fallen_back:
+            self._has_fallen_back, self._judge = True, self._of_earlier_states()
+            objections = [self._judge.accept(*each, faulted=False) for each in self._answered]
+            if all(not o or o.breaks or o.difference.kind == WAIVED for o in objections):
+                found = objection.difference._replace(kind=ROLLED_BACK)
+                self.failure = Failure(found, [then, _WHOLE])
+                return True
+        self.failure = Failure(objection.difference, [then, _DAMAGED])
+        return False
 
 
-def _damage(tree: Tree, whole: Tree) -> list[str]:
-    lines = list(_differences(dict(tree), dict(whole))) or ["every change made"]
+def _second_notes(first: Crashed, tree: Tree) -> list[str]:
+    again = "a second crash comes while the store recovers, and leaves:"
+    return [*first.notes(), again, *contrast(tree, first.tree, "the first crash")]
+
+
+def contrast(tree: Tree, other: Tree, cause: str) -> list[str]:
+    """For a reader, how the disk differs from the `other` one, which `cause` leaves."""
+    lines = list(_differences(dict(tree), dict(other), cause)) or ["every change made"]
     return [f"  {line}" for line in lines[:_MAX_FILES_SHOWN]]
 
 
-def _differences(left: dict[str, bytes | None], whole: dict[str, bytes | None]) -> Iterator[str]:
-    for path in sorted(left.keys() | whole.keys()):
-        content, complete = left.get(path) or b"", whole.get(path) or b""
+def _differences(
+    left: dict[str, bytes | None], other: dict[str, bytes | None], cause: str
+) -> Iterator[str]:
+    for path in sorted(left.keys() | other.keys()):
+        content, usual = left.get(path) or b"", other.get(path) or b""
         if path not in left:
             if os.path.dirname(path) in ("", *left):
                 yield f"{path} missing"
-        elif path not in whole:
+        elif path not in other:
             yield f"{path} still there"
-        elif content != complete:
+        elif len(content) == len(usual) and len(content) > PAGE and content != usual:
+            starts = range(0, len(content), PAGE)
+            count = sum(content[at : at + PAGE] != usual[at : at + PAGE] for at in starts)
+            yield f"{path} with {count} of its {len(starts)} pages not as {cause} leaves them"
+        elif content != usual:
             nuls = len(content) - len(content.rstrip(b"\0"))
             ending = f", the last {nuls} of them NULs" if nuls else ""
-            yield f"{path} with {len(content)} bytes{ending}, where the step leaves {len(complete)}"
+            yield f"{path} with {len(content)} bytes{ending}, where {cause} leaves {len(usual)}"

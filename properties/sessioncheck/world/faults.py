@@ -13,8 +13,9 @@ from typing import ClassVar
 from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import FREE, PROCESS_HANDLES, Trace
 from sessioncheck.core.traits import Traits
-from sessioncheck.world import relay
-from sessioncheck.world.tamper import AWAIT, CHANGE, SIZE_LIMIT, Tampering, applied
+from sessioncheck.world import interpose, relay
+from sessioncheck.world.syscalls import tracing
+from sessioncheck.world.tamper import AWAIT, CHANGE, SIZE_LIMIT, SYSTEM, Tampering, applied
 
 _ENDS_OF_A_RUN = 6
 
@@ -28,6 +29,8 @@ class FaultSource(ABC):
     lands_late = False
     #: The same fault strikes at the same point each time.
     repeats = True
+    #: It knows whether a fault has met a call of the store. If not, only an effect shows that.
+    sees_calls = True
 
     @abstractmethod
     def skip_reason(self, traits: Traits) -> str | None:
@@ -85,10 +88,11 @@ class FileCalls(FaultSource):
     def has(self, call: str, error: str) -> bool:
         """A trace that is written by hand may pair any call with any error."""
         is_known = any(error in errors for errors in self.errors.values())
-        return call not in (AWAIT, SIZE_LIMIT, CHANGE) and (is_known or error in self.further)
+        is_ours = call not in (AWAIT, SIZE_LIMIT, CHANGE) and not call.startswith(SYSTEM)
+        return is_ours and (is_known or error in self.further)
 
     def is_plain(self, fault: Json) -> bool:
-        return fault["call"] not in ("open", "read", "list", "unlink") and fault["error"] != "short"
+        return _is_plain(fault)
 
 
 class Kills(FileCalls):
@@ -104,6 +108,51 @@ class Kills(FileCalls):
     def check_handle(self, handle: str) -> None:
         if handle not in PROCESS_HANDLES:
             raise ValueError("only handles P and Q can be killed")
+
+
+class SystemCalls(FaultSource):
+    """The system calls of the store's process, and of its children, fail."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+        SYSTEM + call: errors
+        for call, errors in FileCalls.errors.items()
+        if call not in ("list", "fsync")
+    }
+
+    def skip_reason(self, traits: Traits) -> str | None:
+        if traits.calls_are_traced:
+            return None
+        if traits.not_traced_because:
+            return f"the store's system calls cannot be traced: {traits.not_traced_because}"
+        if traits.calls_are_visible:
+            return "the store is not traced, since its files are written by Python code"
+        return "the store keeps no data in the directory that it is given"
+
+    def inject(
+        self, fault: Json, thread: int | None, die: Callable[[], None] | None = None
+    ) -> contextlib.AbstractContextManager[Tampering]:
+        return tracing.applied(fault, thread, may_die=die is not None)
+
+    def is_plain(self, fault: Json) -> bool:
+        return _is_plain(fault)
+
+
+class SystemSyncs(SystemCalls):
+    """A sync fails. A database then disowns a commit that its next recovery may still find."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = dict.fromkeys(
+        (f"{SYSTEM}fsync", f"{SYSTEM}dirsync"), ("EIO",)
+    )
+    lands_late = True
+
+
+class SystemKills(SystemCalls):
+    """A real SIGKILL, at a system call of a driver, or of handle P or Q."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+        SYSTEM + call: ("SIGKILL",) for call in (*Kills.errors, "dirsync")
+    }
+    kills = True
 
 
 class Cancellations(FaultSource):
@@ -124,6 +173,7 @@ class SizeLimits(FaultSource):
     """Another program's files may not grow past a size."""
 
     errors: ClassVar[Mapping[str, Sequence[str]]] = {SIZE_LIMIT: ("EFBIG",)}
+    sees_calls = False
 
     def skip_reason(self, traits: Traits) -> str | None:
         if traits.driver and traits.on_disk and sys.platform == "linux":
@@ -173,12 +223,11 @@ class Connections(FaultSource):
 CONNECTIONS = Connections()
 FILE_CALLS, KILLS, CANCELLATIONS = FileCalls(), Kills(), Cancellations()
 SIZE_LIMITS, DRIVER_KILLS = SizeLimits(), DriverKills()
+SYSTEM_CALLS, SYSTEM_SYNCS, SYSTEM_KILLS = SystemCalls(), SystemSyncs(), SystemKills()
 SOURCES: Sequence[FaultSource] = (
-    FILE_CALLS,
-    KILLS,
-    CANCELLATIONS,
-    SIZE_LIMITS,
-    DRIVER_KILLS,
+    *(FILE_CALLS, KILLS, CANCELLATIONS),
+    *(SYSTEM_CALLS, SYSTEM_SYNCS, SYSTEM_KILLS),
+    *(SIZE_LIMITS, DRIVER_KILLS),
     CONNECTIONS,
 )
 
@@ -202,9 +251,31 @@ def injected(
     fault: Json, thread: int | None, die: Callable[[], None] | None = None
 ) -> contextlib.AbstractContextManager[Tampering]:
     """With no fault, the calls are only counted."""
+    if fault is None and tracing.is_active():
+        return tracing.applied(None, thread)
     if not fault:
         return applied(Tampering(fault), thread)
     return source_of(fault).inject(fault, thread, die)
+
+
+def trace_for(steps: Trace, traits: Traits) -> None:
+    """Starts a tracer if the steps need one. It watches what the interposer does."""
+    faults = [step["fault"] for step in steps if "fault" in step]
+    is_needed = any("crash" in step for step in steps) or any(
+        fault is None or isinstance(source_of(fault), SystemCalls) for fault in faults
+    )
+    if is_needed and traits.calls_are_traced and interpose.watch.root:
+        tracing.start(interpose.watch.root)
+
+
+def crash_skip_reason(traits: Traits) -> str | None:
+    """Why the disks that a crash leaves cannot be worked out for this target."""
+    return FILE_CALLS.skip_reason(traits) and SYSTEM_CALLS.skip_reason(traits)
+
+
+def _is_plain(fault: Json) -> bool:
+    call = fault["call"].removeprefix(SYSTEM)
+    return call not in ("open", "read", "list", "unlink") and fault["error"] != "short"
 
 
 def is_repeatable(steps: Trace) -> bool:

@@ -7,18 +7,23 @@ to fail, and is told to the recorder.
 
 import builtins
 import errno
+import fcntl
 import io
 import os
 import posix
-import stat
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from sessioncheck.world import locks, sql, tamper
 from sessioncheck.world.rebind import rebind
 from sessioncheck.world.recorder import Recorder
+from sessioncheck.world.syscalls import tracing
 
-_real_open = io.open
+_real_open, _real_fcntl = io.open, fcntl.fcntl
+#: On macOS, the command that syncs a file through the drive's own cache.
+_FULL_SYNC: int | None = getattr(fcntl, "F_FULLFSYNC", None)
+_MAX_BUFFER_SIZE = 8 * 2**20
 
 
 class Watch:
@@ -33,6 +38,17 @@ class Watch:
 watch = Watch()
 
 
+class InterposedRecorder(Recorder):
+    """Is told of the calls, in place of any earlier recorder, until it is closed."""
+
+    def __init__(self, directory: str, temporary: str) -> None:
+        super().__init__(directory, temporary)
+        self._earlier, watch.recorder = watch.recorder, self
+
+    def close(self) -> None:
+        watch.recorder = self._earlier
+
+
 def install(root: str) -> None:
     """Watch everything under `root`."""
     if watch.root is None:
@@ -42,6 +58,8 @@ def install(root: str) -> None:
             if hasattr(posix, name)
         }
         replacements |= {_real_open: _open_file} | locks.REPLACEMENTS | sql.REPLACEMENTS
+        if _FULL_SYNC is not None:
+            replacements[_real_fcntl] = _fcntl
         rebind(replacements, locks.adopt)
         builtins.open = _open_file
         locks.install()
@@ -131,7 +149,7 @@ def _observed(function: str, call: str) -> Callable[..., Any]:
     real = getattr(posix, function)
 
     def observed(*arguments: Any, **options: Any) -> Any:
-        if arguments and _watched(arguments[0], options.get("dir_fd")):
+        if _watched(arguments[0] if arguments else options.get("path"), options.get("dir_fd")):
             _before(call)
         return real(*arguments, **options)
 
@@ -140,14 +158,14 @@ def _observed(function: str, call: str) -> Callable[..., Any]:
 
 def _changing(function: str, call: str) -> Callable[..., Any]:
     """Replaces a function whose effect the recorder's method `call` notes."""
-    real = getattr(posix, function, None)
+    real = getattr(posix, function)
 
-    def changing(where: Any, *arguments: Any, **options: Any) -> Any:
-        where = where.fileno() if hasattr(where, "fileno") else where
-        if real is None or not _watched(where, options.get("dir_fd")):
-            return real and real(where, *arguments, **options)
+    def changing(*arguments: Any, **options: Any) -> Any:
+        where = arguments[0] if arguments else options.get("path")
+        if not _watched(where, options.get("dir_fd")):
+            return real(*arguments, **options)
         _before(call)
-        result = real(where, *arguments, **options)
+        result = real(*arguments, **options)
         if watch.recorder:
             getattr(watch.recorder, call)(where, options.get("dir_fd"))
         return result
@@ -171,7 +189,31 @@ def _naming(function: str, call: str) -> Callable[..., Any]:
     return naming
 
 
+def _syncing(real: Callable[..., Any]) -> Callable[..., Any]:
+    """Crashes are simulated, so a real sync only costs time. A tracer has to see it, though."""
+
+    def syncing(fd: Any) -> Any:
+        number = fd.fileno() if hasattr(fd, "fileno") else fd
+        if number not in watch.paths:
+            return real(fd)
+        _before("fsync")
+        if tracing.is_active():
+            real(fd)
+        if watch.recorder:
+            watch.recorder.fsync(number, None)
+
+    return syncing
+
+
+def _fcntl(fd: Any, command: int, *argument: Any) -> Any:
+    if command != _FULL_SYNC:
+        return _real_fcntl(fd, command, *argument)
+    return _syncing(lambda fd: _real_fcntl(fd, command, *argument))(fd) or 0
+
+
 def _sync() -> None:
+    if tracing.is_active():
+        posix.sync()
     if watch.recorder:
         watch.recorder.sync_everything()
 
@@ -188,7 +230,8 @@ _REPLACEMENTS: dict[str, Callable[..., Any]] = {
     **{name: _observed(name, "read") for name in ("read", "pread")},
     **{name: _observed(name, "stat") for name in ("stat", "lstat", "fstat", "access", "lseek")},
     **{name: _observed(name, "list") for name in ("listdir", "scandir")},
-    **{name: _changing(name, "fsync") for name in ("fsync", "fdatasync")},
+    "fsync": _syncing(posix.fsync),
+    "fdatasync": _syncing(getattr(posix, "fdatasync", posix.fsync)),
     **{name: _changing(name, "truncate") for name in ("truncate", "ftruncate")},
     **{name: _changing(name, "unlink") for name in ("unlink", "remove", "rmdir")},
     "mkdir": _changing("mkdir", "mkdir"),
@@ -226,6 +269,14 @@ class _WatchedFile(io.FileIO):
         super().close()
 
 
+def _buffer_size(file: io.FileIO) -> int:
+    """The one that the real `open` would choose."""
+    block = posix.fstat(file.fileno()).st_blksize
+    if sys.version_info >= (3, 14):
+        return max(min(block, _MAX_BUFFER_SIZE), io.DEFAULT_BUFFER_SIZE)
+    return block if block > 1 else io.DEFAULT_BUFFER_SIZE
+
+
 def _open_file(
     file: Any,
     mode: str = "r",
@@ -246,10 +297,8 @@ def _open_file(
     )
     if buffering == 0:
         return raw
-    status = posix.fstat(raw.fileno())
-    default = status.st_blksize if stat.S_ISREG(status.st_mode) else io.DEFAULT_BUFFER_SIZE
     layer = io.BufferedRandom if "+" in mode else io.BufferedReader if "r" in mode else None
-    buffered = (layer or io.BufferedWriter)(raw, buffering if buffering > 1 else default)
+    buffered = (layer or io.BufferedWriter)(raw, buffering if buffering > 1 else _buffer_size(raw))
     if "b" in mode:
         return buffered
     text = io.TextIOWrapper(buffered, encoding, errors, newline, line_buffering=buffering == 1)

@@ -9,7 +9,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 # Of the standard library, only the modules through which stores reach files, locks and sleep.
-_STANDARD = frozenset({"os", "io", "fcntl", "time", "threading", "tempfile", "sqlite3"})
+_STANDARD = frozenset(
+    {"os", "io", "fcntl", "time", "threading", "tempfile", "sqlite3", "sqlite3.dbapi2"}
+)
 _TOOLS = frozenset(
     {"sessioncheck", "sessionspec", "hypothesis", "pytest", "_pytest", "pluggy", "xdist"}
     | {"execnet", "rich", "click", "attr", "attrs", "pygments", "coverage", "__main__"}

@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator
 from sessioncheck.core.compare import Json
 
 AWAIT = "await"
-#: Another program's calls cannot be seen. It gets a limit on the size of its files, or is killed
-#: once they have changed.
+#: A program that cannot be traced gets a limit on the size of its files, or is killed once they
+#: have changed.
 SIZE_LIMIT, CHANGE = "size-limit", "change"
+#: Starts the kind of a system call, as against a call that Python code makes.
+SYSTEM = "sys."
 
 
 class Cancelled(Exception):
@@ -30,7 +32,7 @@ class Tampering:
         self.fired = False
         self.only_counts = fault is None
         self._fault = fault or {}
-        self._die = die
+        self.die = die
         self._counts: Counter[str] = Counter()
 
     def aims_at(self, call: str) -> bool:
@@ -47,13 +49,12 @@ class Tampering:
     def before(self, call: str, size: int) -> int:
         """May raise. Returns how many of `size` bytes a write is to accept."""
         error, fired = self._fault.get("error", ""), self.fired
+        is_write = call.removeprefix(SYSTEM) == "write"
         if self.strikes(call):
             if error.startswith("short"):
                 return (size + 1) // 2
             self._fail(error)
-        elif fired and (
-            error.endswith("SIGKILL") or (error.endswith("ENOSPC") and call == "write")
-        ):
+        elif fired and (error.endswith("SIGKILL") or (error.endswith("ENOSPC") and is_write)):
             self._fail(error.removeprefix("short+"))
         return size
 
@@ -61,8 +62,8 @@ class Tampering:
         if error != "SIGKILL":
             code = getattr(errno, error)
             raise OSError(code, os.strerror(code))
-        if self._die:
-            self._die()
+        if self.die:
+            self.die()
 
 
 #: By thread, or under None for every thread.

@@ -1,6 +1,7 @@
 """A driver's process, and one request at a time to it."""
 
 import contextlib
+import glob
 import json
 import math
 import os
@@ -14,6 +15,7 @@ from sessioncheck.core.errors import DriverError
 from sessioncheck.targets.errors import RemoteError
 from sessioncheck.targets.stdio.protocol import MAX_LINE_BYTES, VERSION, encode
 from sessioncheck.world.heartbeat import Heartbeat
+from sessioncheck.world.syscalls import tracing
 
 _PATIENCE = 0.05
 _SHOWN = 160
@@ -28,7 +30,7 @@ class Driver:
         self._process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, restore_signals=False
         )
-        self.pid = self._process.pid
+        self.pid, self.is_traced = self._process.pid, tracing.is_active()
         streams = (self._process.stdin, self._process.stdout, self._process.stderr)
         self._input, self._output, self._errors = (s.fileno() for s in streams if s)
         for fd in (self._input, self._errors):
@@ -74,8 +76,9 @@ class Driver:
         """Its id, and those of its descendants: a command may be a shell around the real store."""
         found = [self.pid]
         for pid in found:
-            with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{pid}/children") as listed:
-                found += map(int, listed.read().split())
+            for children in glob.glob(f"/proc/{pid}/task/*/children"):  # any thread may have some
+                with contextlib.suppress(OSError), open(children) as listed:
+                    found += map(int, listed.read().split())
         return found
 
     def _exchange(

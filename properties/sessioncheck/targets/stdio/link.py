@@ -1,4 +1,4 @@
-"""One handle in a driver. Another program's calls cannot be seen, so faults come from outside."""
+"""One handle in a driver, and the faults that strike one from outside where it is not traced."""
 
 import contextlib
 import os
@@ -11,6 +11,7 @@ from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import DriverError
 from sessioncheck.targets.stdio.driver import Driver
 from sessioncheck.world import tamper
+from sessioncheck.world.syscalls import tracing
 
 
 class Pool:
@@ -21,7 +22,11 @@ class Pool:
         self._idle: dict[int, list[Driver]] = {}
 
     def take(self) -> Driver:
-        return self.idle.pop(0) if self.idle else self.start()
+        while self.idle:
+            if (driver := self.idle.pop(0)).is_traced == tracing.is_active():
+                return driver
+            driver.stop()
+        return self.start()
 
     @property
     def idle(self) -> list[Driver]:
@@ -87,18 +92,20 @@ class Link:
             ends = {0, *_sizes(self._directory).values()}
             for candidate in sorted({end + more for end in ends for more in (0, 9)}):
                 limit = candidate if tampering.strikes(tamper.SIZE_LIMIT) else limit
-        family = self._driver.family() if limit is not None else []
+        if limit is None:
+            yield
+            return
         usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-        _limit_file_size(family, (limit or 0, usual[1]))
+        _limit_file_size(self._driver.family(), (limit, usual[1]))
         try:
             yield
         finally:
-            _limit_file_size(family if self._driver.alive else [], usual)
+            _limit_file_size(self._driver.family() if self._driver.alive else [], usual)
 
 
 def _limit_file_size(processes: list[int], limits: tuple[int, int]) -> None:
     for pid in processes:
-        with contextlib.suppress(ProcessLookupError):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
             resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
 
 

@@ -1,0 +1,1 @@
+"""Records and fails the system calls of this process and its children, on Linux."""
