@@ -83,12 +83,14 @@ class RewritesUnseen(WritesUnseen):
     unseen_modes = ("wb",)
 
 
-@pytest.mark.parametrize(
-    ("store", "status"), [(WritesUnseen, "skipped"), (RewritesUnseen, "undecided")]
-)
-def test_a_store_whose_writes_are_not_all_seen_never_passes(store, status):
-    report = at_minimums(store, only=["crash"])
-    assert verdicts(report)["crash"].startswith(status)
+def test_writes_that_python_does_not_make_are_traced():
+    report = at_minimums(WritesUnseen, only=["crash"])
+    assert verdicts(report) == {"crash": "passed"}
+
+
+def test_a_store_whose_writes_are_not_all_seen_never_passes():
+    report = at_minimums(RewritesUnseen, only=["crash"])
+    assert verdicts(report)["crash"].startswith("undecided")
     assert "account for" in report.checks[0].reason
     assert (report.exit_status, report.findings) == (2, [])
 

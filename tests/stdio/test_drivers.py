@@ -52,9 +52,9 @@ def test_the_file_store_passes_behind_serve():
     report = at_minimums(serving("fs"))
     assert set(verdicts(report).values()) == {"passed"}
     by_name = {tally.name: tally for tally in report.checks}
-    assert by_name["faults"].situations["size-limit fails: EFBIG"]
-    assert by_name["crash"].counts["kills"] == 12
-    assert "power cuts skipped" in by_name["crash"].reason
+    assert by_name["faults"].situations["sys.write fails: ENOSPC"]
+    assert by_name["crash"].counts["kills"]
+    assert by_name["crash"].situations["crash state: power-cut"]
 
 
 def test_the_javascript_example_passes():

@@ -42,8 +42,8 @@ CHECKS = (
         concurrency.describe,
         concurrency.doubt,
     ),
-    Check("faults", 2.5, faults.search, faults.skip_reason, faults.describe),
-    Check("crash", 2.5, crash.search, crash.skip_reason, crash.describe),
+    Check("faults", 2.5, faults.search, faults.skip_reason, faults.describe, faults.doubt),
+    Check("crash", 2.5, crash.search, crash.skip_reason, crash.describe, crash.doubt),
     Check("network", 5, network.search, network.skip_reason, network.describe, network.doubt),
     Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe),
 )

@@ -26,7 +26,7 @@ from sessioncheck.engine.probe import check_still_there
 from sessioncheck.engine.result import Result
 from sessioncheck.engine.shrink import is_cut, patience_for
 from sessioncheck.engine.worker import HUNG, Worker
-from sessioncheck.world.faults import FILE_CALLS, is_repeatable, source_of
+from sessioncheck.world.faults import crash_skip_reason, is_repeatable, source_of
 from sessioncheck.world.relay import SERVER
 
 #: How often a trace is run if it does not fail every time, and for how long.
@@ -120,12 +120,14 @@ def _with_the_fault_moved(worker: Worker, steps: Trace) -> Iterator[list[Op]]:
 
 def _skip_reason(steps: Trace, contract: FittedContract[Any]) -> str | None:
     traits, server, flat = contract.traits, contract.target.server, list(in_sequence(steps))
-    for step in flat:
+    for step in [*steps, *flat]:
         if step.get("fault") and (reason := source_of(step["fault"]).skip_reason(traits)):
             return f"the trace has a fault that cannot strike: {reason}"
         if (step.get("fault") or {}).get("call") == SERVER and not (server and server.throwaway):
             return "the trace restarts its server: give --server redis or --server postgres"
-        if "crash" in step and (reason := FILE_CALLS.skip_reason(traits)):
+        if "clock" in step and traits.driver:
+            return "the trace moves the clock, and a driver has its own"
+        if "crash" in step and (reason := crash_skip_reason(traits)):
             return f"the trace has a crash that cannot be simulated: {reason}"
     handles = set(map(handle_of, flat))
     if any(step.get("wire") for step in steps) and not traits.wired:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from sessioncheck.checks import processes
+from sessioncheck.checks import clock, processes
 from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.checks.search import Search
 from sessioncheck.checks.tally import Tally
@@ -41,8 +41,9 @@ def search(search: Search) -> None:
             search.run(steps)
     for steps in search.within(0.8, search.mine(contract.further_scenarios())):
         search.run(steps)
-    for steps in search.within(1.0, traces):
+    for steps in search.within(0.92, traces):
         search.run(steps)
+    clock.search(search)
 
 
 def describe(tally: Tally) -> str:

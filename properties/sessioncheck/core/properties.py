@@ -111,6 +111,23 @@ BATCH_IS_CONTIGUOUS = Property(
     _ASSUMED,
     "implied",
 )
+SURVIVES_CLOCK = Property(
+    "survives-clock",
+    "A clock that stops, goes back or goes forward does not reorder, lose or revive anything.",
+    _SOURCE,
+)
+EXPIRED_STAYS_GONE = Property(
+    "expired-stays-gone", "What has expired never comes back, in whole or in part.", _SOURCE
+)
+NO_EXPIRY = Property("no-expiry", "What is stored stays until it is deleted.", _ASSUMED, "implied")
+CLOCK_IS_NO_ERROR = Property(
+    "clock-is-no-error",
+    "A call does not fail because the clock has stopped or moved.",
+    _ASSUMED,
+    "implied",
+)
+#: Those of every contract that are about the time of day.
+TIMED = (SURVIVES_CLOCK, EXPIRED_STAYS_GONE, NO_EXPIRY, CLOCK_IS_NO_ERROR)
 OVERLAP_IS_NO_ERROR = Property(
     "overlap-is-no-error",
     "A call does not fail because another overlaps it, except by saying that it is busy.",

@@ -32,7 +32,7 @@ UNKNOWN = "unknown"
 #: The outcome of turning down an exotic value, which is fine if nothing changed.
 REFUSED: Outcome = {"error": "refused"}
 
-_ENGINE_KEYS = ("handle", "fault", "crash", "repeat", "growth")
+_ENGINE_KEYS = ("handle", "fault", "crash", "clock", "repeat", "growth")
 #: In the texts of a repeated step, `{n}` is the number of the call, and `{n:04}` the same, padded.
 NUMBER = re.compile(r"\{n(?::(0\d))?\}")
 #: This text stands for the number itself.

@@ -15,6 +15,9 @@ class Traits:
     processes: bool = False
     #: The data is in files, and every change to them is a call that the engine can see.
     calls_are_visible: bool = False
+    #: If not: a tracer can see the system calls that change them, or else why it cannot.
+    calls_are_traced: bool = False
+    not_traced_because: str = ""
     #: What the contract found out about the store, for its own use.
     details: Mapping[str, Json] = attrs.field(factory=dict)
     #: Its methods are coroutines.

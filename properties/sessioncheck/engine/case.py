@@ -28,19 +28,21 @@ from sessioncheck.core.steps import (
 )
 from sessioncheck.engine import bursts
 from sessioncheck.engine.contract import CaseDirectory, History
+from sessioncheck.engine.crashing import Crashing, unaccounted
 from sessioncheck.engine.growth import Growth
 from sessioncheck.engine.handles import KILLED, HandleFailed, Performed
-from sessioncheck.engine.judge import Judge, Objection, Possibility, Undecided
+from sessioncheck.engine.judge import Judge, Objection, Undecided
 from sessioncheck.engine.open_handles import OpenHandles
-from sessioncheck.engine.recovery import crash_during
+from sessioncheck.engine.recovery import Recoveries
 from sessioncheck.engine.result import Result
 from sessioncheck.engine.tasks import run_tasks
+from sessioncheck.engine.timekeeping import Timekeeping
 from sessioncheck.engine.workspace import Workspace
-from sessioncheck.world import disk, interpose, relay
-from sessioncheck.world.faults import is_on_the_wire, is_repeatable, source_of
-from sessioncheck.world.recorder import Recorder
+from sessioncheck.world import clock, interpose, relay
+from sessioncheck.world.faults import is_on_the_wire, is_repeatable, source_of, trace_for
 
 _ROUND_SIZES = (10, 100, 1000)
+_SURVIVES = {"kill": properties.SURVIVES_KILL, "power-cut": properties.SURVIVES_POWER_CUT}
 
 
 class Case:
@@ -56,7 +58,7 @@ class Case:
         self._directory = directory
         #: The single calls that the steps have stood for so far.
         self._calls: list[Op] = []
-        self._recorder: Recorder | None = None
+        self._crashing: Crashing | None = None
         #: Once a fault has struck: the property that anything wrong from then on breaks.
         self._aftermath: Property | None = None
         #: From a concurrent step on, calls are collected here and judged together.
@@ -64,6 +66,7 @@ class Case:
         self._by_task: list[tuple[int, Call[Op, Outcome]]] = []
         self._timeline: list[tuple[int, str]] = []
         self._notes: list[str] = []
+        self._time: Timekeeping | None = None
 
     def run(self, steps: Trace) -> Result:
         try:
@@ -83,7 +86,10 @@ class Case:
         except Undecided as reason:
             self.result.undecided = str(reason)
         finally:
-            interpose.watch.recorder = None
+            if self._crashing:
+                self._crashing.recorder.close()
+            if self._time:
+                self._time.clock.close()
             self.handles.abandon()
         return self.result
 
@@ -91,6 +97,9 @@ class Case:
         """Returns whether the case can go on."""
         self._workspace.heartbeat.at_step(len(self.steps))
         self.steps.append(step)
+        if self._time and "clock" in step:
+            self._time.move(step["clock"], self._calls)
+            self.result.situations[clock.in_words(step["clock"])] += 1
         if step["op"] == "reopen":
             self.result.steps += 1
             if not self._contract.traits.volatile:
@@ -110,13 +119,16 @@ class Case:
     def _prepare(self, steps: Trace) -> None:
         self._workspace.heartbeat.at_step(0)
         flat = list(in_sequence(steps))
+        every = [*steps, *flat]  # a concurrent step may have a crash of its own
         scheduled = any(s.get("schedule", FREE) != FREE and not s.get("wire") for s in steps)
-        if scheduled or any("fault" in step or "crash" in step for step in flat):
+        if scheduled or any("fault" in step or "crash" in step for step in every):
             self.handles.watched = self._workspace.scratch
             interpose.install(self._workspace.scratch)
-        if any("crash" in step for step in flat):
-            self._recorder = Recorder(str(self._directory.path), self._workspace.temporary)
-            interpose.watch.recorder = self._recorder
+            trace_for(every, self._contract.traits)
+        if any("crash" in step for step in every):
+            self._crashing = Crashing(self._workspace, self._directory)
+        if any("clock" in step for step in steps):
+            self._time = Timekeeping(self._contract, self.judge)
         # A process that is forked from this one after a restart must find nothing of the store.
         is_restarted = any(step.get("restart") for step in steps)
         self.handles.open_all({*map(handle_of, flat), *([] if is_restarted else ["A"])})
@@ -171,11 +183,11 @@ class Case:
                 [c._replace(outcome=_failed(c.outcome)) for c in made] if again else made
             )
             return self._run_call(op, again=True) if timed_out and not again else True
+        if self._time and self._time.has_moved:
+            return self._run_by_the_clock(op, self._time)
         contract, state = self._contract, self.judge.state
-        in_flight = self.judge.if_interrupted(op) if "crash" in op else ()
-        if self._recorder and "crash" in op and (path := self._recorder.unaccounted()):
-            raise Undecided(_unaccounted(path, f"before {op['op']}"))
-        start = len(self._recorder.changes) if self._recorder else 0
+        if self._crashing and "crash" in op:
+            self._crashing.before(op, self.judge)
         performed = self._perform(op)
         outcome = _failed(performed.outcome) if again else performed.outcome
         self._note_situations(state, op, outcome)
@@ -193,10 +205,10 @@ class Case:
             return self._run_call(without(op, "fault"), again=True)
         if outcome == KILLED:
             self.judge.reopen(handle_of(op))
-        if self._recorder and (contract.is_external(op) or handle_of(op) in PROCESS_HANDLES):
-            self._recorder.start_again()
-        elif self._recorder and "crash" in op:
-            return self._crash(op, self._recorder, start, in_flight)
+        if self._crashing and (contract.is_external(op) or handle_of(op) in PROCESS_HANDLES):
+            self._crashing.recorder.start_again()
+        elif self._crashing and "crash" in op:
+            return self._note_crash(op, self._crashing.after_call(self._calls, self.judge))
         return True
 
     def _perform(self, op: Op) -> Performed:
@@ -229,6 +241,15 @@ class Case:
                 self._violate(properties.RECONNECTS, found, weaker=properties.RECONNECTS)
         return wire.wait_out(outcome, call)
 
+    def _run_by_the_clock(self, op: Op, time: Timekeeping) -> bool:
+        with time.clock.catching_up():
+            outcome = self.handles.get(handle_of(op)).perform(op).outcome
+        if not (verdict := time.accept(self._calls, outcome)):
+            return True
+        broken, objection, self._notes = verdict
+        self._violate(broken, objection.difference, objection.allowed, objection.breaks)
+        return objection.breaks is not None or objection.difference.kind == WAIVED
+
     def _must_recover(self, op: Op) -> bool:
         if is_on_the_wire(op["fault"]):
             return True
@@ -247,11 +268,12 @@ class Case:
     def _note_fault(self, op: Op, performed: Performed) -> None:
         self.result.calls += performed.calls
         if performed.unaccounted:
-            raise Undecided(_unaccounted(performed.unaccounted, "after a real SIGKILL"))
+            raise Undecided(unaccounted(performed.unaccounted, "after a real SIGKILL"))
         if not performed.faulted:
             return
         fault, failed = op["fault"], is_exception(performed.outcome)
         self.result.faults_fired += 1
+        self.result.faults_surfaced += failed
         if source_of(fault).kills:
             self._aftermath = properties.SURVIVES_KILL
             self.result.situations["real SIGKILL"] += 1
@@ -277,37 +299,24 @@ class Case:
             return properties.RECOVERS_FROM_FAULT
         return self._aftermath or properties.NO_UNEXPECTED_ERROR
 
-    def _crash(
-        self, op: Op, recorder: Recorder, start: int, in_flight: Sequence[Possibility]
-    ) -> bool:
-        if path := recorder.unaccounted():
-            raise Undecided(_unaccounted(path, f"after {op['op']}"))
-        interpose.watch.recorder = None
-        power_cut = op["crash"] == "power-cut"
-        disks = (disk.after_power_cut if power_cut else disk.after_kill)(recorder.changes, start)
-        # A crash after the last change may come after the acknowledgement, too.
-        finished = len(recorder.changes)
-        crashes = ((tree, made == finished) for made, tree in disks)
-        tried, failure = crash_during(
-            self._workspace,
-            self._directory,
-            self._calls,
-            crashes,
-            in_flight=in_flight,
-            acknowledged=self.judge.possible,
-            whole=disk.build(recorder.changes),
-        )
-        interpose.watch.recorder = recorder
-        self.result.crash_states += tried
-        self.result.situations[f"crash state: {op['crash']}"] += tried
-        if failure:
-            self._notes += failure.notes
-            survives = properties.SURVIVES_POWER_CUT if power_cut else properties.SURVIVES_KILL
-            self._violate(survives, failure.difference)
-        return failure is None
+    def _note_crash(self, step: Op, recoveries: Recoveries | None) -> bool:
+        """Returns whether the case can go on."""
+        if recoveries is None:
+            return True
+        self.result.crash_states += recoveries.situations.total()
+        self.result.situations.update(recoveries.situations)
+        notes = self._notes
+        for failure in recoveries.failures.values():
+            self._notes = [*notes, *failure.notes]
+            broken = failure.breaks or _SURVIVES[step["crash"]]
+            self._violate(broken, failure.difference, weaker=failure.breaks)
+        self._notes = notes
+        return not recoveries.failures
 
     def _run_tasks(self, step: Op) -> None:
         programs = [self._contract.calls_in(task["ops"]) for task in step["tasks"]]
+        if self._crashing and "crash" in step:
+            self._crashing.before(step, self.judge)
         ran = run_tasks(programs, step, self.handles, self._workspace)
         calls = [call for made in ran.calls for call in made]
         self._calls += [op for program in programs for op in program]
@@ -329,6 +338,8 @@ class Case:
             who = "processes" if apart else "tasks" if on_one_loop else "threads"
             how = "a real" if step["schedule"] == FREE else "a scheduled"
             self.result.situations[f"{how} overlap of {who}"] += 1
+        if self._crashing and "crash" in step:
+            self._note_crash(step, self._crashing.after_tasks(step, self._calls, calls))
 
     def _judge_history(self) -> None:
         if self._history and any(step.get("burst") for step in self.steps):
@@ -395,7 +406,3 @@ def _timed_out(outcome: Outcome) -> bool:
 
 def _failed(outcome: Outcome) -> Outcome:
     return outcome | {"error": RAISED} if _timed_out(outcome) else outcome
-
-
-def _unaccounted(path: str, when: str) -> str:
-    return f"{when}, the recorded calls do not account for {path!r} on disk"

@@ -24,7 +24,7 @@ from sessioncheck.core.steps import RAISED, Op, Outcome, Trace
 from sessioncheck.engine import starting
 from sessioncheck.engine.contract import Adapter, CaseDirectory, FittedContract
 from sessioncheck.world import awaits, disk, interpose, locks
-from sessioncheck.world.faults import injected, source_of
+from sessioncheck.world.faults import SYSTEM_KILLS, injected, source_of, trace_for
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Process
 from sessioncheck.world.recorder import Recorder, first_mismatch, read_tree
@@ -60,7 +60,7 @@ class HandleFailed(Exception):
 
 class LocalHandle:
     def __init__(self, contract: FittedContract[Any], directory: CaseDirectory) -> None:
-        self._directory = directory
+        self._directory, self._traits = directory, contract.traits
         if contract.traits.awaits:
             awaits.start_loop()
         with _as_handle_failure("opening"):
@@ -69,6 +69,7 @@ class LocalHandle:
     def perform(self, op: Op, die: Callable[[], None] | None = None) -> Performed:
         if "fault" not in op:
             return Performed(self.adapter.perform(op), [], False)
+        trace_for([op], self._traits)
         with injected(op["fault"], None, die) as tampering:
             return Performed(self.adapter.perform(op), tampering.calls, tampering.fired)
 
@@ -163,7 +164,12 @@ class RemoteHandle:
         self._ask("open", str(directory.path), directory.nonce, directory.url, watched)
 
     def perform(self, op: Op) -> Performed:
-        answer = self._ask("perform", op)
+        try:
+            answer = self._ask("perform", op)
+        except HandleFailed:
+            if op.get("fault") and source_of(op["fault"]) is SYSTEM_KILLS:  # by its tracer
+                return Performed(KILLED, [], True)
+            raise
         if isinstance(answer, Performed):
             return answer
         # The child sent the disk that its recorder expects a kill to leave, and is killing itself.

@@ -83,6 +83,8 @@ class Judge:
             ]
 
     def reopen(self, *handles: str) -> None:
+        # A write that is still pending may have landed while the handle was open.
+        self.possible = _distinct(later for now in self.possible for later in self._landed(now))
         for handle in handles:
             reopened = (
                 p.then(Left(self._contract.reopened(p.state, handle))) for p in self.possible

@@ -17,6 +17,7 @@ from sessioncheck.engine.handles import HandleFailed, LocalHandle, RemoteHandle,
 from sessioncheck.engine.importable import Importable
 from sessioncheck.engine.starting import Finder
 from sessioncheck.engine.template import Template
+from sessioncheck.engine.traceability import with_tracing
 from sessioncheck.engine.wire import Wire
 from sessioncheck.engine.worker import HUNG, Worker, WorkerLost
 from sessioncheck.engine.workspace import Workspace
@@ -111,7 +112,7 @@ def _look(
             problem = "; ".join([*notes, *filter(None, [starting.lost_threads(contract)])])
             raise (_Hangs if lost.status is None else CannotCheck)(problem) from None
         try:
-            contract = fitted(worker.ask(_find_traits))
+            contract = fitted(with_tracing(worker.ask(_find_traits), worker))
         except WorkerLost:  # a finding, which the checks will make
             return _Look(contract, is_sound=False)
     is_sound = target.volatile or target.in_memory or contract.traits.processes

@@ -24,5 +24,7 @@ class Result:
     exact: bool = True
     crash_states: int = 0
     faults_fired: int = 0
+    #: Those of them that made a call fail.
+    faults_surfaced: int = 0
     #: The worker hung or died, and has been replaced.
     lost_worker: bool = False

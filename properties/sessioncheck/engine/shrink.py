@@ -29,6 +29,8 @@ from sessioncheck.engine.result import Result
 from sessioncheck.engine.validation import validate
 from sessioncheck.engine.worker import HUNG, Worker
 from sessioncheck.spec.simpler import cuts, simpler_json
+from sessioncheck.world import clock
+from sessioncheck.world.crashes import ROLLED_BACK
 from sessioncheck.world.faults import is_on_the_wire, is_repeatable
 
 _HANG_SECONDS = 0.2  # enough to guess that a candidate hangs; the result is confirmed in full
@@ -155,13 +157,16 @@ class _Shrinker:
     def _drop_the_machinery(self) -> None:
         """A bug that needs no fault, crash or race should not be reported as one that does."""
         steps = self._best.steps
-        plain = [without(step, "fault", "crash") for step in in_sequence(steps)]
+        plain = [without(step, "fault", "crash", "clock") for step in in_sequence(steps)]
         if plain == steps:
             return
         if "crash" in steps[-1]:
             plain += self._contract.audit(operations(plain), thorough=False)
         found = self._run(plain).violations
-        alike = [v for v in found if v.difference.kind == self._best.difference.kind]
+        kind = self._best.difference.kind
+        alike = [
+            v for v in found if v.difference.kind == kind or (kind == ROLLED_BACK and not v.excused)
+        ]
         # After a wrong answer to a write the trace shows nothing more, whatever its kind.
         self._best = next(iter(alike or [v for v in found if self._ends_in_write(v)]), self._best)
 
@@ -224,7 +229,11 @@ class _Shrinker:
         if step["op"] == "concurrently":
             yield from self._simpler_tasks(step)
             return
-        yield from ([without(step, key)] for key in ("crash", "fault", "handle") if key in step)
+        yield from (
+            [without(step, key)] for key in ("crash", "fault", "clock", "handle") if key in step
+        )
+        if "clock" in step:
+            yield from ([step | {"clock": move}] for move in clock.shorter(step["clock"]))
         if handle_of(step) not in LOCAL_HANDLES:
             yield [on("B", step)]
         if "repeat" in step:

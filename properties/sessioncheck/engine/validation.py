@@ -15,6 +15,7 @@ from sessioncheck.core.steps import (
     numbered,
 )
 from sessioncheck.engine.contract import FittedContract
+from sessioncheck.world import clock
 from sessioncheck.world.faults import source_of
 
 _MAX_TASKS = 16
@@ -34,6 +35,8 @@ def validate(step: object, contract: FittedContract[Any]) -> None:
         raise ValueError('"crash" must be "kill" or "power-cut", on handle A or B')
     if step.get("fault") is not None:  # a null fault only counts the calls
         source_of(step["fault"]).check_handle(handle_of(step))
+    if "clock" in step:
+        clock.check_move(step["clock"])
     if "repeat" in step:
         if type(step["repeat"]) is not int or not 1 <= step["repeat"] <= _MAX_REPEATS:
             raise ValueError(f'"repeat" must be from 1 to {_MAX_REPEATS:,}')
@@ -44,6 +47,8 @@ def validate(step: object, contract: FittedContract[Any]) -> None:
 
 def _validate_tasks(step: Op, contract: FittedContract[Any]) -> None:
     tasks, schedule = step.get("tasks"), step.get("schedule")
+    if step.get("crash", CRASHES[0]) not in CRASHES:
+        raise ValueError('"crash" must be "kill" or "power-cut"')
     if not isinstance(tasks, list) or not 1 <= len(tasks) <= _MAX_TASKS:
         raise ValueError(f'"tasks" must be a list of 1 to {_MAX_TASKS}')
     for task in tasks:
@@ -51,6 +56,8 @@ def _validate_tasks(step: Op, contract: FittedContract[Any]) -> None:
             case {"handle": str(handle), "ops": [_, *_] as ops}:
                 for op in ops:
                     validate(op | {"handle": handle} if isinstance(op, dict) else op, contract)
+                    if "crash" in step and handle not in LOCAL_HANDLES:
+                        raise ValueError('a "crash" needs its tasks on handles A and B')
                     if not is_operation(op) or "crash" in op:
                         raise ValueError("a task holds plain operations only")
             case _:

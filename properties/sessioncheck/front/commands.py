@@ -17,7 +17,7 @@ from sessioncheck.checks.run import Options, Report, run_checks
 from sessioncheck.contracts import fit
 from sessioncheck.core import defaults, waivers
 from sessioncheck.core.errors import CannotCheck, harmless
-from sessioncheck.core.properties import DEPLOYED, GENERAL, LEVELS, Level
+from sessioncheck.core.properties import DEPLOYED, GENERAL, LEVELS, TIMED, Level
 from sessioncheck.engine import traces
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.front import differential
@@ -168,7 +168,7 @@ def _replay_traces(
 
 
 def list_properties(contract: str) -> int:
-    for listed in (*contracts.find(contract).properties, *GENERAL, *DEPLOYED):
+    for listed in (*contracts.find(contract).properties, *GENERAL, *DEPLOYED, *TIMED):
         echo(f"{listed.name}  ({listed.level}; {listed.source})")
         echo(textwrap.fill(listed.sentence, 96, initial_indent="    ", subsequent_indent="    "))
     return 0

@@ -26,6 +26,7 @@ from sessioncheck.core.steps import (
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.findings import Finding
 from sessioncheck.engine.traces import script_beside
+from sessioncheck.world import clock
 from sessioncheck.world.relay import REQUEST, SERVER
 
 _MAX_IN_FULL = 3
@@ -166,6 +167,8 @@ def call_text(op: Op) -> str:
     text = f"{op['op']}({', '.join(fields)})"
     if "repeat" in op:
         text += f"  for each n below {op['repeat']:,}"
+    if "clock" in op:
+        text += f"  <- first {clock.in_words(op['clock'])}"
     if fault := op.get("fault"):
         after = f" after a {fault['after']}" if "after" in fault else ""
         place = {REQUEST: f"request {fault['nth']}", SERVER: "the server"}.get(fault["call"])
