@@ -113,20 +113,24 @@ class Tracer:
             if not (self._is_armed or is_recorded or call.kind == "fsync"):
                 return False
             is_inside = call.path.startswith(self._root) or call.old_path.startswith(self._root)
-            return is_inside and not is_shared_memory(call.path) and not call.may_wait_for_another()
+            return is_inside and not is_shared_memory(call.path)
         except (OSError, OverflowError):  # a bad descriptor or address, as the kernel will say
             return False
 
     def _carry_out(self, call: SystemCall) -> None:
+        is_recorded = call.changes_the_disk() and bool(self._recorders_of(call))
+        is_sync = call.kind in ("fsync", "sync")
+        if not (self._is_armed or is_recorded or is_sync) or call.may_wait_for_another():
+            return None
         size = call.size()
         try:
             accepted = self._tamper_with(call, size)
         except OSError as fault:
             return call.thread.change(NO_CALL, result=-(fault.errno or 0))
-        if call.kind in ("fsync", "sync"):  # crashes are simulated, so a real sync only costs time
+        if is_sync:  # crashes are simulated, so a real sync only costs time
             call.thread.change(NO_CALL, result=0)
             self._record(call, 0)
-        elif accepted < size or (self._recorders and call.changes_the_disk()):
+        elif accepted < size or is_recorded:
             if accepted < size:
                 call.thread.change(*call.shortened(accepted))
             result = self._see_through(call.thread)
@@ -160,13 +164,20 @@ class Tracer:
         raise ProcessLookupError
 
     def _record(self, call: SystemCall, result: int) -> None:
-        for recorder in self._recorders.values():
+        for recorder in self._recorders_of(call):
             # What is missed here shows when the recording is compared with the disk.
             with contextlib.suppress(OSError):
                 if call.kind == "sync":
                     recorder.sync_everything()
-                elif recorder.covers(call.path) or recorder.covers(call.old_path):
+                else:
                     call.tell(recorder, result)
+
+    def _recorders_of(self, call: SystemCall) -> list[Recorder]:
+        return [
+            recorder
+            for recorder in self._recorders.values()
+            if call.kind == "sync" or recorder.covers(call.path) or recorder.covers(call.old_path)
+        ]
 
 
 def _next_event() -> tuple[int, int]:
