@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.steps import RAISED, Op, Outcome, Trace, is_exception
+from sessioncheck.engine import reopening
 from sessioncheck.engine.contract import CaseDirectory, History
 from sessioncheck.engine.judge import Judge, Possibility, Undecided
 from sessioncheck.engine.recovery import Crashed, Recoveries, contrast, start_recording
 from sessioncheck.engine.workspace import Workspace
 from sessioncheck.world import crashes, disk
+from sessioncheck.world.syscalls import tracing
 
 _CUT_OFF: Outcome = {"error": RAISED, "exception": "the crash"}
 
@@ -19,6 +21,9 @@ class Crashing:
     """`before` goes before a step that has a `crash`, and one of the `after` methods after it."""
 
     def __init__(self, workspace: Workspace, directory: CaseDirectory) -> None:
+        if workspace.contract.traits.calls_are_traced:
+            reopening.start_helper(workspace)
+            tracing.start(workspace.scratch)
         self.recorder = start_recording(workspace, directory)
         self._workspace = workspace
         self._contract = workspace.contract

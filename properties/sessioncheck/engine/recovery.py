@@ -18,6 +18,7 @@ from sessioncheck.core.steps import (
     Trace,
     bare,
 )
+from sessioncheck.engine import reopening
 from sessioncheck.engine.contract import CaseDirectory
 from sessioncheck.engine.handles import HandleFailed, LocalHandle
 from sessioncheck.engine.judge import Judge, Possibility
@@ -25,14 +26,14 @@ from sessioncheck.engine.workspace import Workspace
 from sessioncheck.world import crashes
 from sessioncheck.world.crashes import ROLLED_BACK
 from sessioncheck.world.databases import PAGE
-from sessioncheck.world.disk import Change, Tree, materialise
+from sessioncheck.world.disk import Tree
 from sessioncheck.world.interpose import InterposedRecorder
 from sessioncheck.world.syscalls.tracing import TracedRecorder
 
 _DAMAGED = "the store is damaged: it never was in a state that gives these answers"
 _WHOLE = "the store has fallen back to an earlier state, and is whole"
 _MAX_FILES_SHOWN = 4
-_MAX_SECOND_CRASHES = 16
+_MAX_RECOVERIES_CRASHED, _MAX_SECOND_CRASHES = 8, 16
 _MAX_EARLIER_CALLS = 20
 
 
@@ -79,68 +80,73 @@ class Recoveries:
         writes = contract.follow_up(bare(calls[-1]))
         self._reads = contract.audit(calls, thorough=False)
         self._script = [*self._reads, *writes, *contract.audit(writes, thorough=False)]
-        #: The disks that opening and reading changed, each with those changes and where they start.
-        self._repairs: list[tuple[Crashed, list[Change], int]] = []
 
-    def run(self, disks: Sequence[Crashed]) -> None:
+    def run(self, disks: list[Crashed]) -> None:
         """Tries each disk, and then some that a second crash leaves, until one is damaged."""
+        sound = []
         for crashed in disks:
             self.situations[f"crash state: {self._crash}"] += 1
-            if not self._try(crashed):
+            if (failure := self._try(crashed)) is None:
+                sound.append(crashed)
+            elif failure.is_damage():
                 return
-        for crashed in self._crashed_again({crashed.tree for crashed in disks}):
+        for crashed in self._crashed_again(sound, {crashed.tree for crashed in disks}):
             self.situations[f"crash state: {self._crash} during recovery"] += 1
-            if not self._try(crashed):
+            if (failure := self._try(crashed)) and failure.is_damage():
                 return
 
-    def _try(self, crashed: Crashed) -> bool:
-        notes = crashed.notes()
-        self._workspace.heartbeat.start_round()
-        self._workspace.heartbeat.note(notes)
-        with self._workspace.new_directory(like=self._directory) as copy:
-            materialise(crashed.tree, str(copy.path))
-            try:
-                failure = self._recover(copy, crashed)
-            except HandleFailed as error:
-                actual = {"error": RAISED, "exception": str(error)}
-                found = Difference("", {"ok": None}, actual, "will not open")
-                failure = Failure(found, ["then: reopen", _DAMAGED])
+    def _try(self, crashed: Crashed) -> Failure | None:
+        notes = self._announce(crashed)
+        verdict = _Verdict(self._judge(crashed.allowed), lambda: self._judge(self._earlier))
+        outcomes = reopening.outcomes(self._workspace, self._directory, crashed.tree, self._script)
+        done = ["reopen"]
+        try:
+            with contextlib.closing(outcomes):
+                for outcome, op in zip(outcomes, self._script, strict=True):
+                    if not verdict.accept(op, outcome, done):
+                        break
+                    if not self._contract.is_read(op):
+                        done.append(op["op"])
+            failure = verdict.failure
+        except HandleFailed as error:
+            actual = {"error": RAISED, "exception": str(error)}
+            found = Difference("", {"ok": None}, actual, "will not open")
+            failure = Failure(found, ["then: reopen", _DAMAGED])
         if failure:
             failure = failure._replace(notes=notes + failure.notes)
             self.failures.setdefault((failure.breaks, failure.difference.kind), failure)
-        return not (failure and failure.is_damage())
+        return failure
 
-    def _recover(self, directory: CaseDirectory, crashed: Crashed) -> Failure | None:
-        with contextlib.ExitStack() as cleanup:
-            recording = cleanup.enter_context(contextlib.ExitStack())
-            recorder = start_recording(self._workspace, directory)
-            recording.callback(recorder.close)
-            start = len(recorder.so_far().changes)
-            handle = LocalHandle(self._contract, directory)
-            cleanup.callback(handle.close)
-            verdict = _Verdict(self._judge(crashed.allowed), lambda: self._judge(self._earlier))
-            for index, op in enumerate(self._script):
-                if index == len(self._reads) and not verdict.failure:
-                    changes = recorder.so_far().changes
-                    if len(changes) > start and not recorder.unaccounted():
-                        self._repairs.append((crashed, changes, start))
-                    if isinstance(recorder, TracedRecorder):  # which slows each call
-                        recording.close()
-                self._workspace.heartbeat.beat()
-                writes = [o["op"] for o in self._script[:index] if not self._contract.is_read(o)]
-                if not verdict.accept(op, handle.perform(op).outcome, ["reopen", *writes]):
-                    break
-            return verdict.failure
-
-    def _crashed_again(self, seen: set[Tree]) -> list[Crashed]:
-        """An even sample of the disks that a crash in one of those repairs can leave."""
+    def _crashed_again(self, disks: list[Crashed], seen: set[Tree]) -> list[Crashed]:
+        """An even sample of what a crash can leave while the store is opened and read on these."""
         again: dict[Tree, Crashed] = {}
-        for first, changes, start in crashes.spread(self._repairs, _MAX_SECOND_CRASHES):
-            for _, tree in crashes.MODELS[self._crash](changes, start):
+        for first in crashes.spread(disks, _MAX_RECOVERIES_CRASHED):
+            for tree in self._left_by_a_recovery(first):
                 if tree not in seen:
                     notes = functools.partial(_second_notes, first, tree)
                     again.setdefault(tree, Crashed(tree, first.allowed, notes))
         return crashes.spread(list(again.values()), _MAX_SECOND_CRASHES)
+
+    def _left_by_a_recovery(self, first: Crashed) -> list[Tree]:
+        self._announce(first)
+        with (
+            reopening.copy_of(self._workspace, self._directory, first.tree) as copy,
+            contextlib.closing(start_recording(self._workspace, copy)) as recorder,
+        ):
+            start = len(recorder.so_far().changes)
+            with contextlib.closing(LocalHandle(self._contract, copy)) as handle:
+                for op in self._reads:
+                    handle.perform(op)
+                changes, unaccounted = recorder.so_far().changes, recorder.unaccounted()
+        if unaccounted or len(changes) == start:
+            return []
+        return [tree for _, tree in crashes.MODELS[self._crash](changes, start)]
+
+    def _announce(self, crashed: Crashed) -> list[str]:
+        notes = crashed.notes()
+        self._workspace.heartbeat.start_round()
+        self._workspace.heartbeat.note(notes)
+        return notes
 
     def _judge(self, states: Sequence[Possibility]) -> Judge:
         judge = Judge(self._contract, states)

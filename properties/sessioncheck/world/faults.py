@@ -259,11 +259,9 @@ def injected(
 
 
 def trace_for(steps: Trace, traits: Traits) -> None:
-    """Starts a tracer if the steps need one. It watches what the interposer does."""
+    """Starts a tracer if the steps' faults need one. It watches what the interposer does."""
     faults = [step["fault"] for step in steps if "fault" in step]
-    is_needed = any("crash" in step for step in steps) or any(
-        fault is None or isinstance(source_of(fault), SystemCalls) for fault in faults
-    )
+    is_needed = any(fault is None or isinstance(source_of(fault), SystemCalls) for fault in faults)
     if is_needed and traits.calls_are_traced and interpose.watch.root:
         tracing.start(interpose.watch.root)
 

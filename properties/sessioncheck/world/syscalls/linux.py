@@ -63,6 +63,15 @@ def allow_tracer(pid: int) -> None:
 
 def stop_at(numbers: Collection[int]) -> None:
     """From now on these calls wait for the tracer, in every thread and child of this process."""
+    _filter(numbers, _TRACE)
+
+
+def pass_over(numbers: Collection[int]) -> None:
+    """As `stop_at`, but they do nothing and succeed, with no tracer."""
+    _filter(numbers, _ERRNO)
+
+
+def _filter(numbers: Collection[int], action: int) -> None:
     program = [
         (_LOAD, 0, 0, 4),
         (_JUMP_IF_EQUAL, 1, 0, processor().audit_arch),
@@ -73,7 +82,7 @@ def stop_at(numbers: Collection[int]) -> None:
         (_RETURN, 0, 0, _ERRNO | errno.ENOSYS),
     ]
     for number in numbers:
-        program += [(_JUMP_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, _TRACE)]
+        program += [(_JUMP_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, action)]
     program.append((_RETURN, 0, 0, _ALLOW))
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
     header = ctypes.create_string_buffer(struct.pack("HP", len(program), ctypes.addressof(code)))

@@ -36,6 +36,11 @@ def start(root: str) -> None:
     _is_active = True
 
 
+def pass_over_syncs() -> None:
+    """For a process that records nothing, and so need not wait for a real disk."""
+    linux.pass_over([n for n, call in signatures().items() if call.kind in ("fsync", "sync")])
+
+
 class TracedRecorder:
     """Stands for a `Recorder` in the tracer."""
 
