@@ -25,6 +25,8 @@ class Transcripts:
     unsettled: frozenset[Key] = frozenset()
     #: Every uuid that was ever appended, so that most appends need not look for theirs.
     uuids: frozenset[str] = field(default=frozenset(), eq=False)
+    #: Every key that was ever appended to or deleted.
+    named: frozenset[Key] = field(default=frozenset(), eq=False)
 
     def __getitem__(self, key: Key) -> list[Json]:
         return [entry.data for entry in self.entries.get(key, ())]
@@ -34,12 +36,12 @@ class Transcripts:
 
     def extended(self, key: Key, values: list[Json]) -> "Transcripts":
         longer = self.holding(key, (*self.entries.get(key, ()), *map(Entry, values)))
-        return evolve(longer, uuids=self.uuids | _uuids(values))
+        return evolve(longer, uuids=self.uuids | _uuids(values), named=self.named | {key})
 
     def without(self, keys: Iterable[Key]) -> "Transcripts":
         gone = set(keys)
         kept = {key: entries for key, entries in self.entries.items() if key not in gone}
-        return evolve(self, entries=kept, unsettled=self.unsettled - gone)
+        return evolve(self, entries=kept, unsettled=self.unsettled - gone, named=self.named | gone)
 
     def unsettling(self, key: Key) -> "Transcripts":
         return evolve(self, unsettled=self.unsettled | {key})

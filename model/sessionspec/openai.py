@@ -4,13 +4,14 @@ A session maps each branch to its items. A deleted branch maps to None: its name
 A read yields each allowed answer, and a write each answer with the session that it leaves.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from sessionspec.values import Error, Json, Weaker
 
 MAIN = "main"
 REJECTED = Error("rejected")
+_UNSTORABLE = {"role": "user", "content": "a", "unserialisable": {"$unserialisable": True}}
 
 Session: TypeAlias = Mapping[str, tuple[Json, ...] | None]
 Results: TypeAlias = Iterator[tuple[Json, Session]]
@@ -44,6 +45,24 @@ def pop_item(session: Session, branch: str) -> Results:
 
 def clear_session(session: Session) -> Results:
     yield None, {branch: None if items is None else () for branch, items in session.items()}
+
+
+def run_compaction(
+    session: Session, failing: str | None = None, meanwhile: Sequence[Json] = ()
+) -> Results:
+    """A summary takes the place of exactly the items that it counts, or else nothing changes."""
+    items = session[MAIN] or ()
+    histories: list[tuple[Json, ...]] = [(*items, *meanwhile)]
+    summaries = [(_summary(len(items)), *meanwhile), (_summary(len(items) + len(meanwhile)),)]
+    if failing is None:
+        histories = summaries + histories
+    elif failing == "rewrite":  # a store that takes what is not JSON may keep it, or leave it out
+        histories += summaries + [(_UNSTORABLE, *history) for history in summaries]
+    return ((None, {**session, MAIN: history}) for history in histories)
+
+
+def _summary(count: int) -> Json:
+    return {"type": "compaction", "encrypted_content": f"{count} items"}
 
 
 def create_branch(

@@ -3,6 +3,16 @@
 import asyncio
 import contextlib
 import functools
+from decimal import Decimal
+
+from tests.correct.storage import rewritten
+
+
+def as_in_jsonb(value):
+    def number(x):
+        return int(Decimal(repr(x))) if "e+" in repr(x) else x + 0.0
+
+    return rewritten(value, float, number)
 
 
 class FailsOnOverlap:

@@ -1,15 +1,25 @@
 """Factories for google-adk's own services."""
 
-from google.adk.sessions import DatabaseSessionService, InMemorySessionService
+from google.adk.memory import InMemoryMemoryService, SqliteMemoryService
+from google.adk.sessions import (
+    BufferedSessionService,
+    DatabaseSessionService,
+    InMemorySessionService,
+)
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 
 
 def in_memory(directory):
-    return InMemorySessionService()
+    return InMemorySessionService(), InMemoryMemoryService()
 
 
 def sqlite(directory):
-    return SqliteSessionService(str(directory / "sessions.db"))
+    memory = SqliteMemoryService(directory / "memory.db")
+    return SqliteSessionService(str(directory / "sessions.db")), memory
+
+
+def buffered(directory):
+    return BufferedSessionService(SqliteSessionService(str(directory / "sessions.db")))
 
 
 def database(directory):

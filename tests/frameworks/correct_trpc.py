@@ -55,7 +55,22 @@ class Sessions(BaseSessionService):
 
     async def update_session(self, session):
         self.check(session)
+        self.summarise_orphans(session)
         self.put(session, {})
+
+    def summarise_orphans(self, session):
+        """A result whose call has just gone to the history goes there too."""
+
+        def ids(events, kind):
+            return {part.id for event in events for part in getattr(event, f"get_{kind}")()}
+
+        stored = self.stored[session.app_name, session.user_id, session.id]
+        replaced = session.historical_events[len(stored.historical_events) :]
+        while ids(replaced, "function_calls") & (
+            ids(session.events, "function_responses") - ids(session.events, "function_calls")
+        ):
+            replaced.append(session.events.pop(1))
+            session.historical_events.append(replaced[-1])
 
     async def get_session_summary(self, session):
         texts = [event.get_text() for event in session.events if event.is_summary_event()]

@@ -4,6 +4,7 @@ With a server in `REDIS_URL`, `python -m tests.frameworks.known` saves their tra
 """
 
 from sessioncheck.core import defaults
+from sessioncheck.engine import fitting
 from sessioncheck.engine.findings import Finding
 from sessioncheck.engine.worker import Worker
 from tests.hunting import bound
@@ -11,7 +12,7 @@ from tests.service.regenerate import save
 
 _EVERY_TRPC = {
     *("retry-stored-once", "temp-not-stored", "deleted-stays-gone", "memory-ids-with-separators"),
-    *("stale-rewrite-loses-nothing", "stale-session-revives-nothing"),
+    *("stale-rewrite-loses-nothing", "stale-session-revives-nothing", "summary-keeps-pairs"),
 }
 _TRPC_REDIS = _EVERY_TRPC | {
     *("shared-state", "stale-append-loses-nothing", "failed-write-is-absent"),
@@ -39,7 +40,11 @@ def fitted(contract, factory):
 
 def violations(contract, traces):
     with Worker(contract, defaults.TIMEOUT) as worker:
-        return [violation for steps in traces for violation in worker.run(steps).violations]
+        return [
+            violation
+            for steps in traces
+            for violation in worker.run(fitting.fitted(steps, contract)).violations
+        ]
 
 
 def swept(contract):

@@ -1,18 +1,30 @@
 """The contracts find the known bugs of the pinned releases, and nothing in a correct service."""
 
 import contextlib
+import datetime
 import functools
+import json
 
 import pytest
-from google.adk.sessions import InMemorySessionService
+from google.adk.memory import InMemoryMemoryService
+from google.adk.sessions import (
+    BaseSessionService,
+    BufferedSessionService,
+    BufferedSessionServiceConfig,
+    InMemorySessionService,
+)
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from redis import DataError
 from trpc_agent_sdk import sessions
 
+from sessioncheck import contracts
 from sessioncheck.contracts.service.steps import At, said
 from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.traits import Traits
 from sessioncheck.engine import traces
 from sessioncheck.engine.contract import CaseDirectory
+from sessioncheck.targets.loading import load
 from tests.broken.catalogue import Subject
 from tests.frameworks import adk_targets, correct_trpc, known, trpc_targets
 from tests.hunting import at_minimums, bound, hunt, verdicts, violated
@@ -128,6 +140,54 @@ def test_what_only_adk_promises_is_checked(service, broken):
     assert hunt(Subject("", "", "adk", "sequential", broken, "must", (), target, defaults.TIMEOUT))
 
 
+class OverridesWithALoop(InMemorySessionService):
+    async def append_event(self, session, event):
+        json.dumps(event.actions.state_delta)
+        return await super().append_event(session, event)
+
+    async def append_events(self, session, events):
+        return [await self.append_event(session, event) for event in events]
+
+
+class FlushesNoSingleSession(BufferedSessionService):
+    def __init__(self, directory):
+        late = BufferedSessionServiceConfig(max_write_delay=datetime.timedelta(seconds=1))
+        super().__init__(SqliteSessionService(str(directory / "db")), config=late)
+
+    async def flush_session(self, **ids):
+        pass
+
+
+class RemembersForTheWholeApp(InMemoryMemoryService):
+    async def add_session_to_memory(self, session):
+        await super().add_session_to_memory(session.model_copy(update={"user_id": ""}))
+
+    async def search_memory(self, *, app_name, user_id, query):
+        return await super().search_memory(app_name=app_name, user_id="", query=query)
+
+
+@pytest.mark.parametrize(
+    ("factory", "volatile", "broken"),
+    [
+        (lambda directory: OverridesWithALoop(), True, "append-events"),
+        (FlushesNoSingleSession, False, "flush-session"),
+        (
+            lambda _: (InMemorySessionService(), RemembersForTheWholeApp()),
+            True,
+            "memory-is-private",
+        ),
+    ],
+)
+def test_adks_batches_flushes_and_memories_are_checked(factory, volatile, broken):
+    assert broken in known.swept(bound(factory, "adk", volatile=volatile))
+
+
+def test_an_adk_that_is_too_old_is_told_so_by_version(monkeypatch):
+    monkeypatch.delattr(BaseSessionService, "flush")
+    with pytest.raises(CannotCheck, match=r"google-adk 2\.17\.1 is too old"):
+        contracts.find("adk")(load(adk_targets.in_memory), Traits())
+
+
 def test_settings_that_change_what_a_read_returns_are_pinned():
     def forgetful(directory):
         config = sessions.SessionServiceConfig(max_events=1, event_ttl_seconds=5)
@@ -136,7 +196,7 @@ def test_settings_that_change_what_a_read_returns_are_pinned():
     contract, at = bound(forgetful, "trpc", volatile=True), At()
     steps = [at.create(), *(at.append(said(n, at=n)) for n in (1, 2, 3)), at.summarise(2)]
     assert violated(contract, [*steps, at.op("read_events"), at.op("read_history")]) == []
-    assert contract.skip_reason(at.op("store_memory")) == "the factory returns no memory service"
+    assert contract.traits.lacks["store_memory"] == "the factory returns no memory service"
 
 
 def test_both_services_of_a_pair_are_closed(tmp_path):

@@ -13,6 +13,8 @@ from tests.hunting import at_minimums
     ("factory", "check", "broken"),
     [
         ("advanced", "sequential", "branches"),
+        ("compacting", "sequential", "failed-compaction"),
+        ("compacting", "sequential", "add-during-compaction"),
         ("advanced", "concurrency", "linearizable"),
         ("alchemy", "concurrency", "linearizable"),
     ],

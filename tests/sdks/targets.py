@@ -2,12 +2,16 @@
 
 import contextlib
 
-from agents import SQLiteSession
+from agents import OpenAIResponsesCompactionSession, SQLiteSession
 from agents.extensions.memory import AdvancedSQLiteSession, SQLAlchemySession
 
 
 def sqlite(directory, session_id):
     return SQLiteSession(session_id, directory / "sessions.db")
+
+
+def compacting(directory, session_id):
+    return OpenAIResponsesCompactionSession(session_id, sqlite(directory, session_id))
 
 
 def advanced(directory, session_id):

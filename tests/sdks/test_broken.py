@@ -12,6 +12,7 @@ from sessioncheck.engine.shrink import shrink
 from sessioncheck.engine.worker import Worker
 from sessioncheck.targets.loading import load
 from tests.broken.catalogue import subject, subjects
+from tests.correct import compacting
 from tests.correct.claude import MemoryStore
 from tests.hunting import GENEROUS_SECONDS, bound, hunt, to_hunt
 
@@ -56,6 +57,8 @@ def test_the_script_fails_on_the_store_and_passes_on_a_correct_one(contract, nam
     assert "sessioncheck" not in script
     assert "Error: " in run_script(script).stderr
     module, correct = CORRECT[contract].split(":")
+    if (base := broken.target.factory.__base__).__module__ == compacting.__name__:
+        module, correct = base.__module__, base.__name__
     original = f"from {broken.target.name.split(':')[0]} import {name}"
     fixed = run_script(script.replace(original, f"from {module} import {correct} as {name}"))
     assert fixed.returncode == 0, fixed.stderr

@@ -7,7 +7,7 @@ import pytest
 from sessioncheck import checks
 from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.core.errors import CannotCheck
-from tests.correct import claude, openai
+from tests.correct import claude, compacting, openai
 from tests.hunting import at_minimums, bound, verdicts
 
 STORES = [
@@ -15,13 +15,11 @@ STORES = [
     for contract, module in (("claude", claude), ("openai", openai))
     for name, factory in module.STORES.items()
 ]
-SHARED = {"a batch that fails halfway", "a caller changes its objects", "a cancelled call"}
+SHARED = {"await fails: cancel", "a scheduled overlap of tasks"}
 SITUATIONS = {
-    "claude": {"delete of a subkey", "delete that cascades", "a retried entry"}
-    | {f"load past {n} entries" for n in ("10", "100", "1,000")},
-    "openai": {"pop from an empty session", "branch from main", "branch from a branch"}
-    | {f"limit {near} the length" for near in ("just below", "at", "just above")}
-    | {f"read past {n} items" for n in ("10", "100", "1,000")},
+    "claude": {f"load gives over {n}" for n in ("10", "100", "1,000")}
+    | {f"{name} gives over 1,000" for name in ("list_sessions", "list_subkeys")},
+    "openai": {f"get_items gives over {n}" for n in ("10", "100", "1,000")},
 }
 
 
@@ -30,6 +28,20 @@ def test_it_passes(contract, factory):
     report = at_minimums(factory, contract, level="implied")
     assert report.findings == []
     assert report.exit_status == 0, verdicts(report)
+
+
+@pytest.mark.parametrize(
+    ("factory", "checked"),
+    [
+        (compacting.CompactingSession, {"run_compaction"}),
+        (compacting.ContextAwareSession, {"wrapper"}),
+        (compacting.WrappedSession, set()),
+    ],
+)
+def test_a_session_with_more_than_the_four_methods_passes(factory, checked):
+    report = at_minimums(factory, "openai", only=["sequential"], level="implied")
+    assert (report.exit_status, report.findings) == (0, [])
+    assert {"run_compaction", "wrapper"} - set(report.skipped) == checked
 
 
 @pytest.mark.long
@@ -54,7 +66,7 @@ def test_every_situation_is_reached(contract, factory, awaiting):
         at_minimums(awaiting, contract, only=["concurrency"]),
     ]
     reached = sum((report.checks[0].situations for report in reports), Counter())
-    assert SITUATIONS[contract] | SHARED | {"a scheduled overlap of tasks"} <= set(reached)
+    assert SITUATIONS[contract] | SHARED <= set(reached)
 
 
 def test_absent_methods_are_reported_as_skipped():

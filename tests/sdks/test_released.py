@@ -6,6 +6,7 @@ from claude_agent_sdk import InMemorySessionStore
 from sessioncheck.core import waivers
 from sessioncheck.targets.loading import load
 from tests.hunting import at_minimums, verdicts
+from tests.language.scripts import run_script
 from tests.sdks import targets
 
 
@@ -19,15 +20,26 @@ def test_the_sqlite_sessions_pass(factory):
     assert (report.exit_status, report.findings) == (0, []), verdicts(report)
 
 
-def test_the_in_memory_store_has_its_three_known_faults_and_no_other():
+def test_a_compaction_erases_what_another_handle_has_added_since_the_last_one():
+    report = at_minimums(
+        "tests.sdks.targets:compacting", "openai", only=["sequential"], stop_at=lambda found: True
+    )
+    [finding] = report.findings
+    assert finding.violation.property.name == "compaction"
+    assert "AssertionError" in run_script(finding.script).stderr
+
+
+def test_the_in_memory_store_gets_three_warnings_and_no_other():
     report = at_minimums(in_memory, "claude", volatile=True)
     found = {
         finding.violation.property.name: report.fails_on(finding) for finding in report.findings
     }
-    assert found == {"separator-clash": True, "uuid-once": False, "no-aliasing": False}
+    assert found == {"foreign-ids": False, "uuid-once": False, "no-aliasing": False}
 
 
 def test_a_waiver_lets_it_pass():
-    allowed = waivers.parse([{"property": "separator-clash", "reason": "ids are UUIDs"}], "test")
+    known = ("foreign-ids", "uuid-once", "no-aliasing")
+    allowed = waivers.parse([{"property": name, "reason": "known"} for name in known], "test")
     target = load(in_memory, waivers=allowed)
-    assert at_minimums(target, "claude", volatile=True, only=["sequential"]).exit_status == 0
+    report = at_minimums(target, "claude", volatile=True, only=["sequential"], level="implied")
+    assert report.exit_status == 0

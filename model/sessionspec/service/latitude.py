@@ -35,7 +35,9 @@ def create(world: World, key: Key, state: Json) -> Allowed:
     return [(EXISTS, world), *((None, after) for after in accepted)]
 
 
-def append(world: World, key: Key, event: Event, seen: Copy | None) -> Allowed:
+def append(
+    world: World, key: Key, event: Event, seen: Copy | None, *, retries_may_double: bool = False
+) -> Allowed:
     if key not in world.sessions:
         # It may be refused, be dropped, or bring the session back.
         revivals = [Session(), seen.session] if seen else []
@@ -50,10 +52,13 @@ def append(world: World, key: Key, event: Event, seen: Copy | None) -> Allowed:
     allowed: Allowed = [(None, after)]
     if answer is not None:
         allowed.append((None, sessions.with_event(world, key, event)))
-    elif sessions.namesake(world.sessions[key], event) and sessions.stored(event) != event:
-        # A framework takes the `temp:` state out of the event itself, so this copy differs from it.
+    elif sessions.namesake(world.sessions[key], event):
         twice = sessions.with_event(world, key, event)
-        allowed.append((Weaker("redelivery-stored-once", None), twice))
+        # A framework takes the `temp:` state out of the event itself, so this copy differs from it.
+        if sessions.stored(event) != event:
+            allowed.append((Weaker("redelivery-stored-once", None), twice))
+        elif retries_may_double:
+            allowed.append((Weaker("retry-stored-once", None), twice))
     return allowed + _refusal(world, seen)
 
 
@@ -76,8 +81,26 @@ def summarise(world: World, key: Key, text: str, keep: int, seen: Copy | None) -
         cuts = [usual] if usual else [0, len(events)]
         has_text = any(memory.text_of(event).strip() for event in events[:usual])
         unchanged = [] if has_text else [False]
-    made: Allowed = [(True, summaries.with_summary(world, key, text, cut)) for cut in cuts]
+    if _parts_a_pair(events, usual):
+        cuts += [cut for cut in range(len(events) + 1) if not _parts_a_pair(events, cut)]
+    made: Allowed = [
+        (
+            Weaker("summary-keeps-pairs", True) if _parts_a_pair(events, cut) else True,
+            summaries.with_summary(world, key, text, cut),
+        )
+        for cut in cuts
+    ]
     return made + [(answer, world) for answer in unchanged] + _refusal(world, seen)
+
+
+def _parts_a_pair(events: tuple[Event, ...], cut: int) -> bool:
+    """Whether a tool's result stays, while its call is replaced."""
+
+    def ids(kind: str, among: tuple[Event, ...]) -> set[str]:
+        return {part[kind]["id"] for e in among for part in e.data["parts"] if kind in part}
+
+    orphans = ids("result", events[cut:]) - ids("call", events[cut:])
+    return not orphans.isdisjoint(ids("call", events[:cut]))
 
 
 def store_memory(world: World, key: Key) -> Allowed:

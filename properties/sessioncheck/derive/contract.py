@@ -50,6 +50,8 @@ class Derived(Model):
                     f"the {self.name} contract needs its framework, which comes with the extra "
                     f"sessioncheck[{self.name}] ({describe(error)})"
                 ) from None
+        if binding.unsupported and (reason := binding.unsupported()):
+            raise CannotCheck(reason)
 
     @functools.cached_property
     def words(self) -> Vocabulary:

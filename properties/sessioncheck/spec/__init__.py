@@ -7,6 +7,7 @@ from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.binding import Attribute, Binding, Codec, Method, Param, Wire
 from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.ids import Id, New, OrAll
+from sessioncheck.spec.numbers import JSONB
 from sessioncheck.spec.scalars import Count, Float, Int, Json, Ref, Text
 from sessioncheck.spec.serial import Earlier, Serial
 from sessioncheck.spec.shapes import From, Given, Hazard, ListOf, OneOf, Optional, Payload, Shape
@@ -15,6 +16,7 @@ from sessionspec.values import Error
 __all__ = [
     "BATCH_IS_WHOLE",
     "FREE",
+    "JSONB",
     "Attribute",
     "Batch",
     "Binding",

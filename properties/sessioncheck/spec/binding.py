@@ -147,6 +147,8 @@ class Binding:
     imports: Sequence[str] = ()
     #: The same, for those that only some operations need.
     optional_imports: Sequence[str] = ()
+    #: Says why the installed release of the framework will not do, if it will not.
+    unsupported: Callable[[], str | None] | None = None
     wire: Wire | None = None
 
     def selection_for(self, op: Op) -> Callable[..., Any] | None:

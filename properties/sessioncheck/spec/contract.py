@@ -108,7 +108,7 @@ class Contract:
             implied += [shared_properties.BATCH_IS_WHOLE, shared_properties.BATCH_IS_CONTIGUOUS]
         if not self.strict:
             implied.append(shared_properties.OVERLAP_IS_NO_ERROR)
-        return [*self._properties, *implied]
+        return list(dict.fromkeys([*self._properties, *self.tolerates, *implied]))
 
     @property
     def methods(self) -> dict[str, Method]:

@@ -4,6 +4,7 @@ import json
 import unicodedata
 
 from tests.broken.catalogue import broken
+from tests.broken.flaws import as_in_jsonb
 from tests.correct.claude import CachedStore, FileStore, MemoryStore, WriteOnceStore
 from tests.correct.storage import copied, rewritten
 
@@ -215,3 +216,11 @@ class StoresUpToABadEntry(MemoryStore):
     def add(self, key, entries):
         for entry in entries:
             super().add(key, [copied(entry)])
+
+
+@broken("exact-numbers", level="implied")
+class KeepsEntriesAsJsonb(MemoryStore):
+    """Loses the sign of zero, and spells a large float out as an integer."""
+
+    def accept(self, entry):
+        return as_in_jsonb(super().accept(entry))

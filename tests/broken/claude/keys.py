@@ -60,6 +60,14 @@ class CascadesByPrefix(MemoryStore):
 
 
 @broken("separator-clash")
+class ListsWhatIsBelowAProject(MemoryStore):
+    """Lists by the pattern `project:*`, which also matches the project `project:other`."""
+
+    def in_project(self, key, project_key):
+        return f"{key['project_key']}:".startswith(f"{project_key}:")
+
+
+@broken("foreign-ids", level="implied")
 class JoinsWithAColon(MemoryStore):
     """Joins project and session with a colon, which either may hold."""
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 
 from tests.broken.catalogue import broken
+from tests.broken.flaws import as_in_jsonb
 from tests.correct.openai import CachedSession, FileSession, MemorySession, SqliteSession
 from tests.correct.storage import Parts, copied, rewritten
 
@@ -208,3 +209,11 @@ class StoresUpToABadItem(MemorySession):
     def add(self, items):
         for item in items:
             super().add([copied(item)])
+
+
+@broken("exact-numbers", level="implied")
+class KeepsItemsAsJsonb(MemorySession):
+    """Loses the sign of zero, and spells a large float out as an integer."""
+
+    def accept(self, item):
+        return as_in_jsonb(super().accept(item))

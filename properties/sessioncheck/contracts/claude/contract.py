@@ -8,6 +8,7 @@ from sessioncheck.contracts.claude.entries import ENTRY
 from sessioncheck.spec import (
     BATCH_IS_WHOLE,
     FREE,
+    JSONB,
     Batch,
     Binding,
     Contract,
@@ -44,24 +45,32 @@ _APART: Any = {"separators": properties.SEPARATORS, "checks": properties.SEPARAT
 _SUBPATH = Id(
     "subagents/agent-{n}",
     many="subagents/many-{n}",
-    usual=r"subagents/[\w-]{1,60}(/[\w-]{1,60})*",
+    usual=properties.SUBPATH,
     also_alike=[
-        ["subagents/a/b", "subagents/c/b", "subagents/a_b", "subagents/b", "b", "b.meta"],
+        ["subagents/a/b", "subagents/c/b", "subagents/a_b", "subagents/b"],
+        ["subagents/b", "b", "b.meta"],
         ["subagents/agent-1", "subagents/agent-1/workflows/run-1", "subagents/agent-10"],
     ],
+    **_APART,
+)
+_PROJECT = Id(
+    "p{n}",
+    valid=rf"(?s)(?!/|.*\.\.|{native.CLOCK_PROJECT}$).+",
+    also_alike=[["a", *(f"a{mark}b" for mark in ":/|")]],
     **_APART,
 )
 CONTRACT = claude = Contract(
     "claude",
     key={
-        "project": Id("p{n}", valid=rf"(?s)(?!/|.*\.\.|{native.CLOCK_PROJECT}$).+", **_APART),
-        "session": Id("s{n}", **_APART),
+        "project": _PROJECT,
+        "session": Id("s{n}", usual=properties.SESSION_ID, **_APART),
         "subpath": Optional(_SUBPATH),
     },
     initial=Transcripts(),
     shared=True,
     properties=properties.PROPERTIES,
     name_failure=properties.name_failure,
+    tolerates={**JSONB, properties.FOREIGN_IDS: properties.has_foreign_ids},
     shorthand=_spread,
     binding=Binding(
         is_async=True, lacks=native.lacks, optional_imports=["claude_agent_sdk"], wire=Wire()

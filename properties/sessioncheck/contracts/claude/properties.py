@@ -1,9 +1,11 @@
 """The contract's named properties, from the general to the specific."""
 
 import itertools
+import re
 from typing import Any
 
-from sessioncheck.spec import Property, Trace
+from sessioncheck.spec import Op, Property, Trace
+from sessionspec.claude import Transcripts
 
 APPEND_LOAD = Property(
     "append-load",
@@ -48,8 +50,8 @@ UNWRITTEN = Property(
 )
 CLASH = Property(
     "separator-clash",
-    "Keys are separate even if their parts, joined, would spell the same text.",
-    "SessionKey",
+    "Projects are separate even if one's key is another's with a separator and more after it.",
+    "SessionKey.project_key",
 )
 MTIME = Property(
     "mtime",
@@ -71,11 +73,36 @@ UUID_SCOPE = Property(
     "what callers commonly assume",
     "implied",
 )
+FOREIGN_IDS = Property(
+    "foreign-ids",
+    "A store also copes with session ids and subpaths of kinds that the SDK never makes.",
+    "what callers commonly assume",
+    "implied",
+)
 PROPERTIES = [
     *(APPEND_LOAD, UNALTERED, CALL_ORDER, DELETE, SEPARATE, SESSIONS, SUBKEYS, SUMMARIES),
-    *(UNWRITTEN, CLASH, MTIME, MTIME_MOVES, UUID_ONCE, UUID_SCOPE),
+    *(UNWRITTEN, CLASH, MTIME, MTIME_MOVES, UUID_ONCE, UUID_SCOPE, FOREIGN_IDS),
 ]
 SEPARATORS = ("/", ":", "-", "_", "|", ".", "#", "__", "::", "--", " ", "")
+#: The SDK's session ids are UUIDs, for which plain names stand in. A caller chooses the project.
+SESSION_ID = r"[\w-]{1,100}"
+SUBPATH = r"subagents/[\w-]{1,60}(/[\w-]{1,60})*"
+_MAX_COMPARED = 20
+
+
+def has_foreign_ids(expected: Any, actual: Any, state: Transcripts, op: Op) -> bool:
+    """Whether the trace has named a key that no use of the SDK leads to."""
+    keys = set(state.named)
+    if "session" in op:
+        keys.add((op["project"], op["session"], op.get("subpath", "")))
+    for _, session, subpath in keys:
+        if not re.fullmatch(f"{SESSION_ID} ({SUBPATH})?", f"{session} {subpath}", re.ASCII):
+            return True
+    # All UUIDs are of one length, so no two pairs with real ones can be joined into the same text.
+    pairs = {key[:2] for key in keys}
+    return len(pairs) <= _MAX_COMPARED and any(
+        len({mark.join(pair) for pair in pairs}) < len(pairs) for mark in SEPARATORS
+    )
 
 
 def name_failure(calls: Trace, found: Any, derived: Property | None) -> str | None:
@@ -86,7 +113,7 @@ def name_failure(calls: Trace, found: Any, derived: Property | None) -> str | No
     deletes = any(op["op"] == "delete" for op in calls)
     separated = any(mark in part for key in keys for part in key[:2] for mark in "/:|")
     # Among many keys, no two spellings are the point.
-    if len(keys) <= 20 and (
+    if len(keys) <= _MAX_COMPARED and (
         separated or any(_clash(*pair) for pair in itertools.permutations(keys, 2))
     ):
         return CLASH.name

@@ -155,6 +155,9 @@ def _summaries() -> Iterator[Trace]:
     yield [CREATE, ONE, S.hold(), S.summarise(0, **x), EVENTS, HISTORY]
     yield [CREATE, ONE, S.hold(), S.summarise(0, **x), TWO | x, EVENTS]
     yield [S.create({"k": 1}), S.append(said(1, state={"n": 1})), S.summarise(0), STATE]
+    call = said(2) | {"parts": [{"call": {"id": "c", "name": "f", "args": {}}}]}
+    result = said(3) | {"parts": [{"result": {"id": "c", "name": "f", "response": {}}}]}
+    yield [CREATE, ONE, S.append(call), S.append(result), S.summarise(1), EVENTS]
 
 
 def _memory() -> Iterator[Trace]:

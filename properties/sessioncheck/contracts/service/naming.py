@@ -62,6 +62,8 @@ class _Inquiry:
         name = self._op["op"]
         if {repr(self._found.expected), repr(self._found.actual)} == {"-0.0", "0.0"}:
             return "signed-zero"
+        if batches := [op for op in self._ops if op["op"] == "append_events"]:
+            return "flush-session" if batches[-1].get("flush_session") else "append-events"
         if self._op.get("show") and self._found.path:
             return self._of_value() or self._of_ids() or "caller-sees-its-write"
         if not self._found.path and "exception" in self._found.actual:

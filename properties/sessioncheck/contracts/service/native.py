@@ -35,13 +35,31 @@ def outcome_of(error: Exception, op: Any, refusable: bool, racing: bool) -> Any:
     return {"error": "busy" if racing else FAILED, "exception": text[:700]}
 
 
-def services(sessions: Any, directory: Path, kept: Any, **more: Any) -> Any:
-    """With the session objects that the caller holds, and the time of each event that it sent."""
+def services(made: Any, directory: Path, kept: Any, **more: Any) -> Any:
+    """With the session objects that the caller holds, and the time of each event that it sent.
+
+    The factory has `made` a session service, or that and a memory service.
+    """
+    sessions, memory, *others = made if isinstance(made, tuple) and len(made) > 1 else (made, None)
+    if others or not (memory is None or hasattr(memory, "search_memory")):
+        raise TypeError("the factory must pair the session service with one memory service")
     held, sent = kept.setdefault("held", {}), kept.setdefault("sent", {})
     # The prefix keeps cases apart, even in a store that pays no heed to the directory.
     return SimpleNamespace(
-        sessions=sessions, prefix=f"{directory.name}_", held=held, sent=sent, **more
+        sessions=sessions, memory=memory, prefix=f"{directory.name}_", held=held, sent=sent, **more
     )
+
+
+def memory_lacking(store: Any) -> dict[str, str]:
+    operations = ("store_memory", "search_memory") if store.memory is None else ()
+    return dict.fromkeys(operations, "the factory returns no memory service")
+
+
+def memories_view(found: Any) -> Any:
+    pairs = (
+        (m.author or "", " ".join(p.text for p in m.content.parts or () if p.text)) for m in found
+    )
+    return [{"author": author, "text": text} for author, text in sorted(pairs)]
 
 
 def user(store: Any, op: Any) -> dict[str, Any]:
@@ -100,8 +118,10 @@ async def write(store: Any, op: Any, call: Callable[[Any], Any]) -> Any:
 def _shown(session: Any, op: Any) -> Any:
     if not op.get("show"):
         return None
+    # A summary has an id of the framework's choosing.
+    events = (e for e in session.events if not getattr(e, "is_summary_event", bool)())
     return {
-        "events": [e.id for e in session.events],
+        "events": [event.id for event in events],
         "state": copy.deepcopy(state_view(session.state)),
     }
 

@@ -12,6 +12,7 @@ from sessioncheck.contracts.service.naming import name_failure
 from sessioncheck.contracts.service.steps import key_of
 from sessioncheck.contracts.service.values import KEY, MAX_SECONDS, TOPICS, USER, Event, State
 from sessioncheck.spec import (
+    JSONB,
     Binding,
     Contract,
     Count,
@@ -95,8 +96,9 @@ def declare(
         binding=binding,
         promises=["processes"] if lenient else ["processes", "faults", "kill", "power-cut"],
         strict=not lenient,
-        tolerates=weaker(signed_zero=same_but_for_zeros),
+        tolerates={**weaker(signed_zero=same_but_for_zeros), **JSONB} if lenient else {},
     )
+    retries_may_double = named["retry-stored-once"].level != "must"
     seldom_raced = "never" if lenient else "atomic"
 
     def write(**declared: Any) -> Callable[[Callable[[World, Op, Copy | None], Allowed]], Any]:
@@ -160,7 +162,7 @@ def declare(
     def append(world: World, op: Op, seen: Copy | None) -> Allowed:
         key, sent = key_of(op), event_of(op["event"])
         allowed = (
-            latitude.append(world, key, sent, seen)
+            latitude.append(world, key, sent, seen, retries_may_double=retries_may_double)
             if lenient
             else sessions.append(world, key, sent)
         )
@@ -252,7 +254,7 @@ def declare(
         query=Payload(OneOf(*TOPICS), valid=lambda query: isinstance(query, str)),
         limit=Optional(Payload(OneOf(1, 2, 50), valid=lambda n: type(n) is int and 1 <= n <= 5000)),
         after="store_memory",
-        audit_with=lambda: {"limit": _EVERY_MEMORY},
+        audit_with=None if "limit" in binding.leaves_out else lambda: {"limit": _EVERY_MEMORY},
         observe=answers.unranked if lenient else None,
         tolerates=weaker(memory_recall=answers.recalls_less),
     )

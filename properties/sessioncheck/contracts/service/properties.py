@@ -1,5 +1,7 @@
 """The named properties. They are narrow, since a run reports each way to break one only once."""
 
+import re
+
 from sessioncheck.core.properties import Level, Property
 
 _EVERYWHERE = {
@@ -73,8 +75,13 @@ _OBJECTS = {
 }
 _TRPC = {
     "summary-is-served": "`get_session_summary` gives the latest summary, on any handle.",
+    "summary-keeps-pairs": "A summary never replaces a tool call and keeps its result.",
 }
 _ADK = {
+    "append-events": "`append_events` does what appending each event would, and an override "
+    "stores all of them or none.",
+    "flush-session": "After `flush_session`, any handle reads what was appended to that session.",
+    **{name: sentence for name, sentence in _MEMORY.items() if name != "memory-limit"},
     "recent-events": "`num_recent_events` keeps the newest, and `after_timestamp` is inclusive.",
     "listing-order": "A listing has the session that was updated longest ago first.",
     **{
@@ -86,19 +93,57 @@ _ADK = {
 # an event in place, so a copy from before is no longer the same event.
 _IMPLIED_IN_FRAMEWORKS = (
     *("memory-recall", "summary-is-served", "empty-text-kept", "redelivery-stored-once"),
-    "signed-zero",
+    *("signed-zero", "summary-keeps-pairs"),
 )
 
+#: Where each framework says so: a pattern for the names, and the first that matches counts.
+_ADK_SOURCES = {
+    "retry-stored-once": "BufferedSessionServiceConfig.retry_config",
+    "recent-events": "GetSessionConfig",
+    "append-events": "BaseSessionService.append_events",
+    "flush-session": "BaseSessionService.flush_session",
+    "memory-stored-once": "BaseMemoryService.add_session_to_memory",
+    "memory-.*": "BaseMemoryService.search_memory",
+    "listing.*": "BaseSessionService.list_sessions",
+    "shared-state": "BaseSessionService.get_user_state, State.APP_PREFIX",
+    "temp-not-stored": "State.TEMP_PREFIX",
+    "session-.*|state-.*|ids-.*": "BaseSessionService.get_session",
+    "create-keeps-existing|generated-ids": "BaseSessionService.create_session",
+    "deleted-stays-gone|stale-session-revives-nothing": "BaseSessionService.delete_session",
+    ".*": "BaseSessionService.append_event",
+}
+_TRPC_SOURCES = {
+    "summary-is-served": "SessionServiceABC.get_session_summary",
+    "summary-keeps-pairs": "what model providers require of a conversation",
+    "summary-.*": "SessionServiceABC.create_session_summary",
+    "stale-rewrite-loses-nothing": "SessionServiceABC.update_session",
+    "memory-stored-once": "MemoryServiceABC.store_session",
+    "memory-.*": "MemoryServiceABC.search_memory",
+    "listing": "SessionServiceABC.list_sessions",
+    "shared-state": "State.APP_PREFIX, State.USER_PREFIX",
+    "temp-not-stored": "State.TEMP_PREFIX",
+    "partial-not-stored": "BaseSessionService.append_event",
+    "session-.*|state-.*|ids-.*": "SessionServiceABC.get_session",
+    "create-keeps-existing|generated-ids": "SessionServiceABC.create_session",
+    "deleted-stays-gone|stale-session-revives-nothing": "SessionServiceABC.delete_session",
+    ".*": "SessionServiceABC.append_event",
+}
 
-def _listed(sentences: dict[str, str], source: str, implied: tuple[str, ...]) -> list[Property]:
+
+def _listed(
+    sentences: dict[str, str], sources: dict[str, str], implied: tuple[str, ...]
+) -> list[Property]:
+    def source(name: str) -> str:
+        return next(where for names, where in sources.items() if re.fullmatch(names, name))
+
     levels: dict[str, Level] = dict.fromkeys(implied, "implied")
-    return [Property(n, text, source, levels.get(n, "must")) for n, text in sentences.items()]
+    return [Property(n, text, source(n), levels.get(n, "must")) for n, text in sentences.items()]
 
 
-SERVICE = _listed(_EVERYWHERE | _SUMMARIES | _MEMORY | _OWN, "docs/service.md", ())
+SERVICE = _listed(_EVERYWHERE | _SUMMARIES | _MEMORY | _OWN, {".*": "docs/service.md"}, ())
 TRPC = _listed(
-    _EVERYWHERE | _OBJECTS | _SUMMARIES | _MEMORY | _TRPC,
-    "docs/frameworks.md",
-    _IMPLIED_IN_FRAMEWORKS,
+    _EVERYWHERE | _OBJECTS | _SUMMARIES | _MEMORY | _TRPC, _TRPC_SOURCES, _IMPLIED_IN_FRAMEWORKS
 )
-ADK = _listed(_EVERYWHERE | _OBJECTS | _ADK, "docs/frameworks.md", _IMPLIED_IN_FRAMEWORKS)
+ADK = _listed(
+    _EVERYWHERE | _OBJECTS | _ADK, _ADK_SOURCES, (*_IMPLIED_IN_FRAMEWORKS, "retry-stored-once")
+)

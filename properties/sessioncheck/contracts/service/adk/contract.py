@@ -1,12 +1,20 @@
 """Binds the operations of a session service to google-adk."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from sessioncheck.contracts.service import native as common
 from sessioncheck.contracts.service import properties
 from sessioncheck.contracts.service.adk import native
+from sessioncheck.contracts.service.answers import event_of
 from sessioncheck.contracts.service.events import is_spelled_as_dumped
+from sessioncheck.contracts.service.examples import CREATE, EVENTS, STATE, S
 from sessioncheck.contracts.service.operations import declare
+from sessioncheck.contracts.service.steps import key_of, said, setting
 from sessioncheck.contracts.service.values import GENAI_EXTRAS, GENAI_PARTS, Event
-from sessioncheck.spec import Binding
+from sessioncheck.spec import Binding, ListOf, Op, Optional, Trace, on
+from sessionspec.service import sessions
+from sessionspec.service.values import INVALID, MISSING, World
 
 _COMPACTION = {
     "start_timestamp": 1.5,
@@ -23,6 +31,10 @@ _EXTRAS = {
     | {"compaction": _COMPACTION, "agent_state": {"step": 1}, "end_of_agent": True},
 }
 
+_EVENT = Event(
+    _EXTRAS, GENAI_PARTS, lambda event: is_spelled_as_dumped(native.event_class(), event)
+)
+
 CONTRACT = declare(
     "adk",
     properties.ADK,
@@ -30,13 +42,69 @@ CONTRACT = declare(
     Binding(
         is_async=True,
         methods=["create_session", "get_session", "append_event", "flush"],
-        leaves_out={"save", "set_state", "store_memory", "search_memory"}
+        leaves_out={"save", "set_state", "limit"}
         | {"summarise", "read_history", "read_summary", "ask_summary"},
         errors={Exception: common.outcome_of},
         wrap=native.opened,
+        details=native.details,
         lacks=native.lacks,
+        unsupported=native.unsupported,
         imports=["google.adk.events", "google.adk.sessions"],
     ),
-    Event(_EXTRAS, GENAI_PARTS, lambda event: is_spelled_as_dumped(native.event_class(), event)),
+    _EVENT,
     lenient=True,
 )
+
+
+def _stages(world: World, op: Op) -> list[World]:
+    """The world before the batch, and after each of its events."""
+    worlds = [world]
+    for event in op["events"] if key_of(op) in world.sessions else ():
+        if not event.get("partial"):
+            worlds.append(sessions.with_event(worlds[-1], key_of(op), event_of(event)))
+    return worlds
+
+
+def _unfinished(world: World, op: Op, details: Any) -> list[World]:
+    """The inherited method is a loop, which may stop anywhere."""
+    stages = _stages(world, op)
+    return [stages[0], stages[-1]] if details["stores_batches"] else stages
+
+
+@CONTRACT.write(
+    native.append_events,
+    events=ListOf(_EVENT, least=1),
+    poison=Optional(True),
+    flush_session=Optional(True),
+    partial=_unfinished,
+    overlaps="never",
+    cancellable=False,
+    generated=False,
+)
+def append_events(world: World, op: Op, details: Any) -> Iterator[tuple[Any, World]]:
+    if key_of(op) not in world.sessions:
+        yield MISSING, world
+        return
+    stages = _stages(world, op)
+    yield [event["id"] for event in op["events"] if not event.get("partial")], stages[-1]
+    if op.get("poison"):  # the last event holds a value that a store need not take
+        yield from ((INVALID, left) for left in stages[: 1 if details["stores_batches"] else -1])
+
+
+def _batches() -> Iterator[Trace]:
+    def batch(*events: Any, **options: Any) -> Op:
+        return S.op("append_events", events=list(events), **options)
+
+    first = setting(1, {"k": 1, "n": 1, "user:k": 1, "app:k": 1, "temp:k": 1})
+    second, third = setting(2, {"k": 2, "user:n": 2}), setting(3, {"user:k": 3, "app:n": 3})
+    reads = [EVENTS, STATE, on("B", EVENTS), on("B", STATE)]
+    yield [CREATE, batch(first, second, third), *reads]
+    yield [CREATE, batch(said(3), said(1), said(2)), batch(said(4)), EVENTS]
+    yield [CREATE, batch(said(1), said(2, partial=True, state={"k": 1}), said(3)), *reads]
+    yield [CREATE, batch(*_EVENT.typical({})), *reads]
+    yield [CREATE, batch(first, second, poison=True), *reads]
+    yield [CREATE, batch(said(1), said(2), flush_session=True), on("B", EVENTS)]
+
+
+CONTRACT.examples(_batches)
+CONTRACT.example(CREATE, S.op("append_events", events=[said(1), said(2)]), check="faults")

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from sessioncheck.contracts.service.events import event_data
-from sessioncheck.contracts.service.native import get, scribbled_after, services, user, write
+from sessioncheck.contracts.service.native import (
+    get,
+    memories_view,
+    memory_lacking,
+    scribbled_after,
+    services,
+    user,
+    write,
+)
 from sessioncheck.contracts.service.views import DEFAULT_LIMIT, SUMMARY_PREAMBLE, summary_id
 
 #: Each of these settings changes what a read returns, so they are the same for every target.
@@ -16,7 +24,6 @@ _PINNED = {
     "event_ttl_seconds": 0.0,
     "store_historical_events": True,
 }
-_MEMORY_OPS = ("store_memory", "search_memory")
 _SUMMARY_OPS = ("summarise", "read_summary", "ask_summary", "read_history")
 
 
@@ -44,26 +51,21 @@ def _scripted_model(answer: str) -> Any:
 
 
 def opened(made: Any, directory: Path, kept: Any) -> Any:
-    """The factory returns a session service, or that and a memory service."""
     from trpc_agent_sdk.sessions import SummarizerSessionManager
 
-    sessions, memory, *more = made if isinstance(made, tuple) and len(made) > 1 else (made, None)
-    if more or not (memory is None or hasattr(memory, "search_memory")):
-        raise TypeError("the factory must pair the session service with one memory service")
+    store = services(made, directory, kept, Event=event_class())
+    sessions = store.sessions
     config = getattr(sessions, "session_config", None)
     for name, value in _PINNED.items() if config else ():
         setattr(config, name, value)
-    if summarises := bool(config) and hasattr(sessions, "set_summarizer_manager"):
+    store.summarises = bool(config) and hasattr(sessions, "set_summarizer_manager")
+    if store.summarises:
         sessions.set_summarizer_manager(SummarizerSessionManager(_scripted_model("")), force=True)
-    return services(
-        sessions, directory, kept, memory=memory, summarises=summarises, Event=event_class()
-    )
+    return store
 
 
 def lacks(store: Any) -> Mapping[str, str]:
-    lacking: dict[str, str] = {}
-    if store.memory is None:
-        lacking |= dict.fromkeys(_MEMORY_OPS, "the factory returns no memory service")
+    lacking = memory_lacking(store)
     if not store.summarises:
         lacking |= dict.fromkeys(_SUMMARY_OPS, "the service takes no summariser")
     if not hasattr(store.sessions, "update_session_state"):
@@ -151,10 +153,5 @@ async def search_memory(store: Any, op: Any) -> Any:
 
     key, limit = user_key(*user(store, op).values()), op.get("limit", DEFAULT_LIMIT)
     found = (await store.memory.search_memory(key, op["query"], limit=limit)).memories
-    pairs = (
-        (m.author or "", " ".join(p.text for p in m.content.parts or () if p.text)) for m in found
-    )
     # A summary is an event too, and whether it is remembered is left open.
-    return [
-        {"author": a, "text": t} for a, t in sorted(pairs) if not t.startswith(SUMMARY_PREAMBLE)
-    ]
+    return [each for each in memories_view(found) if not each["text"].startswith(SUMMARY_PREAMBLE)]
