@@ -18,7 +18,7 @@ STORES = [
 SHARED = {"await fails: cancel", "a scheduled overlap of tasks"}
 SITUATIONS = {
     "claude": {f"load gives over {n}" for n in ("10", "100", "1,000")}
-    | {f"{name} gives over 1,000" for name in ("list_sessions", "list_subkeys")},
+    | {f"{name} gives over 100" for name in ("list_sessions", "list_subkeys")},
     "openai": {f"get_items gives over {n}" for n in ("10", "100", "1,000")},
 }
 

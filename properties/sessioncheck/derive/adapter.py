@@ -4,23 +4,28 @@ import contextlib
 import copy
 import functools
 import inspect
+import threading
 import time
 import weakref
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from sessioncheck.core.compare import Json, same
 from sessioncheck.core.errors import DriverError, describe
 from sessioncheck.core.linearizability import Call
-from sessioncheck.core.steps import BUSY, REFUSED, UNKNOWN, Op, Outcome, bare
+from sessioncheck.core.steps import BUSY, REFUSED, UNKNOWN, Op, Outcome, bare, is_exception
+from sessioncheck.derive.conversion import converted
 from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.model import ONE_THREAD
 from sessioncheck.derive.scribbling import scribble
 from sessioncheck.derive.twins import ABSENT, ASYNC, Routed
 from sessioncheck.engine.contract import Adapter, CaseDirectory, History
 from sessioncheck.spec.batch import as_data, is_poisoned
 from sessioncheck.spec.binding import Method, has
 from sessioncheck.spec.context import call_by_name, parameters_of
+from sessioncheck.spec.mistakes import is_ours
 from sessioncheck.spec.operation import Operation
 from sessioncheck.targets.errors import kind_of
 from sessioncheck.targets.opening import open_store
@@ -40,8 +45,8 @@ class DeclaredAdapter(Adapter):
         self._words, self._model, self._directory = words, words.model, directory
         self._target, self._binding = words.model.target, words.model.declared.binding
         self._symbols = self._binding.symbols and self._binding.symbols(directory.nonce)
-        #: By what the factory took. The first stays open.
-        self._objects: dict[tuple[str, ...], tuple[Any, contextlib.ExitStack]] = {}
+        #: By what the factory took, and perhaps by thread. The first stays open.
+        self._objects: dict[tuple[Any, ...], tuple[Any, contextlib.ExitStack]] = {}
         #: Whether another handle has written since this one was opened.
         self._may_be_stale = False
         self._first = Draft(words).aim(words.create)
@@ -60,7 +65,8 @@ class DeclaredAdapter(Adapter):
 
     def details(self) -> Mapping[str, Json]:
         twins = {ABSENT: self._absent_twins} if self._model.twinned else {}
-        return {**self._own_details(), **twins}
+        threads = {ONE_THREAD: True} if self._is_tied_to_its_thread() else {}
+        return {**self._own_details(), **twins, **threads}
 
     def lacks(self) -> Mapping[str, str]:
         lacks = {}
@@ -150,7 +156,18 @@ class DeclaredAdapter(Adapter):
             store = self._routed(store, op)
             if isinstance(native, Method):
                 return self._method(native, store, op, given, note)
-            return self._symbolic(as_data(self._function(native, store, given, note)))
+            if operation.is_invariant:
+                return self._invariant(native, store, given)
+            result = self._function(native, store, given, note)
+            # A function answers as the model does, but a user's may pass on the id of a new row.
+            is_silent = op["op"] not in self._words.answering and not is_ours(native.__module__)
+            return None if is_silent else self._symbolic(as_data(result))
+
+    def _invariant(self, function: Callable[..., Any], store: Any, given: Op) -> Json:
+        try:
+            return self._function(function, store, given) is not False
+        except AssertionError as failure:
+            return describe(failure)
 
     def _method(
         self, method: Method, store: Any, op: Op, given: Op, note: Callable[..., None] | None
@@ -159,6 +176,11 @@ class DeclaredAdapter(Adapter):
         # A codec may share parts of what it is given, which the caller is about to change.
         own = copy.deepcopy(data) if op.get("scribble") else data
         values = {name: self._to_native(name, value) for name, value in own.items()}
+        coded = set(self._binding.codecs)
+        if (codec := self._binding.values) and codec.to_native:
+            for name in self._model.operation(op).value_parameters:
+                values[name] = converted(codec.to_native, values[name])
+                coded.add(name)
         keywords = dict(values)
         positional = [keywords.pop(name) for name in method.positional_names if name in keywords]
         self._directory.beat()
@@ -173,7 +195,7 @@ class DeclaredAdapter(Adapter):
             result = getattr(store, method.name)(*positional, **keywords)
         answer = self._result(op, result)
         if op.get("scribble"):
-            plain_data = (name for name in data if name not in self._binding.codecs)
+            plain_data = (name for name in data if name not in coded)
             is_intact = all(same(as_data(values[name]), data[name]) for name in plain_data)
             scribble([result, *values.values()])
             return answer if is_intact else CHANGED_ARGUMENTS
@@ -220,6 +242,21 @@ class DeclaredAdapter(Adapter):
                     self.call(self._harmless(operation) | way)
         return sorted(self._stubs or self._model.absent)
 
+    def _is_tied_to_its_thread(self) -> bool:
+        """As a plain `sqlite3` connection is, which only some interfaces rule out."""
+        model = self._model
+        if (
+            model.declared.strict
+            or model.twinned
+            or self._binding.is_async
+            or self._target.volatile
+        ):
+            return False
+        read = self._harmless(self._words.reads[0])
+        with ThreadPoolExecutor(1) as pool:
+            elsewhere = pool.submit(self.perform, read).result()
+        return is_exception(elsewhere) and not is_exception(self.perform(read))
+
     def _harmless(self, operation: Operation) -> Op:
         return Draft(self._words).usual(operation, dict.fromkeys(self._words.home, "unused"))
 
@@ -237,14 +274,19 @@ class DeclaredAdapter(Adapter):
 
     def _blocking(self, store: Any, note: Callable[..., None] | None) -> Blocking:
         methods = self._model.store.required_methods
+        if not self._model.store.binding.wrap:
+            methods += _coroutines_of(self.store.__class__)
         return Blocking(store, methods, lambda name: self._directory.beat(), note)
 
     def _result(self, op: Op, result: Any) -> Json:
-        method = self._model.operation(op).native
+        operation, values = self._model.operation(op), self._binding.values
+        method = operation.native
         if op["op"] not in self._words.answering or not isinstance(method, Method):
             return None
         if method.returns.from_native:
             data = call_by_name(method.returns.from_native, [result], {"details": self._details})
+        elif values and values.from_native and operation.gives_values:
+            data = as_data(converted(values.from_native, result))
         else:
             data = as_data(result)
         return self._symbolic(method.view(data) if method.view else data)
@@ -283,16 +325,19 @@ class DeclaredAdapter(Adapter):
 
     def _object(self, op: Op) -> Any:
         taken = tuple(op.get(name) or self._first[name] for name in self._binding.factory_takes)
-        if taken not in self._objects:
+        thread = threading.get_ident() if ONE_THREAD in self._details else None
+        if (key := (*taken, thread)) not in self._objects:
             if len(self._objects) >= _MAX_OPEN_OBJECTS and not self._target.volatile:
                 self._objects.pop(list(self._objects)[1])[1].close()
             with contextlib.ExitStack() as cleanup:
+                if self._objects and thread:  # another thread will close it, and may be refused
+                    cleanup.enter_context(contextlib.suppress(Exception))
                 if self._objects and self._target.handshake:  # a driver's process holds them all
                     store = self.store.sibling(*taken)
                 else:
                     store = self._open(op, cleanup)
-                self._objects[taken] = store, cleanup.pop_all()
-        return self._objects[taken][0]
+                self._objects[key] = store, cleanup.pop_all()
+        return self._objects[key][0]
 
     def _open(self, op: Op, cleanup: contextlib.ExitStack) -> Any:
         taken = [op[name] for name in self._binding.factory_takes]
@@ -315,6 +360,11 @@ class DeclaredAdapter(Adapter):
 
     def _symbolic(self, answer: Json) -> Json:
         return self._symbols.symbolic(answer) if self._symbols else answer
+
+
+@functools.cache
+def _coroutines_of(kind: type) -> list[str]:
+    return [name for name in dir(kind) if inspect.iscoroutinefunction(getattr(kind, name, None))]
 
 
 @functools.lru_cache(maxsize=8)

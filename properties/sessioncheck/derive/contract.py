@@ -5,7 +5,7 @@ import importlib.util
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from sessioncheck.core.compare import Difference
 from sessioncheck.core.errors import CannotCheck, describe
@@ -21,6 +21,7 @@ from sessioncheck.engine.contract import Adapter, CaseDirectory, Wanted
 from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.context import Chooser, call_by_name
 from sessioncheck.spec.contract import Check, Contract, Race
+from sessioncheck.spec.shapes import Payload
 from sessioncheck.targets.target import Target
 
 #: Examples come after this many derived traces of their kind, which keeps them in the minimum.
@@ -31,10 +32,14 @@ _PAST_ANY_TRACE = 90_000
 class Derived(Model):
     """A subclass names its contract: `class Mine(Derived, declared=contract)`."""
 
+    #: How to find it again: a built-in's name, `file.py:NAME` or `package.module:NAME`.
+    origin: ClassVar[str | None] = None
+
     def __init_subclass__(cls, declared: Contract | None = None) -> None:
         if declared:
             cls.declared = cls.store = declared
             cls.name, cls.properties = declared.name, declared.properties
+            cls.origin = vars(cls).get("origin", declared.name)
 
     def __init__(self, target: Target, traits: Traits) -> None:
         super().__init__(target, traits)
@@ -208,7 +213,7 @@ class Derived(Model):
                     continue
                 if name in self.declared.key:
                     named.setdefault(shape.checks, set()).add((name, op.get(name)))
-                elif isinstance(shape, Batch):
+                elif isinstance(shape, Batch | Payload):
                     is_altered = found.kind == "changed" and found.path != "result"
                     yield from [shape.checks] if is_altered else []
                 elif name in op and (is_last or name in operation.ids):
@@ -218,9 +223,9 @@ class Derived(Model):
                 yield separate
 
 
-def fitted_class(contract: Contract) -> type[Derived]:
+def fitted_class(contract: Contract, found_at: str | None = None) -> type[Derived]:
     class Fitted(Derived, declared=contract):
-        pass
+        origin = found_at
 
     return Fitted
 

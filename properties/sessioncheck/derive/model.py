@@ -1,29 +1,34 @@
 """The model of a declared contract, as the engine asks for it."""
 
 import contextlib
+import inspect
 import json
+import os
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from sessioncheck.core import properties
 from sessioncheck.core.compare import Json, is_exotic
-from sessioncheck.core.errors import describe
+from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.linearizability import overlaps
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import CRASHES, Op, Outcome, bare, is_exception, without
 from sessioncheck.core.traits import Traits
 from sessioncheck.derive.twins import ABSENT, ASYNC, names_to_try
 from sessioncheck.engine.contract import Allowed, FittedContract, History, Left
-from sessioncheck.spec.batch import is_poisoned
+from sessioncheck.spec.batch import POISON, is_poisoned
 from sessioncheck.spec.binding import Method
 from sessioncheck.spec.context import Context, call_by_name, parameters_of
 from sessioncheck.spec.contract import Contract
+from sessioncheck.spec.mistakes import is_ours
 from sessioncheck.spec.operation import Operation
 from sessioncheck.spec.shapes import LEFT_OUT
 from sessioncheck.targets.target import Target
 from sessionspec.values import Error, Weaker
 
+#: The detail of a store whose objects work only in the thread that made them. Each gets its own.
+ONE_THREAD = "one_thread"
 _MAX_PREFIXES = 20
 _MAX_USUAL_BYTES = 400_000
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
@@ -84,12 +89,26 @@ class Model(FittedContract[Any]):
         return call_by_name(function, [self.own_state(state, op), *more], offered)
 
     def step(self, state: Any, op: Op) -> Sequence[Allowed]:
+        try:
+            return self._step(state, op)
+        except Exception as error:
+            model = self.operation(op).model
+            if isinstance(error, CannotCheck) or is_ours(model.__module__):
+                raise
+            raise CannotCheck(
+                f"{place_of(model)} raises {describe(error)} on {json.dumps(op):.200}; a model "
+                "must answer every call, if only with an Error"
+            ) from None
+
+    def _step(self, state: Any, op: Op) -> Sequence[Allowed]:
         operation = self.operation(op)
         if operation.kind == "read":
             return [self._allowed(answer, state) for answer in self.ask(operation.model, state, op)]
         calls = [op]
         if operation.batch and any(map(is_poisoned, values := op[operation.batch[0]])):
-            # A store that takes the batch may keep what is not JSON, or leave it out.
+            # A store that takes the batch may keep what is not JSON, or leave it or its value out.
+            cleaned = [without(v, *POISON) if is_poisoned(v) else v for v in values]
+            calls.append(op | {operation.batch[0]: cleaned})
             calls.append(op | {operation.batch[0]: [v for v in values if not is_poisoned(v)]})
         return [
             self._allowed(answer, self._with(state, op, after))
@@ -243,6 +262,11 @@ class Model(FittedContract[Any]):
 
     def _allowed(self, answer: Any, state: Any) -> Allowed:
         if isinstance(answer, Weaker):
+            if answer.breaks not in self.by_name:
+                raise CannotCheck(
+                    f"{self.name}: add {answer.breaks} to the contract's `properties`, since a "
+                    "model function yields it"
+                )
             return Allowed(outcome_of(answer.answer), state, self.by_name[answer.breaks])
         return Allowed(outcome_of(answer), state)
 
@@ -281,6 +305,11 @@ class Model(FittedContract[Any]):
             else:
                 split.append(call)
         return split
+
+
+def place_of(model: Callable[..., Any]) -> str:
+    code = inspect.unwrap(model).__code__
+    return f"{os.path.relpath(code.co_filename)}:{code.co_firstlineno}: the model {model.__name__}"
 
 
 def outcome_of(answer: Json | Error) -> Outcome:

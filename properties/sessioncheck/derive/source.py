@@ -85,12 +85,19 @@ def _statements(module: ModuleType) -> dict[str, ast.stmt]:
     return bound
 
 
+def _declares(decorator: ast.expr) -> bool:
+    """Whether it is `@contract.invariant(...)`, which a script has no use for."""
+    called = decorator.func if isinstance(decorator, ast.Call) else None
+    return isinstance(called, ast.Attribute) and called.attr == "invariant"
+
+
 class _Unannotated(ast.NodeTransformer):
     def generic_visit(self, node: ast.AST) -> ast.AST:
         if isinstance(node, ast.arg):
             node.annotation = None
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             node.returns = None
+            node.decorator_list = [d for d in node.decorator_list if not _declares(d)]
         elif isinstance(node, ast.AnnAssign) and node.value:
             node = ast.Assign([node.target], node.value)
         return super().generic_visit(node)

@@ -7,12 +7,14 @@ from typing import Any
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import AS_INTEGER, NUMBER, Op, Trace, bare
+from sessioncheck.derive.conversion import converted
 from sessioncheck.derive.draft import Vocabulary
+from sessioncheck.derive.model import ONE_THREAD
 from sessioncheck.derive.scribbling import scribble
 from sessioncheck.derive.source import Definitions, Inexpressible
 from sessioncheck.derive.twins import Twinned
 from sessioncheck.spec.batch import SHORTHAND
-from sessioncheck.spec.binding import Attribute, Method
+from sessioncheck.spec.binding import Attribute, Codec, Method
 from sessioncheck.spec.context import Context, parameters_of
 
 #: What a script has for the things that a binding's functions may ask for.
@@ -51,6 +53,8 @@ class Syntax:
 
     def fit(self, steps: Trace, opening: str) -> None:
         """Where there are twins, a script is async only if it has something to await."""
+        if ONE_THREAD in self._model.traits.details and any("tasks" in step for step in steps):
+            raise Inexpressible
         if self._model.twinned and not self._binding.is_async:
             self.is_async = any(map(self._model.twins_used, self._model.calls_in(steps)))
         self.is_async |= "await" in opening
@@ -64,6 +68,8 @@ class Syntax:
         The batch may be `given` already.
         """
         operation = self._model.operation(op)
+        if operation.is_invariant and callable(operation.native):
+            return f"({self.function(operation.native, store, op)}) is not False"
         if not isinstance(method := operation.native, Method):
             if self._model.twinned and not inspect.iscoroutinefunction(method):
                 return self._function_of_twins(method, store, operation.defaults | op)
@@ -83,11 +89,13 @@ class Syntax:
         return self.answer(op, call) if answer else call
 
     def answer(self, op: Op, result: str) -> str:
-        method = self._model.operation(op).native
-        if not isinstance(method, Method):
+        operation, values = self._model.operation(op), self._binding.values
+        if not isinstance(method := operation.native, Method):
             return result
         if op["op"] not in self._words.answering:
             return f"({result}) and None"
+        if values and operation.gives_values and not method.returns.from_native:
+            result = self._converted(values.from_native, result)
         return self._through(method.view, self._through(method.returns.from_native, result))
 
     def parameters(self, op: Op) -> dict[str, str]:
@@ -103,7 +111,11 @@ class Syntax:
             template = batch.element.usual(Context(self._model.traits.details))
             first = op.get("first", 0)
             numbers = f"range({first}, {first + op['count']})"
-            sources[field] = f"[{self.value(template, numbered=True)} for n in {numbers}]"
+            listed = f"[{self.value(template, numbered=True)} for n in {numbers}]"
+            sources |= {name: listed for name, source in method.sources.items() if source == field}
+        to_native = (self._binding.values or Codec()).to_native
+        for name in operation.value_parameters:
+            sources[name] = self._converted(to_native, sources[name])
         return {
             n: self._through(codecs[n].to_native, s) if n in codecs else s
             for n, s in sources.items()
@@ -111,7 +123,10 @@ class Syntax:
 
     def stored_parameter(self, op: Op) -> str:
         """The last one that holds a list or an object, if any does."""
-        return next((name for name in reversed(bare(op)) if isinstance(op[name], list | dict)), "")
+        method = self._model.operation(op).native
+        sources = method.sources.items() if isinstance(method, Method) else ()
+        held = [n for n, s in sources if isinstance(s, str) and isinstance(op.get(s), list | dict)]
+        return held[-1] if held else ""
 
     def function(self, function: Callable[..., Any], store: str, op: Op) -> str:
         is_async, traits = inspect.iscoroutinefunction(function), self._model.traits
@@ -172,6 +187,12 @@ class Syntax:
         """A sync method may wait for the loop that its store was made on."""
         is_needed = self.is_async and self._model.twinned
         return f"await asyncio.to_thread(lambda: {call})" if is_needed else call
+
+    def _converted(self, function: Callable[..., Any] | None, source: str) -> str:
+        if function is None:
+            return source
+        name_of = self.definitions.name_of
+        return f"{name_of(converted)}({name_of(function)}, {source})"
 
     def _through(self, function: Callable[..., Any] | None, source: str) -> str:
         if function is None:

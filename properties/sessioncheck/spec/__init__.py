@@ -1,21 +1,36 @@
-"""The language in which a contract is declared: docs/add-a-contract.md."""
+"""The language in which a contract is declared, or a class is bound to one: docs/your-contract.md.
 
-from sessioncheck.core.compare import same, same_but_for_zeros
-from sessioncheck.core.properties import BATCH_IS_WHOLE, Property
-from sessioncheck.core.steps import FREE, Op, Trace, on, reopen
+`__all__` is the public interface. The other names are for the built-in contracts, and may change.
+"""
+
+from sessioncheck.core.compare import same as same
+from sessioncheck.core.compare import same_but_for_zeros as same_but_for_zeros
+from sessioncheck.core.properties import BATCH_IS_WHOLE as BATCH_IS_WHOLE
+from sessioncheck.core.properties import Property
+from sessioncheck.core.steps import FREE as FREE
+from sessioncheck.core.steps import Op as Op
+from sessioncheck.core.steps import Trace as Trace
+from sessioncheck.core.steps import on as on
+from sessioncheck.core.steps import reopen as reopen
 from sessioncheck.spec.batch import Batch
-from sessioncheck.spec.binding import Attribute, Binding, Codec, Method, Param, Wire
+from sessioncheck.spec.binding import Attribute, Binding, Codec, Method, Param
+from sessioncheck.spec.binding import Wire as Wire
 from sessioncheck.spec.contract import Contract
-from sessioncheck.spec.ids import Id, New, OrAll
+from sessioncheck.spec.ids import Id
+from sessioncheck.spec.ids import New as New
+from sessioncheck.spec.ids import OrAll as OrAll
 from sessioncheck.spec.numbers import JSONB
+from sessioncheck.spec.rebinding import bind, extend
 from sessioncheck.spec.scalars import Count, Float, Int, Json, Ref, Text
-from sessioncheck.spec.serial import Earlier, Serial
-from sessioncheck.spec.shapes import From, Given, Hazard, ListOf, OneOf, Optional, Payload, Shape
+from sessioncheck.spec.serial import Earlier as Earlier
+from sessioncheck.spec.serial import Serial as Serial
+from sessioncheck.spec.shapes import From, ListOf, OneOf, Optional, Payload
+from sessioncheck.spec.shapes import Given as Given
+from sessioncheck.spec.shapes import Hazard as Hazard
+from sessioncheck.spec.shapes import Shape as Shape
 from sessionspec.values import Error
 
 __all__ = [
-    "BATCH_IS_WHOLE",
-    "FREE",
     "JSONB",
     "Attribute",
     "Batch",
@@ -23,33 +38,21 @@ __all__ = [
     "Codec",
     "Contract",
     "Count",
-    "Earlier",
     "Error",
     "Float",
     "From",
-    "Given",
-    "Hazard",
     "Id",
     "Int",
     "Json",
     "ListOf",
     "Method",
-    "New",
     "OneOf",
-    "Op",
     "Optional",
-    "OrAll",
     "Param",
     "Payload",
     "Property",
     "Ref",
-    "Serial",
-    "Shape",
     "Text",
-    "Trace",
-    "Wire",
-    "on",
-    "reopen",
-    "same",
-    "same_but_for_zeros",
+    "bind",
+    "extend",
 ]

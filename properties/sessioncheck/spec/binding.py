@@ -1,5 +1,8 @@
 """How a contract's operations reach a real store."""
 
+import contextlib
+import functools
+import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -29,7 +32,8 @@ class Param:
 class Method:
     """A call of one method. It is data, so scripts and the stdio protocol follow from it.
 
-    Each parameter is the name of an argument, which is passed if the step has it, or a `Param`.
+    Each parameter is the name of an argument, which is passed if the step has it, or a field of
+    one such as `"message.role"`, or a `Param`.
     `returns` turns the result into JSON, and `view` picks from that what the model answers.
     A store need not have an `optional` method. With `of`, it is a function of that module,
     which takes the store first.
@@ -51,6 +55,14 @@ class Method:
         of: Any = None,
         **keywords: str | Param,
     ) -> None:
+        for source in (name, *positional, *keywords.values()):
+            if not isinstance(source, str | Param):
+                raise TypeError(
+                    f"a Method takes names, and not {source!r:.60}: for a fixed value, write "
+                    'Param("name", lambda: value)'
+                )
+        if returns is not None and not isinstance(returns, Codec):
+            raise TypeError("write returns=Codec(from_native=function)")
         self.name, self.positional, self.keywords = name, positional, keywords
         self.returns = returns or Codec()
         self.view, self.optional, self.of = view, optional, of
@@ -64,14 +76,20 @@ class Method:
     def positional_names(self) -> list[str]:
         return [each if isinstance(each, str) else each.name for each in self.positional]
 
+    @property
+    def sources(self) -> dict[str, str | Param]:
+        """By the name of the parameter, the positional ones first."""
+        return dict(zip(self.positional_names, self.positional, strict=True)) | self.keywords
+
     def parameters(self, op: Op) -> dict[str, Json]:
-        """By name, the positional ones first."""
-        sources = dict(zip(self.positional_names, self.positional, strict=True)) | self.keywords
-        return {
-            name: call_by_name(source.make, [], op) if isinstance(source, Param) else op[source]
-            for name, source in sources.items()
-            if isinstance(source, Param) or source in op
-        }
+        found = {}
+        for name, source in self.sources.items():
+            if isinstance(source, Param):
+                found[name] = call_by_name(source.make, [], op)
+                continue
+            with contextlib.suppress(KeyError):  # it is optional, and left out
+                found[name] = functools.reduce(operator.getitem, source.split("."), op)
+        return found
 
 
 class Attribute(Method):
@@ -128,6 +146,9 @@ class Binding:
     leaves_out: Collection[str] = ()
     #: By the name of the parameter.
     codecs: Mapping[str, Codec] = attrs.field(factory=dict)
+    #: For each `Payload` that a `Method` passes, alone or in a list, and for what an operation that
+    #: `gives_values` returns.
+    values: Codec | None = None
     #: The model's name for each class of error, or a function of the error that gives its outcome.
     #: The function may take the `op`, `details`, and whether it is `racing`.
     errors: Mapping[type[Exception], str | Callable[..., Json]] = attrs.field(factory=dict)

@@ -1,15 +1,21 @@
 """A contract as its author declares it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import copy
+import inspect
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 
 from sessioncheck.core import properties as shared_properties
 from sessioncheck.core.compare import Json
-from sessioncheck.core.properties import Property
+from sessioncheck.core.properties import Level, Property
 from sessioncheck.core.steps import Op, Trace
+from sessioncheck.spec import mistakes
 from sessioncheck.spec.binding import Binding, Method
+from sessioncheck.spec.context import parameters_of
 from sessioncheck.spec.operation import Native, Operation, Tolerances
 from sessioncheck.spec.shapes import Shape, shape_of
 
@@ -24,6 +30,7 @@ _OPTIONS = frozenset(attrs.fields_dict(Operation)) - {
     "model",
     "native",
     "arguments",
+    "is_invariant",
 }
 
 
@@ -49,9 +56,9 @@ class Contract:
         self,
         name: str,
         *,
-        key: Mapping[str, Any],
         initial: Any,
-        properties: Sequence[Property],
+        key: Mapping[str, Any] | None = None,
+        properties: Sequence[Property] = (),
         shared: bool = False,
         binding: Binding | None = None,
         promises: Sequence[str] = (),
@@ -61,7 +68,9 @@ class Contract:
         shorthand: Callable[[Op], Iterable[Op] | None] | None = None,
     ) -> None:
         self.name, self.initial, self.shared = name, initial, shared
-        self.key: dict[str, Shape] = {field: shape_of(shape) for field, shape in key.items()}
+        if not isinstance(key or {}, Mapping):
+            raise TypeError(f'{name}: `key` is a dict: write key={{"session": Id()}}')
+        self.key: dict[str, Shape] = {field: shape_of(s) for field, s in (key or {}).items()}
         self.binding = binding or Binding()
         self.promises, self.strict, self.tolerates = promises, strict, tolerates or {}
         self.name_failure = name_failure
@@ -71,6 +80,11 @@ class Contract:
         self.races: list[Race] = []
         self._properties = properties
         self._examples: list[tuple[Check, Callable[..., Iterable[Trace]]]] = []
+        self._home = _callers_globals()
+        mistakes.check_contract(name, self.key, initial, self.binding)
+        mistakes.check_properties([*properties, *self.tolerates], name)
+        for promise in set(promises) - set(PROMISES):
+            raise ValueError(f"{name}: `promises` is a list, and {promise!r} is none of {PROMISES}")
 
     def write(self, native: Native, /, **declared: Any) -> Declare:
         """Declares the function that it decorates. Keywords are arguments, or else options.
@@ -86,8 +100,37 @@ class Contract:
         """A write that goes to the store's files behind its back."""
         return self._declare("damage", native, declared)
 
+    def invariant(
+        self, name: str, sentence: str, level: Level = "must"
+    ) -> Callable[[Callable[..., Any]], Operation]:
+        """Declares a function of the store that must not return False, nor fail an `assert`.
+
+        It may take parts of the key, and is run with the reads that follow each trace.
+        """
+        holds = Property(name, sentence, f"an invariant of {self.name}", level)
+
+        def declare(function: Callable[..., Any]) -> Operation:
+            asked_for = {key for _, key in parameters_of(function)} | {*self.binding.factory_takes}
+            operation = Operation(
+                name=function.__name__,
+                kind="read",
+                model=_always_true,
+                native=function,
+                arguments={part: shape for part, shape in self.key.items() if part in asked_for},
+                is_invariant=True,
+                checks=holds,
+                overlaps="never",
+                tolerates={} if level == "must" else {holds: lambda expected, actual: True},
+            )
+            return self._add(operation)
+
+        return declare
+
     def example(self, *steps: Op, check: Check = "sequential") -> None:
         """A trace that derivation does not reach. It is judged like any other."""
+        for step in steps:
+            if not isinstance(step, dict) or "op" not in step:
+                raise TypeError(f"a step is a call such as add(text='a'), and not {step!r:.60}")
         self.examples(lambda: [steps], check=check)
 
     def examples(self, traces: Callable[..., Iterable[Trace]], check: Check = "sequential") -> None:
@@ -100,15 +143,46 @@ class Contract:
     def examples_for(self, check: Check) -> list[Callable[..., Iterable[Trace]]]:
         return [traces for wanted, traces in self._examples if wanted == check]
 
+    def forget_examples(self) -> None:
+        self.races, self._examples = [], []
+
+    def copy(self, name: str) -> "Contract":
+        """What is declared on the copy leaves this one as it is."""
+        mistakes.check_contract(name, self.key, self.initial, self.binding)
+        twin = copy.copy(self)
+        twin.name, twin.operations, twin._home = name, dict(self.operations), _callers_globals()
+        twin.races, twin._examples = list(self.races), list(self._examples)
+        return twin
+
+    def origin(self) -> str | None:
+        """`file.py:NAME` or `package.module:NAME`, if the module that made it has a name for it."""
+        name = next((name for name, value in self._home.items() if value is self), None)
+        if name is None or "__file__" not in self._home:
+            return None
+        file = Path(self._home["__file__"]).absolute()
+        if "site-packages" in file.parts or self._home.get("__package__"):
+            return f"{self._home['__name__']}:{name}"
+        return f"{file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file}:{name}"
+
     @property
     def properties(self) -> list[Property]:
-        """With those that follow from the operations."""
+        """With those that the operations name, and those that follow from them."""
+        named = [shape.checks for shape in self.key.values()]
+        for operation in self.operations.values():
+            named += [operation.checks, *(s.checks for s in operation.arguments.values())]
+            named += operation.tolerates
+        listed = [*self._properties, *filter(None, named)]
+        if not any(each.level == "must" for each in self._properties):
+            sentence = "Each call answers as the contract's model does."
+            listed.insert(
+                0, Property("agrees-with-the-model", sentence, f"the model of {self.name}")
+            )
         implied = [shared_properties.NO_ALIASING]
         if any(each.batch and not each.batch[1].atomic for each in self.operations.values()):
             implied += [shared_properties.BATCH_IS_WHOLE, shared_properties.BATCH_IS_CONTIGUOUS]
         if not self.strict:
             implied.append(shared_properties.OVERLAP_IS_NO_ERROR)
-        return list(dict.fromkeys([*self._properties, *self.tolerates, *implied]))
+        return list(dict.fromkeys([*listed, *self.tolerates, *implied]))
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -130,17 +204,40 @@ class Contract:
         ]
 
     def _declare(self, kind: Any, native: Native, declared: dict[str, Json]) -> Declare:
+        mistakes.check_native(native)
         key = declared.pop("key", self.key)
         options = {name: declared.pop(name) for name in _OPTIONS & declared.keys()}
+        mistakes.check_options(options | {"key": key})
+        if isinstance(key, str) or not set(key) <= self.key.keys():
+            raise ValueError(f"`key` is a list of some of the key's parts, {[*self.key]}")
         arguments = {name: self.key[name] for name in key}
         # An argument with the name of a part of the key takes its place.
         arguments |= {name.removesuffix("_"): shape_of(shape) for name, shape in declared.items()}
 
         def declare(model: Callable[..., Any]) -> Operation:
             name = model.__name__
-            self.operations[name] = Operation(
-                name=name, kind=kind, model=model, native=native, arguments=arguments, **options
+            return self._add(
+                Operation(
+                    name=name, kind=kind, model=model, native=native, arguments=arguments, **options
+                )
             )
-            return self.operations[name]
 
         return declare
+
+    def _add(self, operation: Operation) -> Operation:
+        if not mistakes.is_ours(operation.model.__module__) or operation.is_invariant:
+            mistakes.check_operation(operation, self.binding, _OPTIONS)
+            if operation.name in self.operations:
+                raise ValueError(f"{self.name} has an operation {operation.name}: rename this one")
+        self.operations[operation.name] = operation
+        mistakes.check_properties(self.properties, self.name)
+        return operation
+
+
+def _always_true(state: Any) -> Iterator[bool]:
+    yield True
+
+
+def _callers_globals() -> dict[str, Any]:
+    frames = (frame.f_globals for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return next(each for each in frames if not each.get("__name__", "").startswith(__package__))

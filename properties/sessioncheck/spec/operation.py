@@ -12,7 +12,7 @@ from sessioncheck.core.steps import Op
 from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.binding import Method
 from sessioncheck.spec.ids import Id, id_in
-from sessioncheck.spec.shapes import Shape
+from sessioncheck.spec.shapes import ListOf, Payload, Shape
 
 Native: TypeAlias = Method | Callable[..., Any]
 #: By weaker property: whether an answer, beside the expected one, breaks that and nothing else.
@@ -22,7 +22,7 @@ Tolerances: TypeAlias = Mapping[Property, Callable[..., bool]]
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Operation:
-    """Calling it gives a step, for an example. The fields after `arguments` are its options."""
+    """Calling it gives a step, for an example. The fields after `is_invariant` are its options."""
 
     name: str
     kind: Literal["read", "write", "damage"]
@@ -31,6 +31,10 @@ class Operation:
     native: Native
     #: The parts of the key come first.
     arguments: Mapping[str, Shape]
+    #: Its native call is a function that says whether the store is as it should be.
+    is_invariant: bool = False
+    #: Its answer is a stored value, a list of them, or None: see `Binding.values`.
+    gives_values: bool = False
     #: The property that a wrong answer breaks if this operation has a part in it.
     checks: Property | None = None
     #: `free`: what a read answers while a write overlaps it, or what other calls see while such a
@@ -72,6 +76,21 @@ class Operation:
     @functools.cached_property
     def defaults(self) -> Op:
         return {name: id.default for name, id in self.ids.items() if id.default}
+
+    @functools.cached_property
+    def holding_values(self) -> list[str]:
+        """The arguments that are a `Payload`, or a list of them."""
+        return [
+            name
+            for name, shape in self.arguments.items()
+            if isinstance(shape.element if isinstance(shape, ListOf) else shape, Payload)
+        ]
+
+    @functools.cached_property
+    def value_parameters(self) -> list[str]:
+        """The parameters of its `Method` that get one of those, whole."""
+        sources = self.native.sources if isinstance(self.native, Method) else {}
+        return [name for name, source in sources.items() if source in self.holding_values]
 
     @functools.cached_property
     def batch(self) -> tuple[str, Batch] | None:

@@ -1,5 +1,6 @@
 """The types of arguments, and how they combine. A dict is a record, and a literal a constant."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -56,8 +57,25 @@ def shape_of(described: Any) -> Shape:
     if isinstance(described, dict) and described:
         return Record(described)
     if not same(plain(described), described):
-        raise TypeError(f"{described!r:.60} is neither a type such as Text() nor a JSON value")
+        raise TypeError(
+            f"{described!r:.60} is neither a type nor a JSON value: {_instead_of(described)}"
+        )
     return Constant(described)
+
+
+def _instead_of(described: Any) -> str:
+    builtins = {str: "Text()", int: "Int()", float: "Float()", bool: "OneOf(True, False)"}
+    if isinstance(described, type) and issubclass(described, Shape):
+        return f"write {described.__name__}(...), with the brackets"
+    if isinstance(described, type) and described in builtins:
+        return f"write {builtins[described]}"
+    if isinstance(described, st.SearchStrategy):
+        return "write From(strategy, edges=[...])"
+    if isinstance(described, Property):
+        return "a property goes in `checks=`"
+    if isinstance(described, list | tuple) or described is list:
+        return "write ListOf(...) or OneOf(...)"
+    return "write one such as Text(), Json() or a dict of those"
 
 
 class Constant(Shape):
@@ -316,7 +334,9 @@ class Payload(Shape):
         valid: Callable[..., bool] | None = None,
         refusable: Callable[[Json], bool] | None = None,
         keep: Iterable[str] = (),
+        checks: Property | None = None,
     ) -> None:
+        self.checks = checks
         self.like = shape_of(like)
         self._typical = typical
         self._plain = plain
@@ -331,6 +351,12 @@ class Payload(Shape):
             return at.choose.pick(list(self.edges(at)))
         typical = () if at.choose.mix.small else self.typical(at.details)
         return at.choose.pick(typical) if typical and at.choose.chance(0.5) else self.usual(at)
+
+    def checking(self, checks: Property | None) -> "Payload":
+        """The same values, as an argument that bears on that property."""
+        twin = copy.copy(self)
+        twin.checks = checks
+        return twin
 
     def typical(self, details: Mapping[str, Json]) -> Sequence[Json]:
         return self._typical(details) if callable(self._typical) else self._typical

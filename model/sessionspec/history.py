@@ -1,0 +1,74 @@
+"""A history of messages, oldest first, as chat stores keep one for each session.
+
+A read yields each allowed answer, and a write each answer with the history that it leaves.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from sessionspec.values import Json, Weaker
+
+History: TypeAlias = tuple[Json, ...]
+Results: TypeAlias = Iterator[tuple[Json, History]]
+
+_MAX_PREFIXES = 20
+
+
+def add(history: History, message: Json) -> Results:
+    yield None, (*history, message)
+
+
+def add_many(history: History, messages: list[Json]) -> Results:
+    yield None, (*history, *messages)
+
+
+def replace(history: History, messages: list[Json]) -> Results:
+    yield None, tuple(messages)
+
+
+def half_replaced(history: History, messages: list[Json]) -> Iterator[History | Weaker]:
+    """A store that clears and then adds may stop anywhere."""
+    yield history
+    for length in range(min(len(messages), _MAX_PREFIXES)):
+        yield Weaker("batch-is-whole", tuple(messages[:length]))
+
+
+def get(history: History, limit: int | None = None) -> Iterator[Json]:
+    yield list(history if limit is None else history[max(len(history) - limit, 0) :])
+    if limit == 0 and history:
+        yield Weaker("limit-zero", list(history))
+
+
+def pop(history: History) -> Results:
+    yield (history[-1], history[:-1]) if history else (None, history)
+
+
+def remove(history: History, index: int) -> Results:
+    if index < len(history):
+        yield history[index], (*history[:index], *history[index + 1 :])
+    else:
+        yield None, history
+
+
+def clear(history: History) -> Results:
+    yield None, ()
+
+
+def sessions(histories: Mapping[str, History]) -> Iterator[Json]:
+    yield sorted(name for name, history in histories.items() if history)
+
+
+def holding_messages(histories: Mapping[str, History], listed: list[str]) -> list[str]:
+    """A listing may be in any order, and may show sessions that are empty."""
+    return sorted(name for name in listed if histories.get(name))
+
+
+def each_id_once(history: History) -> Iterator[History]:
+    """Where an `id` is repeated: either message's body, at either one's position."""
+    names = [message.get("id", index) for index, message in enumerate(history)]
+    if len(set(names)) == len(names):
+        return
+    pairs = list(zip(names, history, strict=True))
+    for order in (list(dict.fromkeys(names)), list(dict.fromkeys(reversed(names)))[::-1]):
+        for bodies in (dict(reversed(pairs)), dict(pairs)):
+            yield tuple(bodies[name] for name in order)

@@ -1,0 +1,1 @@
+"""The `langchain` contract: a `BaseChatMessageHistory`."""

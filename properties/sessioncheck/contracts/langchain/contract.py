@@ -1,0 +1,157 @@
+"""The declaration, over the model in `sessionspec.history`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sessioncheck.spec import (
+    JSONB,
+    Attribute,
+    Batch,
+    Binding,
+    Codec,
+    Contract,
+    Id,
+    Int,
+    Json,
+    ListOf,
+    Method,
+    OneOf,
+    Optional,
+    Payload,
+    Property,
+    Text,
+)
+from sessionspec import history as model
+from sessionspec.history import History, Results
+
+KEPT = Property(
+    "add-get",
+    "Every added message comes back once, in the order of adding, on any handle.",
+    "BaseChatMessageHistory.messages",
+)
+UNALTERED = Property(
+    "messages-unaltered",
+    "A message comes back with its class, content, id, name, tool calls, artifact and metadata.",
+    "BaseChatMessageHistory.add_messages",
+)
+CLEAR = Property(
+    "clear", "Clearing empties the history, which then works on.", "BaseChatMessageHistory.clear"
+)
+SEPARATE = Property(
+    "sessions-are-separate",
+    "No call touches another session, however alike the two ids are.",
+    "RunnableWithMessageHistory.get_session_history",
+)
+REPEATED_ID = Property(
+    "repeated-id-kept",
+    "A message is added even if an earlier one has its id.",
+    "what callers commonly assume",
+    "implied",
+)
+
+_PART = OneOf(
+    {"type": "text", "text": Text()},
+    {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw0KGgo="}},
+)
+_CALL = {"type": "tool_call", "id": "c{n}", "name": "f", "args": {"a": Json()}}
+_USAGE = {"input_tokens": Int(0), "output_tokens": 1, "total_tokens": 2}
+MESSAGE = Payload(
+    OneOf(
+        {"type": OneOf("human", "ai", "system"), "content": Text()},
+        {"type": "human", "content": ListOf(_PART), "id": "m{n}", "name": Optional(Text())},
+        {
+            "type": "ai",
+            "content": Text(),
+            "tool_calls": ListOf(_CALL, least=1),
+            "usage_metadata": Optional(_USAGE),
+        },
+        {
+            "type": "ai",
+            "content": "a",
+            "additional_kwargs": {"a": Json()},
+            "response_metadata": Optional({"model_name": Text()}),
+        },
+        {
+            "type": "tool",
+            "content": Text(),
+            "tool_call_id": "c{n}",
+            "status": Optional("error"),
+            "artifact": Optional({"a": Json()}),
+        },
+        {"type": "chat", "role": "critic", "content": Text()},
+    )
+)
+
+
+def to_message(data: Any) -> Any:
+    from langchain_core.messages import messages_from_dict
+
+    return messages_from_dict([{"type": data["type"], "data": data}])[0]
+
+
+def from_message(message: Any) -> Any:
+    """Without the fields that are unset."""
+    fields = {n: v for n, v in message if n == "content" or v not in (None, [], {})}
+    return {
+        n: v for n, v in fields.items() if (n, v) not in [("status", "success"), ("example", False)]
+    }
+
+
+def _is_stub(error: Exception) -> bool:
+    """The SQL stores are sync or async, and say so when the other half is called."""
+    is_other_half = re.search(r"\ba?sync (mode|connection)\b", str(error)) is not None
+    return isinstance(error, NotImplementedError) or (
+        isinstance(error, ValueError) and is_other_half
+    )
+
+
+def _without_new_ids(history: History, messages: list[Any]) -> list[Any]:
+    """A store may give an id to a message that has none."""
+    given = {message.get("id") for message in history}
+    return [{n: v for n, v in m.items() if n != "id" or v in given} for m in messages]
+
+
+CONTRACT = langchain = Contract(
+    "langchain",
+    key={"session": Id(checks=SEPARATE)},
+    initial=(),
+    properties=[KEPT, UNALTERED, CLEAR, SEPARATE, REPEATED_ID],
+    tolerates=JSONB,
+    binding=Binding(
+        factory_takes=["session"],
+        values=Codec(to_message, from_message),
+        is_stub=_is_stub,
+        imports=["langchain_core.messages"],
+    ),
+)
+
+
+@langchain.write(
+    Method("add_messages", "messages", twin="aadd_messages"),
+    messages=Batch(MESSAGE, checks=UNALTERED),
+)
+def add_messages(history: History, messages: list[Any]) -> Results:
+    [(_, longer)] = model.add_many(history, messages)
+    yield None, longer
+    if any("id" in message for message in messages):
+        yield from ((REPEATED_ID.broken_by(None), once) for once in model.each_id_once(longer))
+
+
+@langchain.read(
+    Attribute("messages", twin="aget_messages"), gives_values=True, observe=_without_new_ids
+)
+def get_messages(history: History) -> Iterator[Any]:
+    return model.get(history)
+
+
+@langchain.write(Method("clear", twin="aclear"), checks=CLEAR, overlaps="free", cancellable=False)
+def clear(history: History) -> Results:
+    return model.clear(history)
+
+
+@langchain.write(
+    Method("add_message", "message", optional=True), message=MESSAGE.checking(UNALTERED)
+)
+def add_message(history: History, message: Any) -> Results:
+    return add_messages.model(history, [message])  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""The `llamaindex` contract: a `BaseChatStore`."""

@@ -1,0 +1,1 @@
+"""The `strands` contract: a `Storage` of Strands Agents."""
