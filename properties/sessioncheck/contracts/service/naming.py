@@ -54,7 +54,8 @@ class _Inquiry:
     def _as_taken(self, op: Op) -> Op:
         """A poisoned write that the store has accepted is a write like any other."""
         session = self._world.sessions.get(key_of(op))
-        if op.get("poison") and session and sessions.namesake(session, event_of(op["event"])):
+        is_poisoned = op.get("poison") and "event" in op
+        if is_poisoned and session and sessions.namesake(session, event_of(op["event"])):
             return without(op, "poison")
         return op
 

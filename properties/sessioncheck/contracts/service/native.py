@@ -62,6 +62,11 @@ def memories_view(found: Any) -> Any:
     return [{"author": author, "text": text} for author, text in sorted(pairs)]
 
 
+def left_out(store: Any) -> None:
+    """The call of an operation that a framework has no word for."""
+    raise NotImplementedError
+
+
 def user(store: Any, op: Any) -> dict[str, Any]:
     return {"app_name": store.prefix + op["app"], "user_id": op["user"]}
 

@@ -38,7 +38,7 @@ _EVENT = Event(
 CONTRACT = declare(
     "adk",
     properties.ADK,
-    lambda name: getattr(native, name, None) or getattr(common, name, None),
+    lambda name: getattr(native, name, None) or getattr(common, name, common.left_out),
     Binding(
         is_async=True,
         methods=["create_session", "get_session", "append_event", "flush"],

@@ -21,7 +21,7 @@ _EXTRAS = {
 CONTRACT = declare(
     "trpc",
     properties.TRPC,
-    lambda name: getattr(native, name, None) or getattr(common, name, None),
+    lambda name: getattr(native, name, None) or getattr(common, name, common.left_out),
     Binding(
         is_async=True,
         methods=["create_session", "get_session", "append_event", "create_session_summary"],
