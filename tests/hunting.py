@@ -102,7 +102,7 @@ def violated(contract, steps, *, timeout=defaults.TIMEOUT):
 
 
 @contextlib.contextmanager
-def searching(contract, seed=0):
+def searching(contract, seed=0, timeout=defaults.TIMEOUT):
     """A search with no time limit, for the parts of a check that end at a bound."""
-    with Worker(contract, defaults.TIMEOUT) as worker:
+    with Worker(contract, timeout) as worker:
         yield Search("test", worker, Findings(), seed, math.inf)

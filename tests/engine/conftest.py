@@ -24,8 +24,9 @@ class Command:
         (self.folder / "my.py").write_text(MY_STORES)
 
     def start(self, line, python=(), **options):
+        arguments = line.split() if isinstance(line, str) else line
         return subprocess.Popen(
-            [sys.executable, *python, "-m", "sessioncheck", *line.split()],
+            [sys.executable, *python, "-m", "sessioncheck", *arguments],
             cwd=self.folder,
             env=os.environ | {"TMPDIR": str(self.scratch)},
             stdout=subprocess.PIPE,

@@ -98,7 +98,7 @@ def test_a_replay_fails_at_the_level_of_the_run_that_saved_the_trace(command):
     store = "import sys; sys.path.append({!r})\nfrom tests.broken.openai.history import {} as Store"
     [weak, *_] = [s for s in subjects("openai") if s.property == "limit-zero"]
     (command.folder / "weak.py").write_text(store.format(str(Path(__file__).parents[2]), weak.name))
-    check = "check weak.py:Store --contract openai --checks sequential --time 0 --jobs 1"
-    replay = "replay counterexamples --target weak.py:Store"
+    check = "check weak.py:Store --contract openai --checks sequential --time 0 --volatile"
+    replay = "replay counterexamples --target weak.py:Store --volatile"
     assert [command(line).returncode for line in (check, replay)] == [0, 0]
     assert [command(line).returncode for line in (f"{check} --level should", replay)] == [1, 1]

@@ -61,7 +61,7 @@ def search(search: Search) -> None:
     for scenario in search.within(0.15, search.mine(scenarios), at_least=MIN_CANCELLED):
         cancel(search, scenario)
     if not contract.traits.calls_are_visible:
-        for steps in search.mine(_bursts(search)):
+        for steps in search.mine(burst_scenarios(search)):
             search.run(steps)
             search.tally.counts.update(bursts=1, free_runs=1)
     if contract.traits.wired and not contract.traits.volatile:
@@ -173,7 +173,7 @@ def _programs(search: Search) -> list[Program]:
     return [(races[i], handles) for i, handles in sorted(pairs, key=lambda p: p[0] + delay[p[1]])]
 
 
-def _bursts(search: Search) -> Iterator[Trace]:
+def burst_scenarios(search: Search) -> Iterator[Trace]:
     """Long runs of large writes, for what no scheduler sees: inside a library or a driver."""
     contract, traits = search.contract, search.contract.traits
     sharings = ["AP"] if traits.processes else []

@@ -83,7 +83,9 @@ def _faults_of(search: Search, scenario: Trace) -> list[Json]:
 def _strike(search: Search, scenario: Trace, fault: Json) -> None:
     *setup, victim = scenario
     result = search.run([*setup, victim | {"fault": fault}, *_aftermath(search, scenario, fault)])
-    search.tally.counts["restarts" if fault["call"] == relay.SERVER else "faults"] += result.faults_fired
+    search.tally.counts["restarts" if fault["call"] == relay.SERVER else "faults"] += (
+        result.faults_fired
+    )
 
 
 def _aftermath(search: Search, scenario: Trace, fault: Json) -> list[Op]:

@@ -1,6 +1,7 @@
 """A first look at the target, to learn which checks apply to it."""
 
 import contextlib
+import inspect
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -105,7 +106,7 @@ def _look(
     contract = fitted(Traits(volatile=target.volatile, driver=target.handshake))
     with Worker(contract, timeout * _OPENING_TIMEOUTS) as worker:
         try:
-            worker.ask(_try_opening)
+            is_async = worker.ask(_try_opening)
         except WorkerLost as lost:
             how = "hangs" if lost.status is None else f"ends its process with status {lost.status}"
             notes = [f"{target.name} will not open: it {how}", *worker.notes()]
@@ -114,7 +115,7 @@ def _look(
         try:
             contract = fitted(with_tracing(worker.ask(_find_traits), worker))
         except WorkerLost:  # a finding, which the checks will make
-            return _Look(contract, is_sound=False)
+            return _Look(fitted(attrs.evolve(contract.traits, awaits=is_async)), is_sound=False)
     is_sound = target.volatile or target.in_memory or contract.traits.processes
     if is_sound or template is None:
         return _Look(contract, is_sound)
@@ -124,7 +125,8 @@ def _look(
     return _Look(contract, is_sound=not restarted.violations)
 
 
-def _try_opening(workspace: Workspace) -> None:
+def _try_opening(workspace: Workspace) -> bool:
+    """Returns whether its methods look like coroutines, in case its first call never ends."""
     target = workspace.contract.target
     with workspace.new_directory() as directory:
         try:
@@ -136,6 +138,9 @@ def _try_opening(workspace: Workspace) -> None:
             raise CannotCheck(f"{target.name} will not open: {problem}") from None
         with contextlib.suppress(Exception):  # a finding, which the checks will make
             adapter.close()
+    kind = type(getattr(adapter, "store", None))
+    methods = (getattr(kind, name, None) for name in workspace.contract.store.required_methods)
+    return any(map(inspect.iscoroutinefunction, methods))
 
 
 def _find_traits(workspace: Workspace) -> Traits:

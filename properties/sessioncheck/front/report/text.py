@@ -151,13 +151,17 @@ def step_lines(steps: Trace) -> Iterator[str]:
         elif step["op"] != "concurrently":
             yield f"  {number:2}. {f'{handle_of(step)}: ' * named}{call_text(step)}"
         else:
-            how = ", unscheduled" if step["schedule"] == FREE else ""
-            how = ", request by request" if step.get("wire") else how
-            yield f"  {number:2}. at the same time{how}:"
+            yield f"  {number:2}. {overlap_text(step)}:"
             for index, task in enumerate(step["tasks"]):
                 label = f"task {index}, {task['handle']}:"
                 for position, op in enumerate(task["ops"]):
                     yield f"        {' ' * len(label) if position else label} {call_text(op)}"
+
+
+def overlap_text(step: Op) -> str:
+    if step["schedule"] == FREE:
+        return "at the same time, unscheduled"
+    return "at the same time, request by request" if step.get("wire") else "at the same time"
 
 
 def call_text(op: Op) -> str:

@@ -89,6 +89,7 @@ def _remarks(data: Json) -> list[str]:
     return [
         *(f"Warning: {warning}" for warning in data.get("warnings", ())),
         *(f"Skipped {part['name']}: {part['reason']}" for part in data.get("skipped", ())),
+        *(f"The store refused {what}." for what in data.get("refused", ())),
         *dict.fromkeys(f"The waiver for {waiver} matched nothing." for waiver in idle),
     ]
 

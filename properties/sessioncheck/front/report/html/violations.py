@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.properties import LEVELS
-from sessioncheck.core.steps import FREE, Op, handle_of, in_sequence
+from sessioncheck.core.steps import Op, handle_of, in_sequence
 from sessioncheck.front.report.html.markup import Content, Markup, badge, section, table, tag
 from sessioncheck.front.report.html.values import side_by_side
-from sessioncheck.front.report.text import call_text, value_text
+from sessioncheck.front.report.text import call_text, overlap_text, value_text
 
 
 def verdict_of(found: Json, level: str) -> str:
@@ -62,8 +62,7 @@ def step_list(steps: Sequence[Op]) -> Markup:
             )
             for index, task in enumerate(step["tasks"])
         )
-        how = "at the same time" + ", unscheduled" * (step["schedule"] == FREE)
-        return [how, tag("div.tasks", tasks)]
+        return [overlap_text(step), tag("div.tasks", tasks)]
 
     return tag("ol.steps", (tag("li", shown(step)) for step in steps))
 

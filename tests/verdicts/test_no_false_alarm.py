@@ -1,0 +1,172 @@
+"""Correct stores, and trouble outside a store, give no finding."""
+
+import errno
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from sessioncheck import checks, contracts
+from sessioncheck.checks import pacing
+from sessioncheck.checks.run import Options, run_checks
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.steps import on, restart
+from sessioncheck.engine import deadline
+from sessioncheck.engine.worker import Worker
+from sessioncheck.targets.loading import load
+from tests.correct import claude, openai
+from tests.correct.plain import PlainStore
+from tests.engine.conftest import Command
+from tests.engine.samples import GET, POP, add, trace_text
+from tests.hunting import at_minimums, bound, searching, verdicts, violated
+from tests.manual.pages import ROOT
+from tests.verdicts import more_stores, stores
+
+RESTARTED = [on("P", add("a")), restart(), on("P", GET), POP]
+
+
+def test_a_thread_that_starts_at_import_is_there_in_every_process(tmp_path):
+    command = Command(tmp_path)
+    (command.folder / "t.jsonl").write_text(
+        trace_text(RESTARTED, {"sessioncheck": 1, "contract": "openai"})
+    )
+    (command.folder / "loop.py").write_text(
+        f"import sys; sys.path.append({str(ROOT)!r})\nfrom tests.verdicts.background import *"
+    )
+    assert command("replay t.jsonl --target loop.py:BackgroundLoop").returncode == 0
+
+
+def test_a_store_that_saves_at_exit_survives_a_restart():
+    contract = contracts.fit(contracts.find("openai"), load(more_stores.SavesAtExit), 5)
+    assert violated(contract, RESTARTED) == []
+
+
+def test_a_hang_in_a_fork_that_lacks_a_thread_names_that_cause():
+    class Hangs(stores.Sqlite):
+        async def pop_item(self):
+            time.sleep(600)
+
+    contract, stop = bound(Hangs, "openai"), threading.Event()
+    thread = threading.Thread(target=stop.wait, name="my pool")
+    thread.start()
+    try:
+        with (
+            searching(contract, timeout=0.2) as search,
+            pytest.raises(CannotCheck, match="my pool"),
+        ):
+            search.run([POP])
+    finally:
+        stop.set()
+        thread.join()
+
+
+def test_a_stall_that_does_not_recur_is_no_verdict(tmp_path):
+    class StallsOnce(stores.Sqlite):
+        async def pop_item(self):
+            if not (tmp_path / "stalled").exists():
+                (tmp_path / "stalled").touch()
+                time.sleep(600)
+            return await super().pop_item()
+
+    contract = bound(StallsOnce, "openai")
+    with searching(contract, timeout=1) as search:
+        search.run([POP])
+    assert (search.tally.findings, search.tally.status) == ([], "undecided")
+    assert "a stall in pop_item" in search.tally.reason
+
+
+def test_a_full_scratch_disk_is_no_finding(monkeypatch):
+    class MeetsAFullDisk(stores.Sqlite):
+        async def pop_item(self):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    contract = bound(MeetsAFullDisk, "openai")
+    assert violated(contract, [POP]) == ["no-unexpected-error"]
+    usage = shutil.disk_usage(ROOT)._replace(free=2**20)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    with pytest.raises(CannotCheck, match=r"scratch disk .* is full"):
+        violated(contract, [POP])
+
+
+def test_a_call_gets_time_for_its_size_at_the_pace_of_the_store():
+    batch = {"op": "add_items", "session": "s1", "count": 40}
+    assert violated(bound(stores.RoundTripPerItem, "openai"), [batch, GET], timeout=0.2) == []
+
+
+def test_a_hang_on_the_first_call_says_what_was_allowed_and_has_a_script(tmp_path):
+    store = tmp_path / "hangs.py"
+    methods = "append read_all read_entry_count exists create_segment truncate append_trace"
+    store.write_text(
+        "import asyncio\nfrom segmentlog import FsStore\n"
+        "async def hang(*arguments, **options): await asyncio.sleep(600)\n"
+        f"Store = type('Store', (FsStore,), dict.fromkeys({methods.split()}, hang))"
+    )
+    contract = contracts.fit(contracts.find("segments"), load(f"{store}:Store"), 0.1)
+    options = Options(seconds=0, timeout=0.2, stop_at=bool)
+    [found] = run_checks(contract, checks.select("exhaustive"), options).findings
+    assert "it was allowed 0.2 s" in found.violation.notes[-1]
+    hurried = found.script.replace(", 30)", ", 0.1)")
+    assert (
+        b"TimeoutError"
+        in subprocess.run([sys.executable, "-c", hurried], capture_output=True).stderr
+    )
+
+
+def test_an_exception_is_shown_with_its_place_and_its_cause():
+    class Wraps(stores.Sqlite):
+        async def pop_item(self):
+            raise RuntimeError("x" * 5000 + " the end") from KeyError("the cause")
+
+    with Worker(bound(Wraps, "openai"), 5) as worker:
+        [found] = worker.run([POP]).violations
+    text = found.difference.actual["exception"]
+    assert "the end (at test_no_false_alarm.py:" in text
+    assert text.endswith("in pop_item); caused by KeyError: 'the cause'")
+
+
+def test_only_a_store_that_waits_gets_many_jobs(monkeypatch):
+    monkeypatch.setenv("DELAY", "0.1")
+    slow = bound(stores.Distant, "openai")
+    assert pacing.jobs_for(slow, 2) >= 8
+    assert pacing.seconds_of_minimum(slow, checks.CHECKS, 2) > 200
+    assert pacing.jobs_for(type(slow)(slow.target, type(slow.traits)()), 2) == 2
+
+
+def test_a_minimum_that_the_deadline_cuts_off_is_undecided():
+    contract = bound(stores.Distant, "openai")
+    with deadline.after(1):
+        report = at_minimums_of(contract)
+    assert verdicts(report) == {"sequential": "undecided: unfinished at the deadline"}
+    assert report.exit_status == 2
+
+
+def at_minimums_of(contract):
+    return run_checks(contract, checks.select("sequential"), Options(seconds=0, jobs=2))
+
+
+@pytest.fixture
+def busy_cores():
+    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    yield
+    for spinner in spinners:
+        spinner.kill()
+        spinner.wait()
+
+
+CORRECT = [
+    *(("segments", store) for store in ("fs", "sqlite", PlainStore)),
+    *(("claude", store) for store in (*claude.STORES.values(), stores.Transcripts)),
+    *(("openai", store) for store in (*openai.STORES.values(), stores.Sqlite)),
+]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize(("contract", "store"), CORRECT)
+def test_a_correct_store_passes_on_a_busy_machine(contract, store, seed, busy_cores):
+    report = at_minimums(store, contract, seed=seed, level="implied")
+    assert (report.exit_status, report.findings) == (0, []), verdicts(report)
