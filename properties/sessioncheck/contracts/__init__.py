@@ -58,7 +58,7 @@ def find(contract: str | Contract) -> Kind:
         raise CannotCheck(
             f"unknown contract {contract!r}: choose from {', '.join(NAMES)}, or give file.py:NAME"
         )
-    members = vars(loading._import(where))
+    members = vars(loading.module_at(where))
     if not isinstance(members.get(name), Contract):
         known = [other for other, value in members.items() if isinstance(value, Contract)]
         raise CannotCheck(f"{where} has no contract named {name!r}: {choose_from(name, known)}")
@@ -108,7 +108,7 @@ def fit_whichever(target: Target, timeout: float) -> FittedContract[Any]:
 
 
 def _fit(kind: Kind, target: Target, timeout: float) -> FittedContract[Any]:
-    origin = kind.name if kind.name in NAMES else getattr(kind, "origin", None)
+    origin = kind.name if kind.name in NAMES else kind.origin
     finder = functools.partial(find, origin) if origin else None
     if kind.name in NAMES or not issubclass(kind, Derived):
         return probe.fit(kind, target, timeout, finder)

@@ -17,7 +17,7 @@ LEVELS: tuple[Level, ...] = ("must", "should", "implied")
 class Property:
     name: str
     sentence: str
-    source: str
+    source: str = "the contract"
     level: Level = attrs.field(default="must", validator=attrs.validators.in_(LEVELS))
 
     def broken_by(self, answer: Any) -> Weaker:

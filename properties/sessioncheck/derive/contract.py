@@ -5,7 +5,7 @@ import importlib.util
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from sessioncheck.core.compare import Difference
 from sessioncheck.core.errors import CannotCheck, describe
@@ -31,9 +31,6 @@ _PAST_ANY_TRACE = 90_000
 
 class Derived(Model):
     """A subclass names its contract: `class Mine(Derived, declared=contract)`."""
-
-    #: How to find it again: a built-in's name, `file.py:NAME` or `package.module:NAME`.
-    origin: ClassVar[str | None] = None
 
     def __init_subclass__(cls, declared: Contract | None = None) -> None:
         if declared:

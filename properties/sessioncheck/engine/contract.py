@@ -127,6 +127,8 @@ class Adapter(ABC):
 
 class FittedContract(ABC, Generic[State]):
     name: ClassVar[str]
+    #: How to find it again: a built-in's name, `file.py:NAME` or `package.module:NAME`.
+    origin: ClassVar[str | None] = None
     properties: ClassVar[Sequence[Property]]
     #: The contract whose methods the target must have, and a driver must offer.
     store: ClassVar[Contract]

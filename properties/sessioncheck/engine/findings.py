@@ -52,7 +52,7 @@ class Finding:
             target.volatile,
             repeats=violation.exact,
             waiver=waiver_for(target.waivers, violation.property.name, violation.difference),
-            options=_options_of(target),
+            options=_options_of(target) | _origin_of(contract),
             script=contract.script(violation),
             lineage=contract.lineage(violation.steps),
         )
@@ -116,6 +116,12 @@ class Findings:
         finding = self.distinct.setdefault(finding.violation.signature(), finding)
         self._shrank_into[look] = finding
         return finding
+
+
+def _origin_of(contract: FittedContract[Any]) -> dict[str, str]:
+    """Only a contract that is not built in needs one."""
+    is_needed = contract.origin not in (None, contract.name)
+    return {"origin": str(contract.origin)} if is_needed else {}
 
 
 def _options_of(target: Target) -> dict[str, str]:

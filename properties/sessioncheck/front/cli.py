@@ -80,7 +80,12 @@ def group() -> None:
 
 @group.command()
 @click.argument("target", default="fs")
-@_option("--contract", default="segments", metavar="NAME", help="What the store promises.")
+@_option(
+    "--contract",
+    metavar="NAME",
+    help="What the store promises: a built-in name, or file.py:NAME.  "
+    "[default: the one that TARGET fits]",
+)
 @_option("--checks", metavar="A,B", help="Run only these.  [default: all]")
 @_option("--seed", type=int, help="Repeat an earlier search.  [default: random]")
 @_option("--time", type=_Seconds(0), default=defaults.SECONDS, help="For the whole search.")
@@ -111,7 +116,11 @@ def check(**options: Any) -> int:
 @group.command()
 @click.argument("files", nargs=-1, type=_PATH, metavar="[FILE]...")
 @_option("--target", "targets", multiple=True, default=["fs"], help="The store; may be repeated.")
-@_option("--contract", metavar="NAME", help="For cases: service, trpc or adk.")
+@_option(
+    "--contract",
+    metavar="NAME",
+    help="For cases, service, trpc or adk. For traces of your own contract, file.py:NAME.",
+)
 @_shared_options
 def replay(**options: Any) -> int:
     """Run saved traces again, or compare backends on cases.

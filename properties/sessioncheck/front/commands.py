@@ -30,7 +30,7 @@ from sessioncheck.targets.target import Target
 def check(
     *,
     target: str,
-    contract: str,
+    contract: str | None,
     checks: str | None,
     seed: int | None,
     time: float,
@@ -46,7 +46,7 @@ def check(
     exitfirst: bool,
     report: Path | None,
 ) -> int:
-    kind, selected = contracts.find(contract), all_checks.select(checks)
+    kind, selected = contracts.find(contract) if contract else None, all_checks.select(checks)
     if report:
         data.check_destination(report)
     if save.exists() and not save.is_dir():
@@ -56,7 +56,10 @@ def check(
         target, volatile=volatile, waivers=allowed, promises=promises or (), cleanup=cleanup
     )
     with served(loaded, server) as ready:
-        bound = with_trace_waivers(fit(kind, ready, timeout), timeout)
+        bound = fit(kind, ready, timeout) if kind else contracts.fit_whichever(ready, timeout)
+        if kind is None and bound.name != contracts.DEFAULT:
+            echo(f"It has the methods of --contract {bound.name}, so that is used.")
+        bound = with_trace_waivers(bound, timeout)
         options = Options(
             seconds=time,
             jobs=jobs or pacing.jobs_for(bound, defaults.jobs()),
@@ -138,17 +141,17 @@ def _replay_traces(
 ) -> int:
     level = level or max((trace.level for trace in loaded), key=LEVELS.index)
     runs: list[tuple[traces.TraceFile, FittedContract[Any]]] = []
+    given = contracts.find(contract) if contract else None
     for target in stores:
         bound: dict[tuple[str, frozenset[str]], FittedContract[Any]] = {}
         for trace in loaded:
-            name = trace.header["contract"]
-            if name not in ([contract] if contract else contracts.NAMES):
-                raise CannotCheck(f"{trace.path}: the trace is of the contract {name!r}")
+            try:
+                kind = contracts.of_trace(trace.header, given)
+            except CannotCheck as error:
+                raise CannotCheck(f"{trace.path}: {error}") from None
             held_to = attrs.evolve(target, promises=target.promises | trace.promises)
-            if (key := (name, held_to.promises)) not in bound:
-                bound[key] = with_trace_waivers(
-                    fit(contracts.find(name), held_to, timeout), timeout
-                )
+            if (key := (kind.name, held_to.promises)) not in bound:
+                bound[key] = with_trace_waivers(fit(kind, held_to, timeout), timeout)
             trace.steps_for(bound[key])  # every file is looked at before any is run
             runs.append((trace, bound[key]))
     names = ", ".join(dict.fromkeys(bound.name for _, bound in runs))

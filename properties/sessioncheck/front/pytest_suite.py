@@ -26,13 +26,14 @@ from sessioncheck.engine.deadline import after, seconds_left
 from sessioncheck.front import plugin, shard_reports
 from sessioncheck.front.pytest_store import SuiteStore
 from sessioncheck.front.report import data, text
+from sessioncheck.spec import Contract
 from sessioncheck.targets.loading import load
 
 
 def suite(
     target: str | Callable[..., Any] = "fs",
     *,
-    contract: str = "segments",
+    contract: str | Contract = "segments",
     checks: str | Sequence[str] | None = None,
     seed: int | None = None,
     time: float = defaults.SECONDS,
@@ -84,7 +85,7 @@ def suite(
     except CannotCheck as error:
         raise ValueError(str(error)) from None
     folder = Path(save or caller.parent / defaults.SAVE).absolute()
-    saved = [path for path in sorted(folder.glob("*.jsonl")) if _may_be_of(contract, path)]
+    saved = [path for path in sorted(folder.glob("*.jsonl")) if _may_be_of(kind.name, path)]
 
     store = SuiteStore(kind, loaded, server, timeout)
     allowance = _Allowance(deadline)
@@ -140,7 +141,7 @@ def suite(
                 def run() -> Report:
                     bound = store.fitted(request)
                     own = [w for w in bound.target.waivers if w.trace and path.samefile(w.trace)]
-                    result = Report(contract, loaded.name, None, level, waivers=own)
+                    result = Report(kind.name, loaded.name, None, level, waivers=own)
                     replay(traces.load(Path(os.path.relpath(path))), bound, result, timeout)
                     if result.stale_waivers() and result.checks[0].status == "passed":
                         raise CannotCheck(f"{path.name} passes now: take out its strict waiver")
@@ -187,7 +188,7 @@ def _may_be_of(contract: str, path: Path) -> bool:
         name = traces.load(path).header["contract"]
     except CannotCheck:
         return True  # its test will say what is wrong with it
-    return bool(name == contract or name not in contracts.NAMES)
+    return bool(name == contract)
 
 
 def _conclude(run: Callable[[], Report], *, in_full: bool) -> None:

@@ -212,10 +212,15 @@ def machine(
     }
     for operation in kind.declared.operations.values():
         if operation.generated:
-            members[operation.name] = _rule_for(operation, careless=level == "implied")
+            members[_rule_name(operation)] = _rule_for(operation, careless=level == "implied")
     # Hypothesis files its examples under the class's name, so each store gets one of its own.
     name = re.sub(r"\W+", "_", f"{target.name.rpartition(':')[2]}_{kind.name}_machine").strip("_")
     return type(name, (StoreMachine,), members)
+
+
+def _rule_name(operation: Operation) -> str:
+    """An operation such as `store` must not take the place of the machine's own member."""
+    return f"{operation.name}_" if hasattr(StoreMachine, operation.name) else operation.name
 
 
 def _rule_for(operation: Operation, *, careless: bool) -> Any:
@@ -229,7 +234,7 @@ def _rule_for(operation: Operation, *, careless: bool) -> Any:
         words = self._contract.words
         return operation in (*words.writes, *words.reads, *words.damage)
 
-    call.__name__ = call.__qualname__ = operation.name
+    call.__name__ = call.__qualname__ = _rule_name(operation)
     strategies: Any = {"arguments": _drawn(arguments)}
     if operation.kind != "damage":
         strategies["handle"] = _HANDLE

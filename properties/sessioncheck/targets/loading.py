@@ -29,6 +29,9 @@ _EXTRAS: dict[str | None, str] = {
     "agents": "openai",
     "claude_agent_sdk": "claude",
     "google": "adk",
+    "langchain_core": "langchain",
+    "llama_index": "llamaindex",
+    "strands": "strands",
     "google.adk": "adk",
     "trpc_agent_sdk": "trpc",
 }
@@ -107,7 +110,7 @@ def _function(named: str, role: str, forms: str) -> Callable[..., Any]:
     where, _, attribute = named.rpartition(":")
     if not where or not attribute or ":/" in named:
         raise CannotCheck(f"unknown {role} {without_passwords(named)!r}: use {forms}")
-    found: Any = _import(where)
+    found: Any = module_at(where)
     try:
         found = functools.reduce(getattr, attribute.split("."), found)
     except AttributeError:
@@ -135,7 +138,7 @@ def _source(where: str, attribute: str, factory: Any) -> Source | None:
     return source.entering("__enter__") if inspect.isgeneratorfunction(inner) else source
 
 
-def _import(where: str) -> ModuleType:
+def module_at(where: str) -> ModuleType:
     is_file = where.endswith(".py")
     if is_file and not os.path.isfile(where):
         raise CannotCheck(f"{where}: no such file")

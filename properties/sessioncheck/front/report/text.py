@@ -138,7 +138,8 @@ def replay_command(finding: Finding) -> str | None:
         return shlex.join(["pytest", "-k", finding.file.stem])
     command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
     command += ["--volatile"] if finding.volatile else []
-    command += [word for name, value in finding.options.items() for word in (f"--{name}", value)]
+    for name, value in finding.options.items():
+        command += ["--contract" if name == "origin" else f"--{name}", value]
     level = finding.violation.property.level
     return shlex.join(command + ["--level", level] * (level != "must")) if finding.file else None
 
