@@ -3,15 +3,17 @@ import socket
 import sys
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 
-from segmentlog import RedisStore, StoreError, trace
+from segmentlog import Corrupt, NotFound, RedisStore, StoreError, trace
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.targets import backends
 from tests.redis_server import free_port
-from tests.store.samples import IDS, SESSION, said, turn
+from tests.store.samples import IDS, SEGMENT, SESSION, said, turn
 
 SECRET = "hunter2"
 
@@ -50,6 +52,84 @@ def test_a_full_server_changes_nothing(server):
         with pytest.raises(OSError, match="refused a command"):
             store.create_segment(*IDS, [turn(2)])
         assert store.read_all(*IDS) == [turn(1)]
+
+
+@pytest.mark.parametrize("options", ["", "?max_connections=2"])
+def test_many_threads_wait_their_turn(server, options):
+    together = threading.Barrier(150)
+
+    def write(number):
+        together.wait()
+        store.append(*IDS, turn(number))
+
+    with RedisStore(server.url + options) as store, ThreadPoolExecutor(150) as pool:
+        server.client_pause(300)  # so that all of them want a connection at once
+        list(pool.map(write, range(150)))
+        assert sorted(entry.turn_count for entry in store.read_all(*IDS)) == list(range(150))
+
+
+def test_the_loss_of_any_key_changes_no_answer_or_is_an_error(server):
+    store = RedisStore(server.url)
+    store.append(*IDS, turn(1))
+    log = f"segmentlog:log:{SESSION}:{SEGMENT}".encode()
+    others = set(server.keys()) - {log, b"segmentlog:filled"}
+    losses = [{key} for key in server.scan_iter()] + [others, others | {log}]
+    for lost in losses:
+        server.delete(*lost)
+        listings = store.list_sessions(), store.list_segments(SESSION)
+        assert listings == ([SESSION], [SEGMENT])
+        assert store.exists(*IDS) and store.lookup_session_of(SEGMENT) == SESSION
+        if log in lost:
+            uses = [(store.read_all,), (store.read_entry_count,), (store.truncate, 0)]
+            for use, *arguments in [*uses, (store.append, turn(2))]:
+                with pytest.raises(Corrupt, match="evicted"):
+                    use(*IDS, *arguments)
+        else:
+            assert store.read_all(*IDS) == [turn(1)]
+        assert store.delete_session(SESSION) and server.keys() == []
+        store.create_segment(*IDS, [turn(1)])
+
+
+def test_a_server_that_evicts_gives_no_empty_log(server):
+    store, entry = RedisStore(server.url), said("x" * 50_000)
+    server.config_set("maxmemory-policy", "allkeys-random")
+    server.config_set("maxmemory", server.info()["used_memory"] + 2**20)
+    segments = [UUID(int=number) for number in range(100)]
+    for segment in segments:
+        store.append(segment, segment, entry)
+    server.config_set("maxmemory", 0)
+    evicted = 0
+    for segment in segments:
+        with contextlib.suppress(NotFound):  # if no key that knew of it is left
+            try:
+                assert store.read_all(segment, segment) == [entry]
+            except Corrupt:
+                evicted += 1
+    assert evicted
+    store.create_segment(*IDS, [])
+    assert store.read_all(*IDS) == []
+
+
+def test_scripts_touch_only_the_keys_that_they_declare(server):
+    with RedisStore(server.url) as store, server.monitor() as monitor:
+        store.append(*IDS, turn(1))
+        store.append_trace(*IDS, trace.Lifecycle(ts=1, turn=1, label="x"))
+        store.create_segment(*IDS, [turn(1), turn(2)])
+        store.truncate(*IDS, 1)
+        store.lookup_session_of(SEGMENT)
+        store.list_sessions()
+        store.delete_session(SESSION)
+        server.echo("end")
+        touched = set()
+        while (seen := monitor.next_command())["command"] != "ECHO end":
+            words = seen["command"].split()
+            if words[0] == "EVALSHA":
+                declared = words[3 : 3 + int(words[2])]
+            elif seen["client_type"] == "lua":
+                keys = {word for word in words if word.startswith("segmentlog:")}
+                assert keys <= set(declared)
+                touched |= keys
+    assert len(touched) == 8
 
 
 @contextlib.contextmanager

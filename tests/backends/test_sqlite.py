@@ -1,6 +1,13 @@
 import contextlib
+import ctypes
 import multiprocessing
+import os
+import re
+import shutil
 import sqlite3
+import subprocess
+import sys
+import threading
 
 import pytest
 
@@ -33,16 +40,86 @@ def test_processes_that_open_a_new_file_at_once_lose_nothing(tmp_path):
     assert texts == [f"{name}{number}" for name in "abcd" for number in range(10)]
 
 
-def test_an_open_handle_is_refused_in_a_forked_child(tmp_path):
-    def write():
-        with pytest.raises(StoreError, match="before forking"):
-            store.append(*IDS, turn(1))
+def test_a_fork_waits_for_writers_and_leaves_every_handle_working(tmp_path):
+    def write(name):
+        for number in range(20):
+            store.append(*IDS, said(f"{name}{number}"))
 
+    SqliteStore(tmp_path / "s.db").append(*IDS, said("dropped without closing"))
+    with SqliteStore(tmp_path / "s.db", sync=False) as store:
+        writers = [threading.Thread(target=write, args="a")]
+        writers += [FORK.Process(target=write, args=name) for name in "bc"]
+        for writer in writers:
+            writer.start()
+        writers[0].join()
+    for writer in writers:
+        writer.join()
+    with store:
+        assert len({entry.item.text for entry in store.read_all(*IDS)}) == 61
+
+
+def test_a_fork_behind_pythons_back_is_refused(tmp_path):
     with SqliteStore(tmp_path / "s.db") as store:
-        child = FORK.Process(target=write)
-        child.start()
-        child.join()
-        assert (child.exitcode, store.list_sessions()) == (0, [])
+        if (child := ctypes.PyDLL(None).fork()) == 0:
+            refusals = 0
+            try:
+                for use in (store.list_sessions, lambda: SqliteStore(store.path)):
+                    with pytest.raises(StoreError, match="before forking"):
+                        use()
+                    refusals += 1
+            finally:
+                os._exit(refusals)
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
+
+
+READ_ONLY = """
+import sys, segmentlog as sl
+with sl.SqliteStore(sys.argv[1]) as store:
+    [session] = store.list_sessions()
+    [segment] = store.list_segments(session)
+    print(store.read_all(session, segment))
+    store.append(session, segment, sl.entries.TurnEnd(1, 1))
+"""
+
+
+@pytest.mark.parametrize("copied", [None, ["", "-wal"], ["", "-wal", "-shm"]], ids=str)
+def test_a_read_only_mount_reads(tmp_path, copied):
+    """As it was closed, and as a backup or a snapshot of an open database holds it."""
+    folder = tmp_path / "a ?#%20"
+    mount = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && exec "$@"'
+    mounted = ["unshare", "-rm", "sh", "-c", mount, folder]
+    folder.mkdir()
+    if not shutil.which("unshare") or subprocess.run([*mounted, "true"]).returncode:
+        pytest.skip("this system lets no test mount a folder")
+    with SqliteStore((tmp_path if copied else folder) / "s.db") as store:
+        store.append(*IDS, turn(1))
+        for suffix in copied or ():
+            shutil.copy(f"{store.path}{suffix}", folder)
+    command = [*mounted, sys.executable, "-c", READ_ONLY, folder / "s.db"]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.stdout == f"{[turn(1)]}\n"
+    assert re.search(r"OSError: .*readonly database\n$", ran.stderr)
+
+
+def test_a_reader_without_the_right_to_write_follows_a_writer(tmp_path, monkeypatch):
+    writer = SqliteStore(tmp_path / "s.db")
+    writer.close()
+    reader = SqliteStore(writer.path)
+    reader.close()
+    for count in range(1, 5):
+        writer.append(*IDS, turn(count))
+        if count % 2:
+            writer.close()
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "access", lambda *arguments, **options: False)
+            assert reader.read_entry_count(*IDS) == count
+
+
+def test_it_asks_for_a_full_sync(tmp_path, monkeypatch):
+    made, real = [], sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: made.append(real(*a, **k)) or made[0])
+    with SqliteStore(tmp_path / "s.db"):
+        assert made[0].execute("PRAGMA fullfsync").fetchone() == (1,)
 
 
 def test_a_write_that_fails_halfway_leaves_the_old_segment(tmp_path):

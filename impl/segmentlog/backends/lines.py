@@ -24,6 +24,9 @@ class LineStore(ABC):
     No method calls another public one, so a subclass may override each on its own.
     """
 
+    #: Tells sessioncheck to hold the store to this package's own choices.
+    like_segmentlog = True
+
     def __init__(self, location: str, dialect: str) -> None:
         self.dialect = dialect_named(dialect).name
         #: Where the data is, for messages. It holds no secret.
@@ -71,7 +74,7 @@ class LineStore(ABC):
         return count
 
     def exists(self, session: UUID, segment: UUID) -> bool:
-        return self._count(_key(session, segment)) is not None
+        return self._exists(_key(session, segment))
 
     def list_sessions(self) -> list[UUID]:
         return sorted(map(UUID, self._sessions()), reverse=True)
@@ -128,6 +131,9 @@ class LineStore(ABC):
 
     @abstractmethod
     def _count(self, key: Key) -> int | None: ...
+
+    def _exists(self, key: Key) -> bool:
+        return self._count(key) is not None
 
     @abstractmethod
     def _sessions(self) -> Iterable[str]: ...

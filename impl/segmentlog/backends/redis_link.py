@@ -1,13 +1,16 @@
 """A connection to Redis that never repeats a command and never shows a password."""
 
 import contextlib
+import os
 import re
+import threading
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
 _SECRET_OPTION = re.compile(r"[?&]\w*password=.*", re.I | re.S)
 _DATABASE = re.compile(r"/?|/\d+/?")
+_MAX_CONNECTIONS = 32
 
 
 def without_secrets(url: str) -> str:
@@ -36,6 +39,9 @@ class Server:
             options = {"socket_timeout": timeout, "socket_connect_timeout": timeout} | given
             # A command whose answer was lost may have run, so sending it again could double it.
             options |= {"retry": Retry(NoBackoff(), 0), "decode_responses": False, "protocol": 2}
+            self._size = options["max_connections"] = (
+                given.get("max_connections") or _MAX_CONNECTIONS
+            )
             self._pool = redis.ConnectionPool(**options)
             self._pool.connection_class(**self._pool.connection_kwargs)  # rejects unknown options
         except (ValueError, TypeError):
@@ -46,12 +52,19 @@ class Server:
             ) from None
         self._password: str | None = given.get("password")
         self._client = redis.Redis(connection_pool=self._pool)
+        #: By process, since a child has none of the threads that were taking their turn.
+        self._turns: dict[int, threading.Semaphore] = {}
 
     @contextlib.contextmanager
     def client(self) -> Iterator[Any]:
         """The redis-py client. Its errors become `OSError`s, as a failing disk's are."""
+        # A pool that is used up raises. redis-py's blocking one cannot close only idle connections
+        # in every release that we support.
+        if (process := os.getpid()) not in self._turns:
+            self._turns.setdefault(process, threading.Semaphore(self._size))
         try:
-            yield self._client
+            with self._turns[process]:
+                yield self._client
         except self._redis.RedisError as error:
             cause = str(error).replace(self._password, "***") if self._password else str(error)
             if isinstance(error, self._redis.AuthenticationError):

@@ -1,14 +1,13 @@
 """`SqliteStore`."""
 
-import contextlib
+import functools
 import os
 import sqlite3
-import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from segmentlog.backends.lines import Key, LineStore
+from segmentlog.backends.sqlite_link import Database, is_busy
 from segmentlog.errors import StoreError
 from segmentlog.fs import disk
 
@@ -60,44 +59,38 @@ class SqliteStore(LineStore):
     ) -> None:
         self.path = Path(os.path.abspath(path))
         super().__init__(str(self.path), dialect)
-        self.__sync = sync
-        self.__timeout = timeout
-        self.__lock = threading.Lock()
-        self.__connection: sqlite3.Connection | None = None
-        self.__process = os.getpid()
+        prepare = functools.partial(_prepare, self.path, sync, timeout)
+        self.__database = Database(self.path, timeout, prepare)
         if not self.path.parent.is_dir():
             disk.make_directory(str(self.path.parent), sync=sync)
             if sync:
                 disk.sync_directory(str(self.path.parent.parent))
-        with self.__transaction():
+        with self.__database.transaction():
             pass  # a file that cannot be used is reported now
 
     def close(self) -> None:
-        with self.__lock:
-            if self.__connection is not None and self.__process == os.getpid():
-                self.__connection.close()
-                self.__connection = None
+        self.__database.close()
 
     def _append(self, key: Key, line: bytes, expected: int | None) -> int:
-        with self.__transaction("IMMEDIATE") as db:
+        with self.__database.transaction("IMMEDIATE") as db:
             log, count = _find(db, key) or (None, 0)
             if expected in (None, count):
                 db.execute(_ADD_ENTRY, (log or _add_log(db, key), count + 1, line))
             return count
 
     def _append_trace(self, key: Key, line: bytes) -> None:
-        with self.__transaction("IMMEDIATE") as db:
+        with self.__database.transaction("IMMEDIATE") as db:
             db.execute(_ADD_SESSION, (key.session,))
             db.execute("INSERT INTO traces VALUES (NULL, ?, ?, CAST(? AS TEXT))", (*key, line))
 
     def _replace(self, key: Key, lines: list[bytes]) -> None:
-        with self.__transaction("IMMEDIATE") as db:
+        with self.__database.transaction("IMMEDIATE") as db:
             db.execute("DELETE FROM segments WHERE session = ? AND segment = ?", key)
             log = _add_log(db, key)
             db.executemany(_ADD_ENTRY, ((log, n, line) for n, line in enumerate(lines, 1)))
 
     def _cut(self, key: Key, keep: int, expected: int | None) -> int | None:
-        with self.__transaction("IMMEDIATE") as db:
+        with self.__database.transaction("IMMEDIATE") as db:
             if (found := _find(db, key)) is None:
                 return None
             log, count = found
@@ -106,18 +99,18 @@ class SqliteStore(LineStore):
             return count
 
     def _delete(self, session: str) -> bool:
-        with self.__transaction("IMMEDIATE") as db:
+        with self.__database.transaction("IMMEDIATE") as db:
             return db.execute("DELETE FROM sessions WHERE session = ?", (session,)).rowcount > 0
 
     def _read(self, key: Key) -> list[bytes] | None:
-        with self.__transaction() as db:
+        with self.__database.transaction() as db:
             if (found := _find(db, key)) is None:
                 return None
             query = "SELECT CAST(line AS BLOB) FROM entries WHERE log = ? ORDER BY number"
             return [line for (line,) in db.execute(query, found[:1])]
 
     def _count(self, key: Key) -> int | None:
-        with self.__transaction() as db:
+        with self.__database.transaction() as db:
             found = _find(db, key)
             return None if found is None else found[1]
 
@@ -131,70 +124,49 @@ class SqliteStore(LineStore):
         return self.__names("SELECT session FROM segments WHERE segment = ?", segment)
 
     def __names(self, query: str, *parameters: str) -> list[str]:
-        with self.__transaction() as db:
+        with self.__database.transaction() as db:
             return [name for (name,) in db.execute(query, parameters)]
 
-    @contextlib.contextmanager
-    def __transaction(self, mode: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
-        if self.__connection is not None and self.__process != os.getpid():
-            # SQLite's locks do not pass to a child, so using them there can corrupt the file.
-            raise StoreError(f"{self.path}: close the store before forking, or open it afterwards")
-        with self.__lock:
-            try:
-                if self.__connection is None:
-                    self.__connection, self.__process = self.__connect(), os.getpid()
-                with self.__connection as db:  # commits, or rolls back
-                    db.execute(f"BEGIN {mode}")
-                    yield db
-            except sqlite3.DatabaseError as error:
-                kind = TimeoutError if _is_busy(error) else OSError
-                raise kind(f"{self.path}: {error}") from error
 
-    def __connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(
-            self.path, timeout=self.__timeout, isolation_level=None, check_same_thread=False
-        )
+def _prepare(path: Path, sync: bool, timeout: float, db: sqlite3.Connection, writes: bool) -> None:
+    db.execute("PRAGMA foreign_keys = ON")
+    db.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
+    db.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
+    is_new = _is_new(path, db)  # first, so that another program's file is left as it is
+    if writes:
+        _use_write_ahead_log(db, timeout)
+    if is_new:
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            for statement in _SCHEMA if _is_new(path, db) else ():
+                db.execute(statement)
+
+
+def _is_new(path: Path, db: sqlite3.Connection) -> bool:
+    application, version, tables = db.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if (application, tables) == (0, 0):
+        return True
+    if application != APPLICATION_ID:
+        raise StoreError(f"{path} is another program's database")
+    if version != FORMAT_VERSION:
+        raise StoreError(f"{path} has format {version}, and this release reads {FORMAT_VERSION}")
+    return False
+
+
+def _use_write_ahead_log(db: sqlite3.Connection, timeout: float) -> None:
+    # SQLite does not wait by itself when two connections switch a new file at once.
+    deadline = time.monotonic() + timeout
+    while True:
         try:
-            db.execute("PRAGMA foreign_keys = ON")
-            db.execute(f"PRAGMA synchronous = {'FULL' if self.__sync else 'NORMAL'}")
-            is_new = self.__is_new(db)  # first, so that another program's file is left as it is
-            self.__use_write_ahead_log(db)
-            if is_new:
-                with db:
-                    db.execute("BEGIN IMMEDIATE")
-                    for statement in _SCHEMA if self.__is_new(db) else ():
-                        db.execute(statement)
-        except BaseException:
-            db.close()
-            raise
-        return db
-
-    def __is_new(self, db: sqlite3.Connection) -> bool:
-        application, version, tables = db.execute(
-            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
-            " FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if (application, tables) == (0, 0):
-            return True
-        if application != APPLICATION_ID:
-            raise StoreError(f"{self.path} is another program's database")
-        if version != FORMAT_VERSION:
-            raise StoreError(
-                f"{self.path} has format {version}, and this release reads {FORMAT_VERSION}"
-            )
-        return False
-
-    def __use_write_ahead_log(self, db: sqlite3.Connection) -> None:
-        # SQLite does not wait by itself when two connections switch a new file at once.
-        deadline = time.monotonic() + self.__timeout
-        while True:
-            try:
-                db.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if not _is_busy(error) or time.monotonic() > deadline:
-                    raise
-            time.sleep(0.001)
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() > deadline:
+                raise
+        time.sleep(0.001)
 
 
 def _find(db: sqlite3.Connection, key: Key) -> tuple[int, int] | None:
@@ -206,7 +178,3 @@ def _find(db: sqlite3.Connection, key: Key) -> tuple[int, int] | None:
 def _add_log(db: sqlite3.Connection, key: Key) -> int | None:
     db.execute(_ADD_SESSION, (key.session,))
     return db.execute("INSERT INTO segments VALUES (NULL, ?, ?)", key).lastrowid
-
-
-def _is_busy(error: sqlite3.DatabaseError) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
