@@ -2,9 +2,10 @@
 
 import re
 import secrets
-import threading
 import time
 from uuid import UUID
+
+from segmentlog.forks import lock_for_module
 
 _HYPHENATED = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # Stricter than `UUID(text)`, which takes hyphens and braces anywhere.
@@ -12,7 +13,7 @@ _SPELLINGS = re.compile(
     rf"([0-9a-f]{{32}})|(?:urn:uuid:)?({_HYPHENATED})|\{{({_HYPHENATED})\}}", re.I | re.A
 )
 
-_lock = threading.Lock()
+_lock = lock_for_module()
 _last_tick = 0
 
 
@@ -28,7 +29,8 @@ def new_id() -> UUID:
 
 def id_after(earlier: UUID) -> UUID:
     """A UUIDv7 from the millisecond after `earlier`, for when this clock is behind that id's."""
-    return UUID(int=((earlier.int >> 80) + 1) << 80 | new_id().int % 2**80)
+    later = ((earlier.int >> 80) + 1) << 80 | new_id().int % 2**80
+    return UUID(int=later) if later < 2**128 else new_id()  # the last millisecond has no next
 
 
 def parse_id(text: str) -> UUID | None:

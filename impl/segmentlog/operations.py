@@ -1,7 +1,7 @@
 """Restoring, creating, forking and compacting, over any store.
 
-Whatever makes a segment gives it a new id and the current time. `new_session`, `new_segment`
-and `ts` override those, so that a caller can retry or repeat an operation exactly.
+Whatever makes a segment gives it the current time, and an id above the others of its session.
+`new_session`, `new_segment` and `ts` override those, so that a caller can repeat an operation.
 """
 
 import itertools
@@ -10,7 +10,7 @@ from uuid import UUID
 
 from segmentlog.entries import Entry, Origin, SegmentStart, TurnEnd
 from segmentlog.errors import NotFound, UnknownTurn
-from segmentlog.ids import new_id
+from segmentlog.ids import id_after, new_id
 from segmentlog.items import is_user_message
 from segmentlog.state import Head, State, replay
 from segmentlog.store import Store
@@ -136,7 +136,14 @@ def dialect_of(store: Store) -> str:
 
 
 def _start_segment(store: Store, start: SegmentStart, segment: UUID | None) -> Head:
-    head = Head(start.session_id, segment or new_id(), 1)
+    if segment is None:
+        segment = new_id()
+        if origin := start.forked_from or start.compacted_from:
+            # Whoever resumes the session takes the greatest id, whatever this clock says.
+            newest = max([origin.segment_id, *store.list_segments(start.session_id)])
+            if segment <= newest:
+                segment = id_after(newest)
+    head = Head(start.session_id, segment, 1)
     store.create_segment(head.session, head.segment, [start])
     return head
 

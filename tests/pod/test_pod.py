@@ -4,6 +4,7 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 
@@ -36,6 +37,18 @@ def results(pod):
 
 def is_in_step(pod, store):
     return pod.state == sl.restore(store, pod.session, pod.segment)
+
+
+@pytest.mark.parametrize("compacts", [False, True])
+def test_it_resumes_a_segment_made_under_a_clock_that_is_behind(store, compacts):
+    ahead = UUID(int=sl.new_id().int + (60_000 << 80))
+    session, segment, _ = sl.create(store, new_segment=ahead)
+    if compacts:
+        head = sl.create_compacted_segment(store, session, segment, sl.State())
+    else:
+        head = sl.fork_at(store, session, segment, 0)
+    sl.save_delta(store, session, head.segment, [OK])
+    assert texts(Pod(store, replying(), session=session)) == ["ok"]
 
 
 def test_the_example_prints_what_it_says(tmp_path, monkeypatch, capsys):
