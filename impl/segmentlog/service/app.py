@@ -1,58 +1,94 @@
-"""An app's log: which sessions exist, the state that they share, and which writes count."""
+"""What an app's log says: which sessions exist, the state they share, and which writes count."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 from uuid import UUID
 
 from msgspec import Struct, field
 
-from segmentlog.service.records import APP, USER, Record
+from segmentlog.forks import lock_for_module
+from segmentlog.service.records import APP, USER, Record, text
+from segmentlog.service.values import SessionKey
+
+#: Held while an `App` is read or changed, and never during a call to a store.
+lock = lock_for_module()
 
 
 class User(Struct):
     state: Record = field(default_factory=dict)
-    #: The log of each session, oldest first, and that of the last deleted session of each id.
+    #: The log of each session, and that of the last deleted session of each id.
     sessions: dict[str, UUID] = field(default_factory=dict)
     deleted: dict[str, UUID] = field(default_factory=dict)
     #: For each write to a session and to shared state at once, whether it took effect.
     verdicts: dict[str, bool] = field(default_factory=dict)
-
-    def copy(self) -> "User":
-        return User(dict(self.state), dict(self.sessions), dict(self.deleted), dict(self.verdicts))
-
-
-class App(Struct):
-    state: Record = field(default_factory=dict)
-    users: dict[str, User] = field(default_factory=dict)
-    #: The number of records that concern each user, and under None those that concern all.
-    changes: dict[str | None, int] = field(default_factory=dict)
-
-    def user(self, name: str) -> User:
-        return self.users.get(name) or User()
-
-    def revision(self, user: str) -> tuple[int, int]:
-        """Changes whenever anything does that this user can see."""
-        return self.changes.get(None, 0), self.changes.get(user, 0)
+    #: The number of records that concern this user.
+    changes: int = 0
 
 
-def fold_app(before: App, records: Sequence[Record]) -> App:
-    app = App(dict(before.state), dict(before.users), dict(before.changes))
-    for name in {record["user"] for record in records}:
-        app.users[name] = before.user(name).copy()
-    for record in records:
-        user = app.users[record["user"]]
+class View(NamedTuple):
+    """What the app's log says of one session, at one moment."""
+
+    log: UUID | None
+    deleted_log: UUID | None
+    #: Changes whenever anything does that the session's user can see.
+    revision: tuple[int, int]
+    shared_state: Record
+    #: On the writes that were asked about, where they have one.
+    verdicts: Mapping[str, bool]
+
+
+class App:
+    """Changed in place, so that a record costs the same however many came before it."""
+
+    def __init__(self) -> None:
+        self._state: Record = {}
+        self._changes = 0
+        self._users: dict[str, User] = {}
+
+    def view(self, key: SessionKey, writes: Iterable[str] = ()) -> View:
+        with lock:
+            user = self._user(key.user)
+            return View(
+                user.sessions.get(key.id),
+                user.deleted.get(key.id),
+                (self._changes, user.changes),
+                self._state | user.state,
+                {write: user.verdicts[write] for write in writes if write in user.verdicts},
+            )
+
+    def sessions(self, user: str | None) -> list[tuple[str, str]]:
+        """Each with its user. None stands for all users."""
+        with lock:
+            names = self._users if user is None else [user]
+            return [(name, id) for name in names for id in self._user(name).sessions]
+
+    def user_state(self, user: str) -> Record:
+        with lock:
+            return dict(self._user(user).state)
+
+    def apply(self, record: Record) -> None:
+        """The caller holds the lock. A malformed record raises before it changes anything."""
+        name, state = text(record["user"], "a user"), record.get("state", {})
+        user = self._user(name)
+        for_user = {key: value for key, value in state.items() if key.startswith(USER)}
+        for_all = {key: value for key, value in state.items() if key.startswith(APP)}
         match record["type"]:
             case "create":
-                user.sessions[record["session"]] = UUID(record["log"])
+                user.sessions[text(record["session"], "a session")] = UUID(record["log"])
             case "delete":
-                user.deleted[record["session"]] = user.sessions.pop(record["session"])
+                # A repair may have dropped its `create`, which is no reason to fail other sessions.
+                if log := user.sessions.pop(text(record["session"], "a session"), None):
+                    user.deleted[record["session"]] = log
             case "commit" | "abort":
-                user.verdicts[record["write"]] = record["type"] == "commit"
+                user.verdicts[text(record["write"], "a write")] = record["type"] == "commit"
             case unknown:
                 raise ValueError(f"unknown type {unknown!r}")
-        state = record.get("state", {})
-        user.state.update({key: v for key, v in state.items() if key.startswith(USER)})
-        for_all = {key: v for key, v in state.items() if key.startswith(APP)}
-        app.state.update(for_all)
-        for concerned in (record["user"], None) if for_all else (record["user"],):
-            app.changes[concerned] = app.changes.get(concerned, 0) + 1
-    return app
+        self._users[name] = user
+        user.state.update(for_user)
+        user.changes += 1
+        if for_all:
+            self._state.update(for_all)
+            self._changes += 1
+
+    def _user(self, name: str) -> User:
+        return self._users.get(name) or User()

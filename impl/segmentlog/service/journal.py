@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 DOMAIN = "segmentlog.service"
 VERSION = 1
+#: What using a malformed record raises.
+MALFORMED = (KeyError, TypeError, AttributeError, ValueError)
 _NAMESPACE = UUID("5d0c7a52-3f0e-4c59-9b1d-6e8f2a41c7b3")
 _MAX_REMEMBERED = 64
 
@@ -53,7 +55,7 @@ class Journal(Generic[T]):
         if known is None or known.length > len(entries):
             known = self._blank(log)
         new = enumerate(entries[known.length :], known.length + 1)
-        return self._extend(known, [_record(entry, log, line) for line, entry in new])
+        return self._extend(known, [record_of(entry, log, line) for line, entry in new])
 
     def start(self, log: UUID, record: Record) -> Read[T]:
         """For a log that nobody else knows of yet."""
@@ -74,25 +76,31 @@ class Journal(Generic[T]):
         return Read(log, 0, self._empty)
 
     def _append(self, after: Read[T], record: Record) -> Read[T]:
-        entry = Extension(time.time_ns() // 1_000_000, DOMAIN, {"v": VERSION, **record})
-        self._store.append(after.log, after.log, entry, expected_count=after.length)
+        self._store.append(after.log, after.log, entry_of(record), expected_count=after.length)
         return self._extend(after, [record])
 
     def _extend(self, known: Read[T], records: Sequence[Record]) -> Read[T]:
         try:
             value = self._fold(known.value, records)
-        except (KeyError, TypeError, AttributeError, ValueError) as error:
+        except MALFORMED as error:
             if half := len(records) // 2:  # narrows it down to the line
                 return self._extend(self._extend(known, records[:half]), records[half:])
-            reason = f"the record is malformed: {type(error).__name__}: {error}"
-            raise Corrupt(str(known.log), known.length + 1, reason) from None
+            raise malformed(error, known.log, known.length + 1) from None
         if len(self._remembered) >= _MAX_REMEMBERED and known.log not in self._remembered:
             self._remembered = {}
         read = self._remembered[known.log] = Read(known.log, known.length + len(records), value)
         return read
 
 
-def _record(entry: Entry, log: UUID, line: int) -> Record:
+def entry_of(record: Record) -> Entry:
+    return Extension(time.time_ns() // 1_000_000, DOMAIN, {"v": VERSION, **record})
+
+
+def malformed(error: Exception, log: UUID, line: int) -> Corrupt:
+    return Corrupt(str(log), line, f"the record is malformed: {type(error).__name__}: {error}")
+
+
+def record_of(entry: Entry, log: UUID, line: int) -> Record:
     if not (isinstance(entry, Extension) and entry.domain == DOMAIN):
         raise Corrupt(str(log), line, "not a record of the session service")
     version = entry.payload.get("v") if isinstance(entry.payload, dict) else None

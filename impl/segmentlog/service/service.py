@@ -8,7 +8,6 @@ in the app's log, and what went into the session's log beforehand counts only on
 import itertools
 import random
 import time
-from uuid import UUID
 
 from msgspec.structs import asdict
 
@@ -16,11 +15,18 @@ from segmentlog.errors import Corrupt, InvalidEntry
 from segmentlog.fields import Json
 from segmentlog.ids import new_id
 from segmentlog.service import recall, records
-from segmentlog.service.app import App, fold_app
+from segmentlog.service.app_log import AppLogs, Reading
 from segmentlog.service.errors import EventIdTaken, SessionExists, SessionNotFound, StaleSummary
-from segmentlog.service.journal import Journal, Read, log_named
+from segmentlog.service.journal import Journal, log_named
+from segmentlog.service.pairs import keeping_pairs
 from segmentlog.service.records import Record
-from segmentlog.service.transcript import Snapshot, Transcript, fold_transcript, next_summary
+from segmentlog.service.transcript import (
+    Snapshot,
+    Transcript,
+    fold_transcript,
+    next_summary,
+    writes_in,
+)
 from segmentlog.service.values import Event, Memory, Session, SessionKey, Summary
 from segmentlog.store import Store
 
@@ -37,7 +43,7 @@ class SessionService:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.__apps = Journal(store, App(), fold_app)
+        self.__apps = AppLogs(store)
         self.__transcripts: Journal[Transcript] = Journal(store, (), fold_transcript)
         self.__memories: Journal[recall.Memories] = Journal(store, {}, recall.fold_memories)
 
@@ -48,14 +54,14 @@ class SessionService:
         key = _checked(SessionKey(app, user, str(new_id()) if id is None else id))
         initial = records.lasting({} if state is None else state)
         start = {"type": "start", "key": list(key), "state": records.own_part(initial)}
-        log, transcript = new_id(), None
+        shared, log, transcript = records.shared_part(initial), new_id(), None
         record = {"type": "create", "user": user, "session": key.id, "log": str(log)}
         try:
-            while key.id not in (known := self.__app(app)).value.user(user).sessions:
+            while not (view := (known := self.__app(app)).app.view(key)).log:
                 transcript = transcript or self.__transcripts.start(log, start)
-                after = self.__apps.append(known, record | {"state": records.shared_part(initial)})
-                if after:
-                    return Snapshot(key, after.value, transcript).session()
+                if self.__apps.append(known, record | {"state": shared}):
+                    after = view._replace(shared_state=view.shared_state | shared)
+                    return Snapshot(key, after, transcript).session()
             raise SessionExists(f"{_named(key)} exists already")
         except (SessionExists, InvalidEntry):  # after any other error, the session may exist
             if transcript:
@@ -70,9 +76,9 @@ class SessionService:
 
     def list_sessions(self, app: str, user: str | None = None) -> list[SessionKey]:
         """Those of one user or of all, sorted."""
-        known = self.__app(app).value
-        users = known.users if user is None else [records.name(user, "a user")]
-        return sorted(SessionKey(app, u, id) for u in users for id in known.user(u).sessions)
+        known = self.__app(app).app
+        found = known.sessions(None if user is None else records.name(user, "a user"))
+        return sorted(SessionKey(app, *each) for each in found)
 
     def delete_session(self, key: SessionKey) -> bool:
         """Erase the session, and say whether it existed. Shared state and memories stay."""
@@ -80,13 +86,13 @@ class SessionService:
         record = {"type": "delete", "user": key.user, "session": key.id}
         while True:
             known = self.__app(key.app)
-            user = known.value.user(key.user)
-            if key.id in user.deleted:  # the deletion before may have been cut off half way
-                self.__transcripts.erase(user.deleted[key.id])
-            if key.id not in user.sessions:
+            view = known.app.view(key)
+            if view.deleted_log:  # the deletion before may have been cut off half way
+                self.__transcripts.erase(view.deleted_log)
+            if not view.log:
                 return False
             if self.__apps.append(known, record):
-                self.__transcripts.erase(user.sessions[key.id])
+                self.__transcripts.erase(view.log)
                 return True
 
     def append_event(self, key: SessionKey, event: Event) -> bool:
@@ -112,7 +118,7 @@ class SessionService:
 
     def user_state(self, app: str, user: str) -> dict[str, Json]:
         """What the user's sessions share, without the `user:` prefix."""
-        state = self.__app(app).value.user(records.name(user, "a user")).state
+        state = self.__app(app).app.user_state(records.name(user, "a user"))
         return {key.removeprefix(records.USER): records.copied(v) for key, v in state.items()}
 
     def summarise(
@@ -120,6 +126,7 @@ class SessionService:
     ) -> Summary:
         """Put a summary in place of the previous one, and of all but the last `keep` events.
 
+        More stay if that keeps a tool call with its result.
         `seen` is the session that the text was written from: events that came after it stay.
         Raises `SessionNotFound`, or `StaleSummary` if another summary came after it.
         """
@@ -132,6 +139,7 @@ class SessionService:
             if (basis.incarnation, basis.summary) != (current.incarnation, current.summary):
                 raise StaleSummary(f"{_named(key)} is no longer the one that was summarised")
             replaces = max(sum(isinstance(item, Event) for item in basis.window) - keep, 0)
+            replaces = keeping_pairs([e for e in current.window if isinstance(e, Event)], replaces)
             made = record | {"id": str(new_id()), "timestamp": time.time(), "replaces": replaces}
             if self.__extend(now, made):
                 return next_summary(key, current.summary, made)
@@ -152,18 +160,18 @@ class SessionService:
         found = recall.matching(self.__memories.read(log).value, records.text(query, "a query"))
         return list(itertools.islice(found, _count(limit, "limit")))
 
-    def __app(self, app: str) -> Read[App]:
-        return self.__apps.read(log_named("app", records.name(app, "an app")))
+    def __app(self, app: str) -> Reading:
+        return self.__apps.read(records.name(app, "an app"))
 
     def __snapshot(self, key: SessionKey) -> Snapshot:
-        app = self.__app(key.app).value
-        while log := _log_of(app, key):
+        view = self.__app(key.app).app.view(key)
+        while log := view.log:
             transcript = self.__transcripts.read(log)
-            before, app = app, self.__app(key.app).value
-            if app.revision(key.user) == before.revision(key.user):
+            before, view = view, self.__app(key.app).app.view(key, writes_in(transcript.value))
+            if view.revision == before.revision:
                 if not transcript.length:
                     raise Corrupt(str(log), 1, f"the log of {_named(key)} is gone")
-                return Snapshot(key, app, transcript)
+                return Snapshot(key, view, transcript)
         raise SessionNotFound(f"{_named(key)} does not exist")
 
     def __extend(self, now: Snapshot, record: Record) -> bool:
@@ -178,15 +186,11 @@ class SessionService:
         """Record the verdict on a write, unless it has one or its session is gone."""
         while True:
             known = self.__app(now.key.app)
-            decided = verdict["write"] in known.value.user(now.key.user).verdicts
-            if decided or _log_of(known.value, now.key) != now.transcript.log:
+            view = known.app.view(now.key, [verdict["write"]])
+            if view.verdicts or view.log != now.transcript.log:
                 return False
             if self.__apps.append(known, verdict | {"user": now.key.user}):
                 return True
-
-
-def _log_of(app: App, key: SessionKey) -> UUID | None:
-    return app.user(key.user).sessions.get(key.id)
 
 
 def _is_retry(now: Snapshot, event: Record) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from segmentlog.service import records
-from segmentlog.service.app import App
+from segmentlog.service.app import View
 from segmentlog.service.journal import Read
 from segmentlog.service.records import Record
 from segmentlog.service.values import Event, Session, SessionKey, Summary
@@ -31,10 +31,16 @@ def fold_transcript(before: Transcript, new: Sequence[Record]) -> Transcript:
     """A malformed record fails here, where its line is known, and not once it is used."""
     for record in new:
         _require(record, _FIELDS[record["type"]])
+        records.text(record.get("write", ""), "a write")
         if record["type"] == "event":
             _require(record["event"], _EVENT_FIELDS)
             records.to_event(record["event"])
     return (*before, *new)
+
+
+def writes_in(transcript: Transcript) -> list[str]:
+    """Those that count only with a verdict in the app's log."""
+    return [record["write"] for record in transcript if "write" in record]
 
 
 def _require(record: Record, fields: _Fields) -> None:
@@ -47,16 +53,16 @@ class Snapshot(NamedTuple):
     """Both logs at one moment."""
 
     key: SessionKey
-    app: App
+    app: View
     transcript: Read[Transcript]
 
     def undecided(self) -> str | None:
         """The write that waits for its verdict. Nothing is appended behind one, so it is last."""
         write: str | None = self.transcript.value[-1].get("write")
-        return None if write in self.app.user(self.key.user).verdicts else write
+        return None if write in self.app.verdicts else write
 
     def effective(self) -> Iterator[Record]:
-        verdicts = self.app.user(self.key.user).verdicts
+        verdicts = self.app.verdicts
         return (r for r in self.transcript.value if "write" not in r or verdicts.get(r["write"]))
 
     def events(self) -> list[Record]:
@@ -78,7 +84,7 @@ class Snapshot(NamedTuple):
                 state |= records.own_part(record["event"]["state"])
             else:
                 state |= record["state"]
-        state |= self.app.state | self.app.user(self.key.user).state
+        state |= self.app.shared_state
         window: tuple[Event | Summary, ...] = (summary, *active) if summary else tuple(active)
         incarnation = str(self.transcript.log)
         return Session(self.key, records.copied(state), window, tuple(history), incarnation)

@@ -1,6 +1,20 @@
 """A summary takes the place of the oldest events, which move to the history."""
 
-from sessionspec.service.values import MISSING, STALE, Allowed, Copy, Key, Session, Summary, World
+from collections.abc import Sequence
+from itertools import takewhile
+
+from sessionspec.service.values import (
+    MISSING,
+    STALE,
+    Allowed,
+    Copy,
+    Event,
+    Key,
+    Session,
+    Summary,
+    World,
+)
+from sessionspec.values import Json
 
 
 def summarise(world: World, key: Key, text: str, keep: int, seen: Copy | None = None) -> Allowed:
@@ -11,7 +25,34 @@ def summarise(world: World, key: Key, text: str, keep: int, seen: Copy | None = 
     if seen and (seen.deleted or seen.session.summary != session.summary):
         return [(STALE, world)]
     known = (seen.session if seen else session).events
-    return [(True, with_summary(world, key, text, max(len(known) - keep, 0)))]
+    cuts = range(max(len(known) - keep, 0) + 1)
+    cut = max(cut for cut in cuts if not parts_a_pair(session.events, cut))
+    return [(True, with_summary(world, key, text, cut))]
+
+
+def parts_a_pair(events: Sequence[Event], cut: int) -> bool:
+    """Whether a call before the cut has a result after it, or may still get one.
+
+    A result belongs to the last call with its id. None is due after an event with only text.
+    """
+    parts = [(at, part) for at, event in enumerate(events) for part in event.data["parts"]]
+    for position, (at, part) in enumerate(parts):
+        if at >= cut or "call" not in part:
+            continue
+        namesakes = [(n, p) for n, p in parts[position + 1 :] if _id(p) == _id(part)]
+        results = list(takewhile(lambda later: "result" in later[1], namesakes))
+        is_due = not namesakes and not any(map(_is_only_text, events[at:]))
+        if is_due or any(n >= cut for n, _ in results):
+            return True
+    return False
+
+
+def _id(part: Json) -> Json:
+    return (part.get("call") or part.get("result") or {}).get("id")
+
+
+def _is_only_text(event: Event) -> bool:
+    return {kind for part in event.data["parts"] for kind in part} == {"text"}
 
 
 def with_summary(world: World, key: Key, text: str, replaced: int) -> World:

@@ -2,6 +2,7 @@
 
 from segmentlog import Corrupt
 from segmentlog.service import SessionService
+from segmentlog.service.journal import log_named
 from tests.broken.service.base import broken
 
 
@@ -33,3 +34,19 @@ class OnlyHidesADeletedSession(SessionService):
 
     def __init__(self, store):
         super().__init__(NeverErasing(store))
+
+
+@broken("no-unexpected-error")
+class FailsOnADeletionWithoutItsCreation(SessionService):
+    """One lost record of a session that is gone anyway fails every call for its app."""
+
+    def list_sessions(self, app, user=None):
+        listed, log = super().list_sessions(app, user), log_named("app", app)
+        pages = reversed(self.store.list_segments(log))
+        created = set()
+        for record in (e.payload for page in pages for e in self.store.read_all(log, page)):
+            if record["type"] == "create":
+                created.add((record["user"], record["session"]))
+            elif record["type"] == "delete" and (record["user"], record["session"]) not in created:
+                raise Corrupt(str(log), 1, "the record is malformed")
+        return listed

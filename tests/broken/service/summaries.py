@@ -1,6 +1,8 @@
+from unittest import mock
+
 from msgspec.structs import replace
 
-from segmentlog.service import SessionService, StaleSummary
+from segmentlog.service import SessionService, StaleSummary, service
 from tests.broken.service.base import Misreading, broken, events_of
 
 
@@ -10,6 +12,15 @@ class DiscardsWhatItSummarised(Misreading):
 
     def changes(self, session):
         return {"history": ()}
+
+
+@broken("summary-keeps-pairs")
+class CutsBetweenACallAndItsResult(SessionService):
+    """Keeps exactly as many events as it is told to."""
+
+    def summarise(self, key, text, **options):
+        with mock.patch.object(service, "keeping_pairs", lambda events, cut: cut):
+            return super().summarise(key, text, **options)
 
 
 @broken("summary-is-latest")

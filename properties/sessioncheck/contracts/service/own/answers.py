@@ -25,7 +25,7 @@ Shared: TypeAlias = Callable[[World, Op], tuple[Outcome, World]]
 _NEEDS = {
     **dict.fromkeys(("create", "delete", "list_sessions", "read_user_state"), ("app",)),
     **dict.fromkeys(("store_memory", "try_assigning"), ("app", "session", "memory")),
-    "try_generated_ids": ("app",),
+    **dict.fromkeys(("try_generated_ids", "lose_creations"), ("app",)),
     "search_memory": ("memory",),
 }
 
@@ -104,6 +104,8 @@ def _further(world: World, op: Op) -> tuple[Json | Error, World]:
     key = key_of(op)
     if op["op"] == "read_strays":
         return [], world
+    if op["op"] == "lose_creations":
+        return None, world
     if op.get("log", "session") == "session" and key not in world.sessions:
         return MISSING, world
     match op["op"]:

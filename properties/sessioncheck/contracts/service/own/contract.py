@@ -32,14 +32,20 @@ _SHOWN_BY = {
 #: The same, for any wrong answer from then on.
 _CAUSED_BY = {
     "damage": "damage-is-reported",
+    "lose_creations": "damage-is-reported",
     "overlap": "overlap-is-atomic",
     "offer": "bad-argument-is-refused",
 }
-_MOST_STORE_CALLS = 7
+_MOST_STORE_CALLS = 8
+_KEEPS_PAIRS = Property(
+    "summary-keeps-pairs",
+    "A summary never parts a tool call from its result, be that written or still due.",
+    "docs/service.md",
+)
 
 service = declare(
     "service",
-    properties.SERVICE,
+    [*properties.SERVICE, _KEEPS_PAIRS],
     lambda name: native.perform,
     Binding(
         leaves_out={"save", "set_state", "ask_summary", "last", "since", "in_order"}
@@ -79,6 +85,9 @@ class OwnService(Derived, declared=service):
             return self.by_name["return-values"]
         if any("refuse" in op for op in calls):
             return self.by_name["failed-write-is-absent"]
+        has_call = any("call" in p for op in calls for p in op.get("event", {}).get("parts", ()))
+        if has_call and any(op["op"] == "summarise" for op in calls):
+            return _KEEPS_PAIRS
         return super().name_failure(calls, state, found)
 
     def situations(self, state: World, op: Op) -> Iterable[str]:

@@ -39,10 +39,11 @@ _TOOL_PARTS = [
 ]
 _WITH_TOOLS = S.append(said(1) | {"parts": [{"text": "tea"}, *_TOOL_PARTS]})
 _SAFE_LEVELS = 120
+_PAGE_RECORDS = 64
 
 
 def examples() -> Iterator[Trace]:
-    for family in (_edges, _words, _answers, _erasure, _offers, _damage, _overlaps):
+    for family in (_edges, _words, _answers, _pairs, _erasure, _offers, _damage, _overlaps, _pages):
         yield from family()
 
 
@@ -99,6 +100,29 @@ def _answers() -> Iterator[Trace]:
     yield [OTHER_USER.create(), T.create(), CREATE, told(LIST), told(LIST_ALL)]
 
 
+def _pairs() -> Iterator[Trace]:
+    """Each way for tool calls, results and text to follow a call, cut at every place in turn."""
+    call, result = _TOOL_PARTS
+    other = [{kind: body | {"id": "call-2"}} for part in _TOOL_PARTS for kind, body in part.items()]
+    kinds = [[result], [{"text": "tea"}], [other[0]], [result, other[0]], [other[1]], [call]]
+    for later in itertools.product(kinds[:4], kinds[:2] + kinds[4:]):
+        parts = enumerate([[{"text": "hi"}], [call], *later], 1)
+        appends = [S.append(said(number) | {"parts": each}) for number, each in parts]
+        yield [CREATE, *appends, *(op for keep in (2, 1, 0) for op in (S.summarise(keep), EVENTS))]
+    asked, answered = (S.append(said(n) | {"parts": [p]}) for n, p in enumerate(_TOOL_PARTS, 1))
+    yield [CREATE, asked, S.summarise(0), answered, EVENTS]
+    yield [CREATE, asked, S.hold(), answered, S.summarise(0, via="x"), EVENTS]
+
+
+def _pages() -> Iterator[Trace]:
+    """Two handles take an app's log past the end of its first page, and meet there."""
+    fill = [At(f"s{number}").create() for number in range(_PAGE_RECORDS - 1)]
+    reads = [on(handle, read) for handle in "BA" for read in (LIST, STATE, EVENTS)]
+    yield [CREATE, on("B", LIST), *fill, _SHARING, on("B", DELETE), CREATE, reopen(), *reads]
+    for number in (4, 5):  # before and after the page is sealed
+        yield [CREATE, *fill, overlap(T.create(), [DELETE, T.create()], [number] * 2), *reads]
+
+
 def _erasure() -> Iterator[Trace]:
     for delete in (DELETE, DELETE | {"resume": True}):
         yield [T.create(), CREATE, ONE, delete, _STRAYS, CREATE, CREATE, _STRAYS]
@@ -129,6 +153,8 @@ def _damage() -> Iterator[Trace]:
         writes = [TWO, _SHARING, S.summarise(0), REMEMBER, DELETE, CREATE]
         setup = [CREATE, T.create(), ONE, REMEMBER, harm | {"how": "a wrong field"}]
         yield [*setup, reopen(), *reads, *writes, *reads]
+    lost = [OTHER_USER.create(), CREATE, OTHER_USER.op("delete"), {"op": "lose_creations"}]
+    yield [*lost, on("B", LIST_ALL), LIST_ALL, _SHARING, OTHER_USER.create(), on("B", STATE)]
 
 
 def _set(at: At, number: int, name: str) -> Op:
@@ -141,27 +167,27 @@ def _overlaps() -> Iterator[Trace]:
     gist, rival = S.summarise(0, "first"), S.summarise(0, "second")
     # The setup, the call, how many store calls that makes, and the others.
     scripts: list[tuple[Trace, Op, int, Trace]] = [
-        ([], S.create({"k": 1, "user:k": 1}), 3, [S.create({"k": 2, "user:k": 2})]),
-        ([], CREATE, 3, [T.create()]),
-        ([CREATE], DELETE, 3, [DELETE]),
-        ([CREATE], DELETE, 3, [DELETE, CREATE]),
-        ([CREATE], DELETE, 3, [T.create()]),
-        ([CREATE], ONE, 4, [TWO]),
-        ([CREATE], ONE, 4, [DELETE, CREATE]),
-        ([CREATE], _SHARING, 6, [TWO, EVENTS]),
-        ([CREATE], _SHARING, 6, [again]),
-        ([CREATE], _SHARING, 6, [DELETE, CREATE]),
-        (both, _SHARING, 6, [_set(T, 1, "user:k"), STATE]),
-        ([CREATE], gist, 4, [rival]),
-        ([CREATE, ONE], REMEMBER, 5, [REMEMBER]),
-        ([CREATE], EVENTS, 3, [DELETE]),
+        ([], S.create({"k": 1, "user:k": 1}), 4, [S.create({"k": 2, "user:k": 2})]),
+        ([], CREATE, 4, [T.create()]),
+        ([CREATE], DELETE, 4, [DELETE]),
+        ([CREATE], DELETE, 4, [DELETE, CREATE]),
+        ([CREATE], DELETE, 4, [T.create()]),
+        ([CREATE], ONE, 5, [TWO]),
+        ([CREATE], ONE, 5, [DELETE, CREATE]),
+        ([CREATE], _SHARING, 7, [TWO, EVENTS]),
+        ([CREATE], _SHARING, 7, [again]),
+        ([CREATE], _SHARING, 7, [DELETE, CREATE]),
+        (both, _SHARING, 7, [_set(T, 1, "user:k"), STATE]),
+        ([CREATE], gist, 5, [rival]),
+        ([CREATE, ONE], REMEMBER, 6, [REMEMBER]),
+        ([CREATE], EVENTS, 4, [DELETE]),
         # A read that shows the later of two writes, to whatever scope, shows the earlier too.
-        (both, STATE, 3, [_set(S, 1, "k"), _set(T, 2, "user:k")]),
-        ([CREATE, OTHER_USER.create()], STATE, 3, [_set(S, 1, "k"), _set(OTHER_USER, 2, "app:k")]),
+        (both, STATE, 4, [_set(S, 1, "k"), _set(T, 2, "user:k")]),
+        ([CREATE, OTHER_USER.create()], STATE, 4, [_set(S, 1, "k"), _set(OTHER_USER, 2, "app:k")]),
     ]
     for setup, call, store_calls, others in scripts:
         reads = [EVENTS, STATE, search(S), LIST, _STRAYS]
         for number in range(2, store_calls + 1):
             yield [*setup, overlap(call, others, [number] * len(others)), *reads]
     # Each of these takes the call for dead, just as that is about to commit.
-    yield [CREATE, overlap(_SHARING, [ONE, TWO], [5, 12]), EVENTS, STATE]
+    yield [CREATE, overlap(_SHARING, [ONE, TWO], [6, 14]), EVENTS, STATE]

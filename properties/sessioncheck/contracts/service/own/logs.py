@@ -106,15 +106,28 @@ class Logs:
 
     def damage(self, log: UUID, op: Op) -> None:
         how, sound = op["how"], _SOUND[op["log"]]
-        self._case.lines[str(log)] = 1 if how in _LOSSES else len(self._entries(log)) + 1
+        page = max(self._store.list_segments(log), default=log)
+        self._case.lines[str(page)] = 1 if how in _LOSSES else len(self._entries(log, page)) + 1
         if how == "gone":
             self._store.delete_session(log)
         elif how == "emptied":
             self._store.truncate(log, log, 0)
         else:
-            self._store.append(log, log, _unsound(op["log"], how))
+            self._store.append(log, page, _unsound(op["log"], how))
             if op.get("buried"):
-                self._store.append(log, log, _entry(sound))
+                self._store.append(log, page, _entry(sound))
+
+    def lose_creations(self, log: UUID) -> None:
+        """Drops the `create` of each deleted session that set no shared state, as repair may."""
+        present = set(map(str, self._store.list_sessions()))
+
+        def is_lost(entry: Any) -> bool:
+            record = entry.payload
+            return record["type"] == "create" and not (record["state"] or record["log"] in present)
+
+        for page in self._store.list_segments(log):
+            kept = [entry for entry in self._entries(log, page) if not is_lost(entry)]
+            self._store.create_segment(log, page, kept)
 
     def outcome_of(self, error: Corrupt) -> Outcome | None:
         """None unless it names a log that was damaged on purpose."""
@@ -123,9 +136,9 @@ class Logs:
         wrong = {} if error.line == line else {"line": error.line, "damaged_line": line}
         return {"error": CORRUPT.kind, **wrong}
 
-    def _entries(self, log: UUID) -> list[Entry]:
+    def _entries(self, log: UUID, page: UUID | None = None) -> list[Entry]:
         with contextlib.suppress(NotFound):
-            return list(self._store.read_all(log, log))
+            return list(self._store.read_all(log, page or log))
         return []
 
 

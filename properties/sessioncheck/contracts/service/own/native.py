@@ -237,6 +237,10 @@ class Handle:
             log = log_named("memory", key.app, key.user)
         self._logs.damage(log, op)
 
+    def _lose_creations(self, key: service.SessionKey, op: Op) -> None:
+        self._service.list_sessions(key.app)
+        self._logs.lose_creations(log_named("app", key.app))
+
     def _overlap(self, key: service.SessionKey, op: Op) -> Json:
         waiting = list(zip(op["before"], op["others"], strict=True))
         answers: list[Outcome] = []

@@ -25,9 +25,10 @@ FURTHER = {
     "read_times": "session",
     "read_strays": "",
     "damage": "session log how buried?",
+    "lose_creations": "",
     "overlap": "call others before",
 }
-FURTHER_WRITES = ("damage", "overlap")
+FURTHER_WRITES = ("damage", "lose_creations", "overlap")
 _TYPES = {
     **dict.fromkeys(("app", "user", "session", "argument", "value", "query", "log", "how"), str),
     **dict.fromkeys(("tell", "resume", "buried", "partial"), bool),
