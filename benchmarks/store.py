@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import itertools
 import json
 import os
 import shutil
@@ -18,8 +19,10 @@ from store_workload import entries
 from store_writers import SEGMENT, SESSION
 
 from segmentlog import FsStore, restore, to_json
+from segmentlog.service import Event, SessionService
 
 ROUNDS = 7
+SERVICE_ROUNDS = 64
 # On Linux a child starts with its parent's peak, so a small process in between does the asking.
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -101,7 +104,7 @@ def restore_scaling(root: Path) -> Iterator[Row]:
 
 
 def append_speed(root: Path) -> Iterator[Row]:
-    store, batch = FsStore(root, sync=False), entries("mix", 2_000)
+    store, batch = FsStore(root, sync=False), entries("mix", 500)
     objects = [to_json(entry) for entry in batch]
 
     def ours() -> None:
@@ -110,11 +113,11 @@ def append_speed(root: Path) -> Iterator[Row]:
 
     def plain() -> None:
         for data in objects:
-            with open(path, "a", encoding="utf-8") as file:
-                file.write(json.dumps(data) + "\n")
+            with open(path, "ab") as file:
+                file.write(json.dumps(data).encode() + b"\n")
 
     path = f"{root}/{SESSION}/plain"
-    yield _rate_row("append, sync=False", len(batch), best_times(ours, plain, rounds=30), 1.0)
+    yield _rate_row("append, sync=False", len(batch), best_times(ours, plain, rounds=200), 1.0)
 
 
 def synced_append_speed(root: Path) -> Iterator[Row]:
@@ -162,6 +165,30 @@ def counted_append_speed(root: Path) -> Iterator[Row]:
     yield Row(work, f"{ratio:.2f} x time", "<= 2", ratio <= 2, detail)
 
 
+def service_scaling(root: Path) -> Iterator[Row]:
+    def caller(count: int) -> Callable[[], None]:
+        folder = root / str(count)
+        handles = [SessionService(FsStore(folder, sync=False)) for _ in range(2)]
+        for number in range(count):  # half of them are one user's
+            handles[0].create_session("app", str(number % 2 * number))
+        turns = itertools.cycle(handles)
+
+        def call() -> None:
+            for number in range(SERVICE_ROUNDS):
+                key = next(turns).create_session("app", "0").key
+                next(turns).append_event(key, Event("user", ("hi",), state={"user:n": number}))
+                next(turns).get_session(key)
+                next(turns).delete_session(key)
+
+        call()  # a handle's first call reads the app's whole log
+        return call
+
+    small, large = (t / (4 * SERVICE_ROUNDS) for t in best_times(caller(1_000), caller(100_000)))
+    ratio, detail = large / small, f"{large * 1e6:.0f} us against {small * 1e6:.0f} us"
+    work = "service at 100,000 sessions against 1,000"
+    yield Row(work, f"{ratio:.2f} x time", "<= 2", ratio <= 2, detail)
+
+
 def verify_memory(root: Path) -> Iterator[Row]:
     _, path = make_log(root, "mix", 2_000_000)
     command = [sys.executable, "-m", "segmentlog", "verify", str(root)]
@@ -188,6 +215,7 @@ BENCHMARKS = {
     "append": append_speed,
     "sync": synced_append_speed,
     "count": counted_append_speed,
+    "service": service_scaling,
     "verify": verify_memory,
     "kill": killed_writers,
 }
@@ -196,7 +224,7 @@ BENCHMARKS = {
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default all")
-    parser.add_argument("--dir", help="where to write up to 700 MB; choose a real disk")
+    parser.add_argument("--dir", help="where to write up to 900 MB; choose a real disk")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no benchmark named {min(unknown)}")

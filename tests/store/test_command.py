@@ -7,7 +7,7 @@ from uuid import UUID
 
 import pytest
 
-from segmentlog import Message, ToolCall, ToolResult
+from segmentlog import Message, ToolCall, ToolResult, inputs
 from segmentlog import entries as log
 from segmentlog.cli import terminal
 from tests.store.samples import (
@@ -223,3 +223,44 @@ def test_any_change_gives_another_digest(run, put):
     for number, entries in enumerate(logs):
         put(lines(*entries), n(number))
     assert len(set(re.findall(r"digest (\w{64})", run("verify").stdout))) == len(logs)
+
+
+@pytest.mark.parametrize("command", ["show", "verify"])
+def test_an_input_part_of_an_unknown_kind_gets_a_warning(put, run, command):
+    known = log.UserInput(1, (inputs.Text("hello"), inputs.Unknown()))
+    start = header(history=(Message.of("user", "hello"),), user_segments=(known.segments,))
+    put(lines(known) + lines(known, start).replace(b'"text","content"', b'"Text","content"'))
+    result = run(command)
+    assert result.exit_code == 0
+    assert re.findall(r"(\d): (?:warning: )?an input .* kind 'Text'", result.output) == ["2", "3"]
+    assert result.output.count("warning") == 2
+
+
+SHORT_OF_MEMORY = """
+import os, resource, sys
+from segmentlog.cli import main
+used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+for room in range(2**21, 2**26, 2**21):
+    if os.fork() == 0:
+        resource.setrlimit(resource.RLIMIT_AS, (used + room,) * 2)
+        sys.stdout = open(os.devnull, "w")
+        main(sys.argv[1:])
+    status = os.waitstatus_to_exitcode(os.wait()[1])
+    print(status, flush=True)
+    if status != 2:
+        break
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+@pytest.mark.parametrize("command", ["verify", "repair"])
+def test_running_out_of_memory_is_one_line_and_status_2(store, put, command):
+    put(lines(said("x" * 2**22)))
+    words = [sys.executable, "-c", SHORT_OF_MEMORY, command, store.root]
+    ran = subprocess.run(words, capture_output=True, text=True)
+    *short, enough = ran.stdout.split()
+    assert (set(short), enough) == ({"2"}, "0")
+    complaints = [line for line in ran.stderr.splitlines() if not line.endswith(" MB")]  # progress
+    assert [line.partition(";")[0] for line in complaints] == ["segmentlog: out of memory"] * len(
+        short
+    )

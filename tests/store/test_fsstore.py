@@ -1,4 +1,6 @@
+import contextlib
 import errno
+import fcntl
 import os
 import pickle
 import shutil
@@ -205,3 +207,17 @@ def test_no_entry_is_lost_while_writers_are_killed(tmp_path):
     outcome = store_writers.run(tmp_path, writers=4, appends=10_000)
     assert outcome.wronged == []
     assert outcome.torn_writes >= 1
+
+
+@pytest.mark.parametrize("code", [errno.ENOTSUP, errno.EINVAL, errno.EIO])
+def test_a_plain_sync_does_where_a_full_one_is_unsupported(tmp_path, monkeypatch, code):
+    def full_sync(fd, command):
+        raise OSError(code, os.strerror(code))
+
+    synced = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", full_sync)
+    monkeypatch.setattr(os, "fsync", synced.append)
+    with pytest.raises(OSError) if code == errno.EIO else contextlib.nullcontext():
+        FsStore(tmp_path).append(*IDS, turn(1))
+    assert synced

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from segmentlog import entries as log
 from segmentlog import to_json
-from segmentlog.cli import salvage
+from segmentlog.codec import salvage
 from tests.store.samples import (
     CONVERSATION,
     CURRENT_KINDS,
@@ -239,3 +239,44 @@ def test_any_repaired_log_reads(store, put, run, pieces):
     assert run("repair", "--write").exit_code == 0
     assert store.read_all(*IDS)[0] == said("first")
     assert run("repair").exit_code == 0
+
+
+ENCODED = {
+    "cp1252": "café",
+    "cp1251": "ю",
+    "cp932": "表",
+    **dict.fromkeys(WIDE, "}\u010a\u0a0a 日本"),  # with the byte of a line feed in them
+}
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("encoding", ENCODED)
+def test_a_line_in_another_encoding_waits_for_its_name(store, put, run, encoding, ending, place):
+    entries = [said("Grüße"), said("日本")]
+    parts = list(map(lines, entries))
+    entries.insert(place, said(ENCODED[encoding]))
+    parts.insert(place, (lines(entries[place])[:-1].decode() + ending).encode(encoding))
+    path = put(b"".join(parts))
+    result = run("repair", "--write")
+    assert result.exit_code == 1 and "--encoding" in result.stdout
+    assert path.read_bytes() == b"".join(parts)
+    assert run("repair", "--write", "--encoding", encoding).exit_code == 0
+    assert store.read_all(*IDS) == entries
+
+
+@pytest.mark.parametrize("after", [b",\n", B + b"\n", b"\0\n"])
+def test_an_entry_in_a_code_page_waits_even_on_a_damaged_line(store, put, run, after):
+    put(A + b"\n" + lines(said("café"))[:-1].decode().encode("cp1252") + after)
+    assert run("repair", "--write").exit_code == 1
+    assert run("repair", "--write", "--encoding", "cp1252").exit_code == 0
+    assert store.read_all(*IDS)[:2] == [turn(1), said("café")]
+
+
+@pytest.mark.parametrize("padding", [b",", b"\x1a", b"\0" * 99, b" ,\r\x1a\0"])
+def test_a_whole_last_entry_with_padding_reads_and_stays(store, put, padding):
+    path = put(A + b"\n" + B + padding)
+    assert store.read_all(*IDS) == [turn(1), turn(2)]
+    store.append(*IDS, turn(3), expected_count=2)
+    assert path.read_bytes() == lines(turn(1), turn(2), turn(3))
+    assert path.with_suffix(".jsonl.torn").read_bytes() == padding + b"\n"

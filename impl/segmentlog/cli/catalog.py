@@ -1,23 +1,27 @@
 """Finds the logs under a root, and reads them without stopping at a bad line."""
 
 import contextlib
+import json
 import os
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias, get_args
 from uuid import UUID
 
 from segmentlog.codec.decode import decode_each
 from segmentlog.codec.jsontext import TOO_LONG
 from segmentlog.dialects import dialect_named
-from segmentlog.entries import Entry
+from segmentlog.entries import Entry, SegmentStart, UserInput
 from segmentlog.fs.logfile import Block, LogFile
 from segmentlog.fs.store import LOG_SUFFIX, FsStore, open_log, segment_named
 from segmentlog.ids import parse_id
+from segmentlog.inputs import Part, Unknown
 
 #: Told how many more bytes have been read.
 Advance: TypeAlias = Callable[[int], None]
 #: A line's entry, the reason why it is bad, or None if it is blank.
 Outcome: TypeAlias = Entry | str | None
+
+_PART_KINDS = {kind.__struct_config__.tag for kind in get_args(Part)}
 
 
 class Log(NamedTuple):
@@ -88,6 +92,32 @@ def read_blocks(file: LogFile, advance: Advance) -> Iterator[tuple[Block, list[O
         position = block.offset
         yield block, [TOO_LONG] if block.lines is None else decode_each(block.lines, file.dialect)
     advance(file.status.st_size - position)
+
+
+def unknown_parts(entry: Entry, line: bytes, dialect: str) -> list[str]:
+    """A warning for each kind of input part that reads as `Unknown`, and so loses its text."""
+    if type(entry) is UserInput:
+        inputs: Sequence[Sequence[Part]] = (entry.segments,)
+    elif type(entry) is SegmentStart:
+        inputs = entry.user_segments or ()
+    else:
+        return []
+    if not any(type(part) is Unknown for parts in inputs for part in parts):
+        return []
+    data = json.loads(line)
+    written = [data["segments"]] if type(entry) is UserInput else data["user_segments"]
+    kinds = (
+        given["kind"]
+        for parts, given_parts in zip(inputs, written, strict=True)
+        for part, given in zip(parts, given_parts, strict=True)
+        if type(part) is Unknown and given != {"kind": "unknown"}
+    )
+    foreign = dialect_named(dialect).foreign_kinds  # these have had a `DialectWarning`
+    return [
+        f"an input part has the unknown kind {kind!r:.60}: it is left out"
+        for kind in dict.fromkeys(kinds)
+        if kind not in foreign & _PART_KINDS
+    ]
 
 
 def is_torn(file: LogFile) -> bool:

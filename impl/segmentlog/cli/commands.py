@@ -1,5 +1,6 @@
 """Arguments, output and exit status."""
 
+import codecs
 import contextlib
 import io
 import os
@@ -11,10 +12,10 @@ from typing import Any, NoReturn
 
 import click
 
-from segmentlog.cli import conversation, lineage
+from segmentlog.cli import conversation, lineage, service_logs
 from segmentlog.cli.catalog import Catalog, Log, why
 from segmentlog.cli.dump import dump
-from segmentlog.cli.repair import Plan, Refused, plan_repair, repair
+from segmentlog.cli.repair import WIDE_NAMES, Plan, Refused, plan_repair, repair
 from segmentlog.cli.terminal import Progress, counted, say
 from segmentlog.cli.verify import Finding, verify
 from segmentlog.errors import DialectWarning, NotFound, StoreError
@@ -43,6 +44,8 @@ class _Group(click.Group):
             say(f"segmentlog: {error.format_message()}", err=True)
         except click.Abort:
             say("segmentlog: interrupted", err=True)
+        except MemoryError:
+            say("segmentlog: out of memory; a line needs several times its size", err=True)
         except (OSError, StoreError) as error:
             place = getattr(error, "filename", None)
             say(f"segmentlog: {f'{place}: ' if place else ''}{why(error)}", err=True)
@@ -130,6 +133,9 @@ def _show(root: str, dialect: str, prefix: str | None) -> int:
     say(f"segment {log.segment} of session {log.session}")
     status = FINE
     for passage in conversation.transcript(log):
+        if passage.colour == conversation.WARNING:
+            say(f"warning: {passage.heading}", err=True)
+            continue
         say(passage.heading, passage.colour)
         for line in passage.body_lines():
             say(line)
@@ -170,7 +176,7 @@ def _verify(root: str, dialect: str) -> int:
         def report(path: str, finding: Finding) -> None:
             levels[finding.level] += 1
             place = f"{_shown(root, path)}{f':{finding.line}' if finding.line else ''}"
-            colour = "yellow" if finding.level == "note" else "red"
+            colour = "yellow" if finding.level in ("note", "warning") else "red"
             progress.say(f"{place}: {finding.level}: {finding.text}", colour)
 
         for path in catalog.misnamed:
@@ -184,6 +190,11 @@ def _verify(root: str, dialect: str) -> int:
                 else:
                     entries = counted(result.entries, "entry", "entries")
                     progress.say(f"{_shown(root, log.path)}: {entries}, digest {result.digest}")
+        if suspected := service_logs.findings(catalog):
+            # What a writer has changed between two of the logs is right the second time.
+            confirmed = set(service_logs.findings(_open(root, dialect)))
+            for path, finding in filter(confirmed.__contains__, suspected):
+                report(path, finding)
     problems = levels["damage"] + levels["unreadable"]
     say(f"{counted(len(catalog.logs), 'segment')}, {counted(problems, 'problem')}")
     return DAMAGE if levels["damage"] else UNABLE if problems else FINE
@@ -191,7 +202,9 @@ def _verify(root: str, dialect: str) -> int:
 
 def _code_page(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
     with contextlib.suppress(LookupError, ValueError):
-        if name is None or b'{"a":1}\n'.decode(name) == '{"a":1}\n':
+        if name is None or codecs.lookup(name).name in WIDE_NAMES:
+            return name
+        if b'{"a":1}\n'.decode(name) == '{"a":1}\n':
             return name
     raise click.BadParameter(f"{name} is not a code page that Python knows")
 
@@ -202,7 +215,7 @@ def _code_page(context: click.Context, option: click.Parameter, name: str | None
     "--encoding",
     metavar="NAME",
     callback=_code_page,
-    help="The code page of lines that are not UTF-8, such as cp1252.",
+    help="Of the lines that are not UTF-8, such as cp1252 or utf-16. utf-8 drops them.",
 )
 def _repair(root: str, dialect: str, write: bool, encoding: str | None) -> int:
     """Show how every whole entry can be salvaged from damaged logs."""

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from segmentlog import entries
-from segmentlog.cli.catalog import Log, is_torn, read_blocks
+from segmentlog.cli.catalog import Log, is_torn, read_blocks, unknown_parts
 from segmentlog.cli.lineage import origins, when
 from segmentlog.items import Item, Message, Refusal, ToolCall, ToolResult
 from segmentlog.state import replay
 
-DAMAGE = "red"
+DAMAGE, WARNING = "red", "bright_yellow"
 _ASIDE = "bright_black"
 _ROLE_COLOURS = {"user": "green", "assistant": "cyan", "system": "yellow"}
 
@@ -33,7 +33,10 @@ def transcript(log: Log) -> Iterator[Passage]:
             for number, outcome in enumerate(outcomes, block.first_line):
                 if isinstance(outcome, str):
                     yield Passage(f"line {number} is damaged: {outcome}", DAMAGE)
-                elif outcome is not None:
+                elif outcome is not None and block.lines:
+                    line = block.lines[number - block.first_line]
+                    for warning in unknown_parts(outcome, line, log.dialect):
+                        yield Passage(f"line {number}: {warning}", WARNING)
                     yield from _entry(outcome, log.dialect, started)
                     started = True
         if is_torn(file):

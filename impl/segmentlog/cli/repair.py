@@ -11,15 +11,22 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from segmentlog.cli import encodings, service_logs
 from segmentlog.cli.catalog import Advance, Log, Outcome, is_torn, read_blocks
-from segmentlog.cli.salvage import Data, on_one_line, open_brackets, whole_records
-from segmentlog.codec.decode import decode_each, is_complete_in_a_code_page, wide_encoding
+from segmentlog.codec.decode import (
+    decode_each,
+    has_wide_text,
+    is_complete_in_a_code_page,
+    wide_encoding,
+)
 from segmentlog.codec.jsontext import MAX_LINE_BYTES
+from segmentlog.codec.salvage import Data, on_one_line, open_brackets, whole_records
 from segmentlog.dialects import dialect_named
 from segmentlog.fs import disk
 from segmentlog.fs.logfile import LogFile
 
 BACKUP_SUFFIX = ".orig"
+WIDE_NAMES = {f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")}
 _STEPS_LISTED = 50
 _SPREAD_OUT = re.compile(rb"\s*[{\[].*(?<=[{\[,:])\s*\Z", re.S)
 _FILLER = re.compile(rb"[\0\s,\[\]]*+")
@@ -63,14 +70,14 @@ class Plan:
 
 def plan_repair(log: Log, encoding: str | None, advance: Advance) -> Plan:
     """Changes nothing. Raises `Refused`."""
-    with log.open() as file, _as_utf8(file) as (source, converted_from):
-        return _Mender(source, encoding, converted_from).survey(advance)
+    with log.open() as file, _as_utf8(file, encoding) as (source, converted_from):
+        return _Mender(log, source, encoding, converted_from).survey(advance)
 
 
 def repair(log: Log, encoding: str | None, advance: Advance) -> Plan:
     """Plans anew under the session's lock, since writers may have come by. Raises `Refused`."""
-    with log.open(exclusive=True) as file, _as_utf8(file) as (source, converted_from):
-        plan = _Mender(source, encoding, converted_from).survey(advance)
+    with log.open(exclusive=True) as file, _as_utf8(file, encoding) as (source, converted_from):
+        plan = _Mender(log, source, encoding, converted_from).survey(advance)
         if plan.needed:
             numbers = itertools.chain([""], (f".{n}" for n in itertools.count(2)))
             names = (f"{log.path}{BACKUP_SUFFIX}{number}" for number in numbers)
@@ -78,38 +85,55 @@ def repair(log: Log, encoding: str | None, advance: Advance) -> Plan:
             # The original is durable under its new name before the old name lets go of it.
             original = file.chunks(0, file.status.st_size)
             disk.replace_file(plan.backup, original, sync=True, like=log.path)
-            mended = _Mender(source, encoding, converted_from).content(advance)
+            mended = _Mender(log, source, encoding, converted_from).content(advance)
             disk.replace_file(log.path, mended, sync=True)
         return plan
 
 
 @contextlib.contextmanager
-def _as_utf8(file: LogFile) -> Iterator[tuple[LogFile, str | None]]:
-    wide = wide_encoding(os.pread(file.fd, 8, 0))
-    if wide is None:
+def _as_utf8(file: LogFile, encoding: str | None) -> Iterator[tuple[LogFile, str | None]]:
+    """Without its UTF-16 and UTF-32, and with the name of what was converted."""
+    found: set[str] = set()
+    if _converts(encoding):
+        content = encodings.lines_converted(file, found)
+    elif wide := wide_encoding(os.pread(file.fd, 8, 0)):
+        found.add(wide)
+        content = encodings.all_converted(file, wide)
+    else:
         yield file, None
         return
-    name = wide[:6].upper()
     with tempfile.TemporaryFile() as copy:
-        texts = codecs.iterdecode(file.chunks(0, file.status.st_size), wide)
         try:
-            copy.write(next(texts, "").removeprefix("\ufeff").encode())
-            copy.writelines(text.encode() for text in texts)
+            copy.writelines(content)
         except UnicodeError:
-            raise Refused(f"it starts as {name}, but not all of it is") from None
+            raise Refused(f"it is {_named(found)} only in part{_hint(encoding)}") from None
         copy.flush()
-        yield LogFile(file.path, copy.fileno(), file.dialect), name
+        yield LogFile(file.path, copy.fileno(), file.dialect), _named(found) or None
+
+
+def _converts(encoding: str | None) -> bool:
+    return encoding is not None and codecs.lookup(encoding).name != "utf-8"
+
+
+def _named(wide: set[str]) -> str:
+    return " and ".join(sorted({name[:6].upper() for name in wide}))
+
+
+def _hint(encoding: str | None) -> str:
+    return "" if _converts(encoding) else "; if other lines are UTF-8, pass --encoding utf-16"
 
 
 class _Mender:
     """One pass over a file, which makes the new content and the plan that describes it."""
 
-    def __init__(self, file: LogFile, encoding: str | None, converted_from: str | None) -> None:
+    def __init__(
+        self, log: Log, file: LogFile, encoding: str | None, converted_from: str | None
+    ) -> None:
+        self._log = log
+        self._is_the_services = service_logs.is_the_services(log, file)
         self._file = file
         self._encoding = encoding
         self._plan = Plan(converted_from=converted_from)
-        self._utf8_lines = 0
-        self._code_page_lines = 0
         self._bad_lines = 0
         self._other_objects = 0
         # The lines so far of a pretty-printed record, with its first line's number and cause.
@@ -121,13 +145,11 @@ class _Mender:
         for _ in self.content(advance):
             pass
         plan = self._plan
-        if self._encoding is None and self._code_page_lines > self._utf8_lines:
-            raise Refused(
-                "it is not UTF-8 and may be in a legacy code page; name that, as in "
-                "--encoding cp1252, or pass --encoding utf-8 to drop those lines as damage"
-            )
         if plan.converted_from and plan.dropped_bytes:
-            raise Refused(f"it is {plan.converted_from} and damaged too; save it as UTF-8 first")
+            raise Refused(
+                f"it is {plan.converted_from} and damaged too; save it as UTF-8 first"
+                f"{_hint(self._encoding)}"
+            )
         # One garbled line is damage. More than that, and no entry, is some other kind of file.
         if not plan.kept + plan.salvaged and (self._bad_lines > 1 or self._other_objects):
             first = plan.steps[0]
@@ -154,10 +176,17 @@ class _Mender:
         yield from self._end_spread()
 
     def _line(self, number: int, line: bytes, outcome: Outcome) -> Iterator[bytes]:
+        outcome = self._as_a_record(outcome, number)
         bad = isinstance(outcome, str)
         self._bad_lines += bad
+        if bad and has_wide_text(line) and (self._encoding is None or _converts(self._encoding)):
+            if self._encoding:
+                raise Refused(f"line {number} is UTF-16 or UTF-32 only in part")
+            raise Refused(
+                f"line {number} is UTF-16 or UTF-32; pass --encoding utf-16 to convert such lines, "
+                "or --encoding utf-8 to drop them as damage"
+            )
         if bad and _is_code_page(line):
-            self._code_page_lines += 1
             if (converted := self._converted(line, number)) and not self._spread:
                 yield from self._salvage(converted, 0, len(converted), number, "not UTF-8")
                 return
@@ -175,8 +204,16 @@ class _Mender:
             yield from self._salvage(line, 0, len(line), number, str(outcome))
         else:
             self._plan.kept += outcome is not None
-            self._utf8_lines += not line.isascii()
             yield line if line.endswith(b"\n") else line + b"\n"
+
+    def _as_a_record(self, outcome: Outcome, number: int) -> Outcome:
+        """In a log of the session service, an entry that it cannot read is a bad line too."""
+        if not self._is_the_services or outcome is None or isinstance(outcome, str):
+            return outcome
+        problem = service_logs.problem_in(outcome, self._log)
+        if problem and service_logs.is_of_a_later_release(outcome):
+            raise Refused(f"line {number}: {problem}")
+        return problem or outcome
 
     def _continues_spread(self, line: bytes, outcome: Outcome) -> bool:
         if line.startswith(b'{"'):
@@ -188,11 +225,19 @@ class _Mender:
         data, self._spread = b"".join(self._spread), []
         return self._salvage(data, 0, len(data), *self._spread_from) if data else ()
 
-    def _converted(self, line: bytes, number: int) -> bytes | None:
-        if self._encoding is None or codecs.lookup(self._encoding).name == "utf-8":
+    def _converted(self, text: bytes, number: int) -> bytes | None:
+        """None if it is damage, as `--encoding utf-8` says of whatever is not UTF-8."""
+        if self._encoding is None and text.replace(b"\xff", b"").isascii():
+            return None  # erased storage reads as FF, which is almost never all that a text uses
+        if self._encoding is None or codecs.lookup(self._encoding).name in WIDE_NAMES:
+            raise Refused(
+                f"line {number} is not UTF-8 and may be in a legacy code page; name that, as in "
+                "--encoding cp1252, or pass --encoding utf-8 to drop such lines as damage"
+            )
+        if not _converts(self._encoding):
             return None
         try:
-            return line.decode(self._encoding).encode()
+            return text.decode(self._encoding).encode()
         except UnicodeError:
             raise Refused(f"line {number} is neither UTF-8 nor {self._encoding}") from None
 
@@ -205,6 +250,8 @@ class _Mender:
             if last - first > MAX_LINE_BYTES:
                 continue
             record = data[first:last]
+            if b'"ts"' in record and _is_code_page(record):
+                record = self._converted(record, number) or record
             if self._is_entry(record, number):
                 yield (on_one_line(record) if b"\n" in record else record) + b"\n"
                 salvaged += 1
@@ -215,7 +262,7 @@ class _Mender:
 
     def _is_entry(self, record: bytes, number: int) -> bool:
         dialect = self._file.dialect
-        [outcome] = decode_each([record], dialect)
+        outcome = self._as_a_record(decode_each([record], dialect)[0], number)
         if not isinstance(outcome, str):
             return True
         if f"the {dialect.other} dialect" in outcome:
@@ -232,13 +279,16 @@ def _content_between(data: Data, start: int, stop: int) -> int:
 
 
 def _is_code_page(line: bytes) -> bool:
-    """Whether the line looks like text in a code page rather than damaged or cut UTF-8."""
-    # FE and FF are what erased storage reads as, and almost never all that a text uses.
-    if line.translate(None, b"\xfe\xff").isascii():
+    """Whether the line is not UTF-8, yet whole in some code page. Damage can look like that too."""
+    if _is_utf8(line):
         return False
-    text = line.decode(errors="replace")
-    invalid = text.count("\ufffd")
-    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
-    whole = is_complete_in_a_code_page(line)
-    pretty_field = line[:1].isspace() and line.lstrip().startswith(b'"')
-    return invalid > valid and (whole or pretty_field)
+    is_pretty_field = line[:1].isspace() and line.lstrip().startswith(b'"')
+    return is_pretty_field or (line.lstrip().startswith(b"{") and is_complete_in_a_code_page(line))
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -7,19 +7,20 @@ from collections.abc import Container, Iterator
 from typing import Literal, NamedTuple
 from uuid import UUID
 
-from segmentlog.cli.catalog import Advance, Log, is_torn, read_blocks, why
+from segmentlog.cli.catalog import Advance, Log, is_torn, read_blocks, unknown_parts, why
 from segmentlog.cli.lineage import origins
 from segmentlog.codec.decode import wide_encoding
 from segmentlog.codec.encode import canonical_lines
+from segmentlog.codec.memory import require_room
 from segmentlog.entries import AssistantItem, Entry, SegmentStart, ToolResultEntry
 from segmentlog.errors import NotFound
 from segmentlog.fs.logfile import LogFile
-from segmentlog.fs.store import FRAGMENT_SUFFIX
+from segmentlog.fs.tail import FRAGMENT_SUFFIX
 from segmentlog.items import Item, ToolCall, ToolResult
 
 
 class Finding(NamedTuple):
-    level: Literal["damage", "unreadable", "note"]
+    level: Literal["damage", "unreadable", "warning", "note"]
     line: int | None
     text: str
 
@@ -53,11 +54,15 @@ def _verify(
                 yield Finding("damage", number, outcome)
                 if wide:
                     return  # every other line is bad for the same reason
-            elif outcome is not None:
+            elif outcome is not None and block.lines:
                 entries.append(outcome)
+                line = block.lines[number - block.first_line]
+                for warning in unknown_parts(outcome, line, file.dialect.name):
+                    yield Finding("warning", number, warning)
                 for problem in links.check(outcome):
                     yield Finding("damage", number, problem)
         count += len(entries)
+        require_room(3 * sum(map(len, block.lines or ())))  # for a buffer that grows by halves
         for line in canonical_lines(entries, file.dialect):
             digest = hashlib.sha256(digest + line).digest()
     if is_torn(file):

@@ -7,6 +7,7 @@ import re
 import msgspec
 
 from segmentlog.codec import jsontext
+from segmentlog.codec.memory import require_room
 from segmentlog.codec.plain import plain_for
 from segmentlog.codec.schema import Schema
 from segmentlog.dialects import Dialect
@@ -28,6 +29,9 @@ _WIDE_ENCODINGS = {
     "utf-16-le": re.compile(rb'\xff\xfe|\{\0[\s"]\0.\0', re.S),
     "utf-16-be": re.compile(rb'\xfe\xff|\0\{\0[\s"]\0'),
 }
+_WIDE_OBJECT = re.compile(rb'\{(\0|\0{3})(?:\s\1)*+"\1[^\0]\1|"(\0|\0{3})k\2i\2n\2d\2"')
+#: What an editor, a hand or a power cut can leave after a whole last entry. 1A is Ctrl-Z.
+_PADDING = b"\0\x1a, \t\r"
 _CODE_PAGES = ("latin-1", "cp932", "gbk")
 _TRAILING_COMMA = re.compile(r",\s*(?=[}\]]|$)")
 _LONE_CR_BETWEEN_RECORDS = re.compile(rb"\}\r+\{")
@@ -70,6 +74,7 @@ def decode_each(lines: list[bytes], dialect: Dialect) -> list[Entry | str | None
 
 def _decode_quickly(lines: list[bytes], dialect: Dialect) -> tuple[list[Entry | None], list[int]]:
     """What msgspec makes of each line, and the indexes at which that is not the last word."""
+    require_room(2 * sum(map(len, lines)))  # the text, and a copy in which to undo escapes
     decoded: list[Entry | None] = []
     remaining = iter(lines)
     while len(decoded) < len(lines):
@@ -107,11 +112,21 @@ def is_blank(line: bytes) -> bool:
     return not line.decode().strip(WHITE_SPACE)
 
 
-def is_fragment(tail: bytes, *, first_line: bool) -> bool:
-    """Whether the bytes after the last line feed are a torn write, and so to be ignored."""
+def fragment_of(tail: bytes, *, first_line: bool) -> bytes:
+    """Of the bytes after the last line feed, those that are no line, and so to be ignored."""
     if first_line and (wide_encoding(tail) or _LONE_CR_BETWEEN_RECORDS.search(tail)):
-        return False  # a whole log saved in another way must not read as an empty one
-    return not jsontext.is_complete(tail.decode("latin-1"))
+        return b""  # a whole log saved in another way must not read as an empty one
+    if jsontext.is_complete(tail.decode("latin-1")):
+        return b""
+    line = tail.rstrip(_PADDING)
+    if line != tail and line.endswith(b"}") and jsontext.is_complete(line.decode("latin-1")):
+        return tail[len(line) :]
+    return tail
+
+
+def has_wide_text(data: bytes) -> bool:
+    """Whether a part of a record in UTF-16 or UTF-32 is anywhere in it."""
+    return _WIDE_OBJECT.search(data) is not None
 
 
 def wide_encoding(start: bytes) -> str | None:

@@ -1,6 +1,7 @@
 """Locks, and writes that are whole and durable."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import shutil
@@ -8,6 +9,7 @@ import stat
 from collections.abc import Iterable
 
 MISSING = (FileNotFoundError, NotADirectoryError)
+_UNSUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL)
 
 
 def lock_directory(path: str, *, shared: bool = False) -> int:
@@ -70,7 +72,11 @@ def sync_entries(path: str) -> None:
 def sync_file(fd: int) -> None:
     os.fsync(fd)
     if (flush_drive_cache := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
-        fcntl.fcntl(fd, flush_drive_cache)  # on macOS, fsync stops at the drive's cache
+        try:
+            fcntl.fcntl(fd, flush_drive_cache)  # on macOS, fsync stops at the drive's cache
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:  # as on a network share, where fsync must do
+                raise
 
 
 def write_all(fd: int, data: bytes) -> None:

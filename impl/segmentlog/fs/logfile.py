@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from segmentlog.codec.decode import BadLine, decode_block, is_blank, is_fragment
+from segmentlog.codec.decode import BadLine, decode_block, fragment_of, is_blank
 from segmentlog.codec.jsontext import MAX_LINE_BYTES, TOO_LONG
 from segmentlog.dialects import Dialect
 from segmentlog.entries import Entry
@@ -33,11 +33,15 @@ class LogFile:
         self.dialect = dialect
         self.status = os.fstat(fd)
         size = self.status.st_size
-        self.terminated = size == 0 or os.pread(fd, 1, size - 1) == b"\n"
+        self.terminated = size == self._start() or os.pread(fd, 1, size - 1) == b"\n"
         #: A torn write after the last line, which is no part of the log.
         self.fragment = b"" if self.terminated else self._find_fragment(size)
         #: Where the log's lines end.
         self.end = size - len(self.fragment)
+
+    def lacks_line_feed(self) -> bool:
+        """Whether the last line does, be there a fragment after it or not."""
+        return self.end > self._start() and os.pread(self.fd, 1, self.end - 1) != b"\n"
 
     def entries(self) -> Iterator[list[Entry]]:
         """The entries, block by block. Raises `Corrupt` at the first bad line."""
@@ -129,4 +133,4 @@ class LogFile:
             if line_feed >= 0:
                 break
         tail = b"".join(self.chunks(start, size))
-        return tail if is_fragment(tail, first_line=start == first) else b""
+        return fragment_of(tail, first_line=start == first)

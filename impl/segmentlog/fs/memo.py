@@ -12,10 +12,11 @@ _MAX_FILES = 64
 class FileMemo:
     """Facts about one file. It is kept open, so that no other file can take its inode number."""
 
-    _pin = -1
+    fd = -1
 
-    def __init__(self, log: LogFile) -> None:
-        self._pin = os.dup(log.fd)
+    def __init__(self, log: LogFile, can_append: bool) -> None:
+        self.fd = os.dup(log.fd)
+        self.can_append = can_append
         self.inode = log.status.st_ino
         #: Whether this handle has made the file's name durable.
         self.name_synced = False
@@ -31,8 +32,8 @@ class FileMemo:
         self._counted = (_stamp(status), count)
 
     def __del__(self, close: Any = os.close) -> None:  # `os` may be gone at shutdown
-        if self._pin >= 0:
-            close(self._pin)
+        if self.fd >= 0:
+            close(self.fd)
 
 
 class Memos:
@@ -45,10 +46,14 @@ class Memos:
         """The memo of the file that was last seen at `path`."""
         return self._by_path.get(path)
 
-    def of(self, log: LogFile) -> FileMemo:
+    def of(self, log: LogFile, *, appending: bool = False) -> FileMemo:
         memo = self._by_path.pop(log.path, None)
         if memo is None or memo.inode != log.status.st_ino:
-            memo = FileMemo(log)
+            memo = FileMemo(log, appending)
+        elif appending and not memo.can_append:
+            count, memo = memo.count(log.status), FileMemo(log, appending)
+            if count is not None:
+                memo.note_count(log.status, count)
         self._by_path[log.path] = memo
         if len(self._by_path) > _MAX_FILES:
             with contextlib.suppress(IndexError):

@@ -18,12 +18,12 @@ from segmentlog.errors import Conflict, Corrupt, NotFound
 from segmentlog.fs import disk
 from segmentlog.fs.logfile import LogFile
 from segmentlog.fs.memo import FileMemo, Memos
+from segmentlog.fs.tail import mend_tail
 from segmentlog.ids import parse_id
 from segmentlog.trace import TraceEntry
 
 LOG_SUFFIX = ".jsonl"
 TRACE_SUFFIX = ".trace.jsonl"
-FRAGMENT_SUFFIX = ".torn"
 
 
 class FsStore:
@@ -32,6 +32,9 @@ class FsStore:
     An acknowledged write survives a power cut; with `sync=False`, only a killed process.
     No method calls another public one, so a subclass may override each on its own.
     """
+
+    #: Tells sessioncheck to hold the store to this package's own choices.
+    like_segmentlog = True
 
     def __init__(
         self, root: str | os.PathLike[str], *, sync: bool = True, dialect: str = "current"
@@ -162,22 +165,24 @@ class FsStore:
     def __append_again(self, directory: str, path: str, line: bytes, expected: int | None) -> bool:
         """Append to a file that is as this handle knows it. Otherwise do nothing: False."""
         memo = self.__memos.known(path)
-        if memo is None or (self.sync and not memo.name_synced):
+        if memo is None or not memo.can_append or (self.sync and not memo.name_synced):
             return False
-        lock = fd = -1
         try:
+            # Anew each time, so that threads and forked processes never share a lock.
+            lock = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+        except FileNotFoundError:
+            return False
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
             try:
-                lock = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                fd = os.open(path, os.O_RDWR | os.O_APPEND)
+                status = os.stat(path)
             except FileNotFoundError:
                 return False
-            status = os.fstat(fd)
             # The same file before and after we locked means the same directory, since a deleted
             # one never returns. That spares us the check in `lock_directory`.
             if status.st_ino != memo.inode:
                 return False
-            known, size = memo.count(status), status.st_size
+            fd, known, size = memo.fd, memo.count(status), status.st_size
             if expected is not None and expected != known:
                 return False
             if size and os.pread(fd, 1, size - 1) != b"\n":
@@ -187,12 +192,7 @@ class FsStore:
                 _note_count(memo, fd, known + 1)
             return True
         finally:
-            try:
-                if fd >= 0:
-                    os.close(fd)
-            finally:
-                if lock >= 0:
-                    disk.unlock(lock)
+            disk.unlock(lock)
 
     def __append(self, directory: str, path: str, line: bytes, expected: int | None) -> None:
         with contextlib.ExitStack() as cleanup:
@@ -210,9 +210,9 @@ class FsStore:
             if log.status.st_size and wide_encoding(os.pread(log.fd, 8, 0)):
                 log.validate()  # raises, naming the encoding
             if not log.terminated:
-                _mend_tail(log, sync=self.sync)
+                mend_tail(log, sync=self.sync)
                 log = self.__open_to_append(path, cleanup, create=False)
-            memo = self.__memos.of(log)
+            memo = self.__memos.of(log, appending=True)
             if self.sync and not memo.name_synced:
                 # Also for a file that is already there: its creator may have been killed.
                 disk.sync_entries(path)
@@ -261,26 +261,6 @@ def segment_named(name: str) -> UUID | None:
 def _note_count(memo: FileMemo, fd: int, count: int) -> None:
     with contextlib.suppress(OSError):  # the entry is stored; only the memo is lost
         memo.note_count(os.fstat(fd), count)
-
-
-def _mend_tail(log: LogFile, *, sync: bool) -> None:
-    """Make the file end where a line can start, losing no byte."""
-    if not log.fragment:
-        # Were the line feed appended, a power cut could leave NULs in its place, and those would
-        # turn the entry before them into a fragment.
-        disk.replace_file(log.path, itertools.chain(log.chunks(0, log.end), [b"\n"]), sync=sync)
-        return
-    mode = log.status.st_mode & 0o777
-    side = os.open(log.path + FRAGMENT_SUFFIX, os.O_WRONLY | os.O_APPEND | os.O_CREAT, mode)
-    try:
-        disk.append_whole(side, os.fstat(side).st_size, log.fragment + b"\n", sync=sync)
-    finally:
-        os.close(side)
-    if sync:
-        disk.sync_entries(log.path)
-    os.ftruncate(log.fd, log.end)
-    if sync:
-        disk.sync_file(log.fd)
 
 
 def _name(identifier: UUID) -> str:

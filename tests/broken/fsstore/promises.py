@@ -12,6 +12,7 @@ from segmentlog import Corrupt, FsStore, from_json, to_json
 from segmentlog.cli import verify
 from segmentlog.codec import jsontext
 from segmentlog.codec.encode import canonical_lines
+from segmentlog.fs import tail
 from tests.broken.catalogue import broken
 from tests.broken.segments.operations import Operations
 
@@ -70,6 +71,15 @@ def digests_the_last_entry_only(log, segments, advance):
     """Starts the digest anew with each line, so a change before the last goes unnoticed."""
     with mock.patch.object(verify, "canonical_lines", lambda *given: canonical_lines(*given)[-1:]):
         yield from verify.verify(log, segments, advance)
+
+
+@broken("keeps-whole-entries", check="corruption")
+class TakesAnyTailForATornWrite(FsStore):
+    """Moves aside the last brace of a pretty-printed log, so that repair drops that entry."""
+
+    def append(self, *arguments, **options):
+        with mock.patch.object(tail, "_may_end_a_bad_record", lambda log: False):
+            super().append(*arguments, **options)
 
 
 @broken("releases-files")

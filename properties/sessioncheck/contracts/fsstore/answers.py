@@ -41,6 +41,8 @@ def _answer(store: Store, op: Op) -> Json:
             return []
         case "try_file":
             return op["says"]
+        case "try_repair":
+            return op["holds"]
         case "try_long_line":
             return _long_line(op["width"] <= MAX_LINE_BYTES, op["ending"])
         case "try_long_entry":

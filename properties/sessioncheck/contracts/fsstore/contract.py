@@ -8,6 +8,7 @@ from sessioncheck.contracts.fsstore.damage import damage_scenarios
 from sessioncheck.contracts.fsstore.descriptors import DESCRIPTORS
 from sessioncheck.contracts.fsstore.ops import SHAPES
 from sessioncheck.contracts.fsstore.properties import OWN
+from sessioncheck.contracts.fsstore.repairs import repairs
 from sessioncheck.contracts.fsstore.steps import op_on
 from sessioncheck.contracts.fsstore.unstorable import write_unstorable, wrong_values
 from sessioncheck.contracts.fsstore.values import LOOSENESS
@@ -121,7 +122,7 @@ class FsStorePromises(Segments):
     further_scenarios = large_scenarios
 
     def damage_scenarios(self) -> Iterable[Trace]:
-        return damage_scenarios(self.dialect)
+        return [*repairs(), *damage_scenarios(self.dialect)]
 
     def short_scenarios(self) -> Sequence[Trace]:
         return short.scenarios()

@@ -24,6 +24,11 @@ LINE_LIMIT = Property(
 VERIFY_AGREES = Property(
     "verify-agrees", "`verify` finds every bad line, and digests the other entries.", _STORE
 )
+KEEPS_WHOLE_ENTRIES = Property(
+    "keeps-whole-entries",
+    "Neither an append nor `repair` drops a whole entry, however its log was saved.",
+    _STORE,
+)
 RELEASES_FILES = Property(
     "releases-files",
     "A handle keeps at most 64 files open: none that it removed, and none after `close`.",

@@ -16,6 +16,7 @@ from uuid import UUID
 import segmentlog
 from segmentlog import Corrupt, FsStore, InvalidEntry, State, entries, trace
 from segmentlog.cli.catalog import Log
+from segmentlog.cli.repair import Refused, repair
 from segmentlog.cli.verify import Finding, Summary, verify
 from sessioncheck.contracts.fsstore.descriptors import open_under
 from sessioncheck.contracts.fsstore.values import spoilt
@@ -81,6 +82,23 @@ class Trials:
             "size": self._log.stat().st_size,
         }
         return {name: said[name] for name in op["says"]}
+
+    def try_repair(self, op: Op) -> Json:
+        """The domains of the extensions in a log of these bytes, after any call and a repair.
+
+        The encoding is named only if repair leaves the log without it.
+        """
+        self._log.write_bytes(unquote_to_bytes(op["bytes"]))
+        if "call" in op:
+            with contextlib.suppress(Corrupt):
+                self._calls()[op["call"]]()
+        log = Log(*self._key, str(self._log), 0, self._store.dialect)
+        try:
+            repair(log, None, lambda advance: None)
+        except Refused:
+            repair(log, op.get("encoding"), lambda advance: None)
+        found = self._store.read_all(*self._key)
+        return [entry.domain for entry in found if isinstance(entry, entries.Extension)]
 
     def try_long_line(self, op: Op) -> Json:
         """The second line has this width. If it has a line feed, a good and a bad one follow."""

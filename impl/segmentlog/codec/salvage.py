@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec import inspect as types
 
+from segmentlog.codec.decode import has_wide_text, is_complete_in_a_code_page
 from segmentlog.codec.jsontext import MAX_DEPTH
 from segmentlog.entries import Entry
 
@@ -65,6 +66,16 @@ def whole_records(data: Data, start: int, stop: int) -> Iterator[tuple[int, int]
             outside = outside and span is not None and span[0] == first
             if span and (outside or not _looks_nested(data, *span, start, end)):
                 yield span
+
+
+def may_hold_an_entry(fragment: bytes) -> bool:
+    """Whether it has one that is whole, but glued to something or in another encoding."""
+    records = (fragment[first:last] for first, last in whole_records(fragment, 0, len(fragment)))
+    if any(b'"kind"' in record and b'"ts"' in record for record in records):
+        return True
+    return has_wide_text(fragment) or (
+        not fragment.isascii() and is_complete_in_a_code_page(fragment)
+    )
 
 
 def open_brackets(line: bytes) -> int:
