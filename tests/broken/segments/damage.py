@@ -70,6 +70,8 @@ class CountsBlankLines(PlainStore):
 class TripsOverAByteOrderMark(PlainStore):
     """Reads the mark as part of the first line."""
 
+    like_segmentlog = True
+
     def split(self, path):
         mark, lines, fragment = super().split(path)
         return b"", [mark + line for line in lines[:1]] + lines[1:], fragment
@@ -125,6 +127,8 @@ class LooksBackOneBlock(PlainStore):
 @damaged("fragment-set-aside")
 class DiscardsATornTail(PlainStore):
     """Cuts a half-written record off without keeping it."""
+
+    like_segmentlog = True
 
     def set_aside(self, path, fragment):
         pass

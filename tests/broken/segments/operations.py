@@ -212,3 +212,12 @@ class SwapsCacheTokens(Operations):
         read, written = usage.cache_read_tokens, usage.cache_write_tokens
         swapped = replace(usage, cache_read_tokens=written, cache_write_tokens=read)
         segmentlog.save_usage(store, session, segment, swapped, **options)
+
+
+@operation("new-segment-is-newest", tags=["minimum"])
+class TrustsItsClock(Operations):
+    """Gives a compacted segment an id from this machine's clock, so the old one may resume."""
+
+    def create_compacted_segment(*arguments, new_segment=None, **options):
+        new_segment = new_segment or segmentlog.new_id()
+        return segmentlog.create_compacted_segment(*arguments, new_segment=new_segment, **options)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sessioncheck.contracts.segments import bad_bytes
+from sessioncheck.contracts.segments import bad_bytes, choices
 from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
 from sessioncheck.contracts.segments.contract import (
     append,
@@ -87,6 +87,7 @@ def _every_damage(details: Any) -> Iterator[Trace]:
     yield from (_damaged(2, [_line(2, damage("not UTF-8", b"\xff")), garbage]), _damaged(2, [mark]))
     yield from (_damaged(0, [mark, torn]), _damaged(2, [blank, torn]), _damaged(2, [garbage, torn]))
     yield _damaged(0, [blank, torn])
+    yield [create_segment(entries=[]), mark, *_TWO, _line(9, lines[0]), *_READS]
     yield from (_damaged(2, [end_with() | tail]) for tail in tails)
     # A handle that has just appended may trust the end of the file.
     yield [op for tail in tails[:3] for op in (append(entry=turn_end(1)), end_with() | tail)] + [
@@ -98,7 +99,8 @@ def _every_damage(details: Any) -> Iterator[Trace]:
         yield from (_damaged(2, [_line(at, line)]) for at in (index % 2, 2))
     # Far past the first block of a reader, which must carry its line numbers along.
     yield _damaged(4000, [_line(3900, lines[0]), blank])
-    for line in (*just_outside(dialect), *just_inside(dialect)):
+    ignored = () if choices.are_made(details) else (choices.TYPED_INPUT,)
+    for line in (*just_outside(dialect, ignored), *just_inside(dialect)):
         yield [create_segment(entries=[]), _line(0, line), _READS[0]]
 
 

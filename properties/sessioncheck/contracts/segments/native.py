@@ -1,6 +1,7 @@
 """A trace's JSON as `segmentlog`'s values and back, and the calls that are not a single method."""
 
 import json
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from segmentlog import entries as log
 from segmentlog import trace
 from segmentlog.codec.encode import encode_trace_line
 from segmentlog.dialects import CURRENT
+from sessioncheck.contracts.segments import choices
 from sessioncheck.contracts.segments.files import find_root
 from sessioncheck.contracts.segments.ids import Ids
 from sessioncheck.spec import Binding, Codec, Wire
@@ -120,15 +122,40 @@ def save(store: Any, op: Any, details: Mapping[str, Any], parts: Mapping[str, An
             operations.save_extension(*where, saved.domain, saved.payload, **options)
 
 
+def descend(store: Any, calls: list[str], seconds: int, parts: Mapping[str, Any]) -> list[int]:
+    """Where each new segment is listed. The calls choose its id, and all start from one source.
+
+    They work in a session of their own, which is gone afterwards.
+    """
+    operations, own = parts.get("operations", segmentlog), segmentlog.new_id()
+    milliseconds = (int(time.time()) + seconds) * 1000
+    source = UUID(f"{milliseconds:012x}7fffbfffffffffffffff")
+    arguments: dict[str, list[Any]] = {
+        "fork_at": [own, source, 0],
+        "create_compacted_segment": [own, source, segmentlog.State()],
+        "ensure_head_or_fork": [segmentlog.Head(own, source, 0), segmentlog.State()],
+    }
+    store.create_segment(own, source, [log.TurnEnd(1, 1)])
+    try:
+        places = []
+        for name in calls:
+            head = getattr(operations, name)(store, *arguments[name])
+            places.append(list(store.list_segments(own)).index(head.segment))
+        return places
+    finally:
+        store.delete_session(own)
+
+
 def details(store: Any, directory: Path, symbols: Ids) -> Mapping[str, Any]:
     root = find_root(directory, symbols.uuid("s01"), symbols.uuid("g01"))
-    return {"dialect": getattr(store, "dialect", "current"), "root": root}
+    claim = {choices.CLAIM: getattr(store, choices.CLAIM, False) is True}
+    return {"dialect": getattr(store, "dialect", "current"), "root": root, **claim}
 
 
 def lacks(store: Any, details: Mapping[str, Any]) -> Mapping[str, str]:
     if details["root"] is None:
         return {"damage": "the store does not keep <session>/<segment>.jsonl files"}
-    return {}
+    return {} if choices.are_made(details) else choices.OPERATIONS
 
 
 def _corrupt(error: segmentlog.Corrupt, op: Any, details: Mapping[str, Any]) -> Any:
@@ -180,5 +207,9 @@ BINDING = Binding(
     details=details,
     lacks=lacks,
     symbols=Ids,
-    wire=Wire(error_fields=_error_fields, exception=_exception, attributes={"dialect": "current"}),
+    wire=Wire(
+        error_fields=_error_fields,
+        exception=_exception,
+        attributes={"dialect": "current", choices.CLAIM: False},
+    ),
 )

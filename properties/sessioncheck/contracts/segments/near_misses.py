@@ -1,7 +1,7 @@
 """Lines just outside the format, and lines just inside it, for every kind of entry."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
 from sessioncheck.contracts.segments.places import every_kind, places, replaced
@@ -11,9 +11,9 @@ from sessionspec.replay import DEFAULT_CONFIG, DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
 
 
-def just_outside(dialect: Dialect) -> Iterator[Op]:
+def just_outside(dialect: Dialect, ignored: Sequence[str] = ()) -> Iterator[Op]:
     """Each field with a wrong type or range, each illegal value, and the other dialect's kinds."""
-    spoilt = list(_spoilt(every_kind(dialect)))
+    spoilt = list(_spoilt(without(entry, *ignored) for entry in every_kind(dialect)))
     illegal = [float("nan"), float("inf"), "\ud83d", {"\ud83d": 1}]
     spoilt += [holder for value in illegal for holder in holding(value, dialect)]
     spoilt += at_depth(MAX_DEPTH + 1, dialect)

@@ -26,6 +26,8 @@ _SENTENCES = {
     "head-or-fork": "A writer stays on an equal count, and forks on a higher or a lower one.",
     "compaction": "A compacted segment keeps the session id, records `compacted_from` and no "
     "`forked_from`, and restores the prompt, config and history that it was given.",
+    "new-segment-is-newest": "A fork or a compaction sorts after its session's other segments, "
+    "even if the clock is behind.",
     "save-delta": "`save_delta` skips user messages, and classifies and orders the rest.",
     "save-entry": "Each other `save_` call appends one entry of its kind.",
     "replay-run-outcome": "`invoke` and a run's end, errored or not, set the interrupted flag.",
@@ -42,6 +44,12 @@ _SENTENCES = {
     "unterminated-line": "Complete JSON after the last line feed is an ordinary line.",
 }
 PROPERTIES = {n: Property(n, text, "docs/log-format.md") for n, text in _SENTENCES.items()}
+SURVIVES_FORK = PROPERTIES["survives-fork"] = Property(
+    "survives-fork",
+    "No acknowledged entry is lost because the process forked while a handle was open.",
+    "docs/backends.md",
+    "implied",
+)
 
 _BY_READ = {
     "list_sessions": "listing",
@@ -52,6 +60,8 @@ _BY_READ = {
     "find_fragment": "fragment-set-aside",
     "compare_lines": "equal-bytes",
     "read_trace": "trace-files",
+    "descend_with_clock_behind": "new-segment-is-newest",
+    "fork_process": "append-read",
 }
 _BY_WRITE = {
     "append": "append-read",
