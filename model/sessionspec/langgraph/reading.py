@@ -20,6 +20,16 @@ def get_tuple(saver: Saver, place: Place, id: str | None) -> Iterator[Any]:
         yield Weaker("newest-by-id", shown(saver, place, late))
 
 
+def updated_channels(saver: Saver, place: Place, id: str) -> Iterator[Any]:
+    """A graph can work them out from the versions, so a saver that forgets them loses nothing."""
+    if found := saver.find(place, id):
+        versions, seen = (found.body.data[name] for name in ("channel_versions", "versions_seen"))
+        updated = sorted(name for name in versions if versions[name] != seen["agent"].get(name))
+        yield from (updated, Weaker("updated-channels", None))
+    else:
+        yield None
+
+
 def listing(
     saver: Saver,
     places: Iterable[Place],

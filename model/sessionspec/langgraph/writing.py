@@ -121,7 +121,6 @@ def _changed(
         "channel_values": {**kept, **values},
         "channel_versions": seen | dict.fromkeys(updated, len(ranks) + 1),
         "versions_seen": {"__input__": {}, "agent": seen},
-        "updated_channels": updated,
         "metadata": {"source": source, "step": base["metadata"]["step"] + 1, "parents": {}} | given,
         **({"clock": clock} if clock else {}),
     }

@@ -11,6 +11,7 @@ from sessioncheck.contracts.langgraph.arguments import FILTER, ID, NAMESPACE, TH
 from sessioncheck.contracts.langgraph.examples import add_examples
 from sessioncheck.contracts.langgraph.reference import on_the_model
 from sessioncheck.spec import (
+    BATCH_IS_WHOLE,
     Batch,
     Binding,
     Contract,
@@ -127,6 +128,11 @@ def get_tuple(
         yield attrs.evolve(each, answer=_settled(saver, each.answer, alongside))
 
 
+@langgraph.read(native.updated_channels, id=ID, audit="never", generated=False)
+def updated_channels(saver: Saver, thread: str, id: str, ns: str = "") -> Iterator[Any]:
+    return reading.updated_channels(saver, Place(thread, ns), id)
+
+
 def _places(saver: Saver, op: Op) -> list[Place]:
     if "thread" not in op:
         return sorted(saver.checkpoints)
@@ -231,11 +237,31 @@ def get_delta_channel_history(
         yield properties.NEWEST_BY_ID.broken_by(history(late.id))
 
 
+def _part_of_a_deletion(saver: Saver, thread: str) -> Iterator[Any]:
+    """The checkpoints may have gone without their writes, or the writes alone."""
+    gone = threads.delete(saver, [thread])
+    yield saver
+    yield BATCH_IS_WHOLE.broken_by(attrs.evolve(gone, writes=saver.writes))
+    yield BATCH_IS_WHOLE.broken_by(attrs.evolve(saver, writes=gone.writes))
+
+
 @langgraph.write(
-    native.delete_thread, key=["thread"], checks=properties.DELETE, **_ON_A_WHOLE_THREAD
+    native.delete_thread,
+    key=["thread"],
+    checks=properties.DELETE,
+    partial=_part_of_a_deletion,
+    **_ON_A_WHOLE_THREAD,
 )
 def delete_thread(saver: Saver, thread: str) -> Results:
     yield None, threads.delete(saver, [thread])
+
+
+@langgraph.read(
+    native.values_left_behind, key=[], needs="delete_thread", audit="never", generated=False
+)
+def values_left_behind(saver: Saver) -> Iterator[Any]:
+    yield {}
+    yield properties.ERASES.broken_by({"messages": ["secret"]})
 
 
 @langgraph.write(

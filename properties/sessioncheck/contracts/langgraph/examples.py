@@ -58,7 +58,7 @@ def _tree(**where: Any) -> list[Op]:
 
 
 def _channels() -> Iterator[Trace]:
-    yield [_FIRST, _put(2), _put(3, parent="c1"), *_reads(2, 3)]
+    yield [_FIRST, _put(2), _put(3, parent="c1"), *_reads(2, 3), _step("updated_channels", id="c2")]
     yield [*_tree(), *_reads(*range(1, 7)), reopen(), _put(7, parent="c5"), *_reads(5, 6)]
     yield [*_tree(ns=_INNER), *_reads(4, 5, ns=_INNER), *_reads()]
     # Values that a saver may take for unchanged, or for none at all.
@@ -193,6 +193,7 @@ def _whole_threads() -> Iterator[Trace]:
             *_reads(ns=_INNER, thread="t4"),
             *after,
         ]
+    yield [{"op": "values_left_behind"}]
     runs = itertools.cycle(["run-1", "run-10", "run-2"])
     tagged = [s | {"metadata": {"run_id": next(runs)}} if "values" in s else s for s in everything]
     puts = [step for step in tagged if step["op"] == "put"]

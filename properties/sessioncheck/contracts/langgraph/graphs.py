@@ -101,7 +101,7 @@ def _builder(name: str) -> Any:
         turn = state.get("turns", 0) + 1
         call = {"name": "search", "args": {"turn": turn}, "id": f"call-{turn}"}
         said = AIMessage("", tool_calls=[call], id=f"ai-{turn}")
-        found = ToolMessage(state["log"][-2], tool_call_id=f"call-{turn}", id=f"tool-{turn}")
+        found = ToolMessage(" ".join(state["log"]), tool_call_id=f"call-{turn}", id=f"tool-{turn}")
         return {"messages": [said, found], "turns": turn}
 
     plan, end = ("plan", _node("plan")), ("end", _node("end", may_fail))

@@ -135,6 +135,11 @@ def get_tuple(
     return _carelessly(shown(found), found, found) if scribble else shown(found)
 
 
+def updated_channels(saver: Any, thread: str, id: str, ns: str = "") -> Any:
+    found = saver.get_tuple(config(thread, ns, id))
+    return found and found.checkpoint.get("updated_channels")
+
+
 def list_checkpoints(
     saver: Any,
     thread: str | None = None,
@@ -166,6 +171,21 @@ def channel_history(saver: Any, thread: str, ns: str = "", id: str | None = None
 
 def delete_thread(saver: Any, thread: str) -> None:
     saver.delete_thread(thread)
+
+
+def values_left_behind(saver: Any) -> Any:
+    """Deletes a thread, and puts a checkpoint that has the old versions and none of the values."""
+    thread = "deleted-thread"
+    put(saver, {}, thread, "c0", {"messages": ["secret"]})
+    old = saver.get_tuple(config(thread, ""))
+    saver.delete_thread(thread)
+    try:
+        saver.put(config(thread, ""), old.checkpoint | {"channel_values": {}}, old.metadata, {})
+        return saver.get_tuple(config(thread, "")).checkpoint["channel_values"]
+    except Exception:  # it has noticed that they are gone
+        return {}
+    finally:
+        saver.delete_thread(thread)
 
 
 def copy_thread(saver: Any, thread: str, to: str) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from sessioncheck.spec import Property, Trace
 
 _ASSUMED = "what callers commonly assume"
+_SHORT = 6
 
 PUT_GET = Property(
     "put-get",
@@ -107,12 +108,18 @@ ID_SCOPE = Property(
     _ASSUMED,
     "implied",
 )
+UPDATED = Property(
+    "updated-channels", "A checkpoint keeps its list of updated channels.", _ASSUMED, "implied"
+)
+ERASES = Property(
+    "delete-erases-values", "A deleted thread's channel values are not kept.", _ASSUMED, "implied"
+)
 ZEROS = Property("sign-of-zero", "-0.0 keeps its sign.", _ASSUMED, "implied")
 
 PROPERTIES = (
     *(PUT_GET, LIST, VALUES, VERSIONS, METADATA, PARENTS, FORKS, WRITES, WRITES_ORDER, DELTA),
     *(SEPARATE, DELETE, COPY, PRUNE, RUNS, GRAPH),
-    *(NEWEST_BY_ID, FIRST_WRITE, LIST_SCOPE, ID_SCOPE, ZEROS),
+    *(NEWEST_BY_ID, FIRST_WRITE, LIST_SCOPE, ID_SCOPE, UPDATED, ERASES, ZEROS),
 )
 _BY_FIELD = {
     "channel_values": VALUES,
@@ -120,19 +127,32 @@ _BY_FIELD = {
     "versions_seen": VERSIONS,
     "metadata": METADATA,
     "parent": PARENTS,
+    "ts": PUT_GET,
+    "v": PUT_GET,
     "pending_writes": WRITES,
 }
 
 
 def name_failure(calls: Trace, found: Any, derived: Property | None) -> str | None:
-    """By the field that is wrong, unless the trace needs two threads or a write to a whole one."""
-    if derived and PROPERTIES.index(derived) >= PROPERTIES.index(SEPARATE):
+    """By the field that is wrong, unless a short trace needs two threads or a write to a whole one.
+
+    A long trace has yet to be shrunk, and most of what is in it has nothing to do with the failure.
+    """
+    named = _by_field(calls, found)
+    is_specific = derived is not None and PROPERTIES.index(derived) >= PROPERTIES.index(SEPARATE)
+    if named is None or derived is GRAPH or (is_specific and len(calls) <= _SHORT):
         return None
+    return named.name
+
+
+def _by_field(calls: Trace, found: Any) -> Property | None:
     if calls[-1]["op"] == "put":
-        return (VERSIONS if "get_next_version" in str(found.actual) else PUT_GET).name
+        return VERSIONS if "get_next_version" in str(found.actual) else None
     field = found.path.partition(".")[2].partition(".")[0].partition("[")[0]
     if found.kind == "reordered" and "writes[" in found.path:
-        return WRITES_ORDER.name
+        return WRITES_ORDER
+    if calls[-1]["op"] == "get_delta_channel_history":
+        return DELTA
     if field == "channel_values" and any("parent" in op for op in calls):
-        return FORKS.name
-    return _BY_FIELD[field].name if field in _BY_FIELD else None
+        return FORKS
+    return _BY_FIELD.get(field)

@@ -19,7 +19,10 @@ def on_the_model(calls: tuple[Entry, ...]) -> Any:
 @functools.lru_cache(maxsize=1024)
 def _run(calls: tuple[Entry, ...]) -> tuple[Any, Saver]:
     saver = ModelSaver(_run(calls[:-1])[1] if calls[:-1] else Saver())
-    return run_graph(saver, **calls[-1].data), saver.state
+    try:
+        return run_graph(saver, **calls[-1].data), saver.state
+    except Exception as error:  # the shrinker may leave calls that make no sense to the graph
+        return {"raises": type(error).__name__}, saver.state
 
 
 class ModelSaver:

@@ -13,6 +13,8 @@ _START = datetime(2025, 6, 1, tzinfo=UTC)
 _START_TICKS = 139_680_288_000_000_000
 #: The microseconds from `c1` to `c2`. `c1.0`, `c1.1` and so on come one apart.
 _APART = 200_000
+#: All that a trace puts there. A saver may add fields of its own.
+_METADATA = ("source", "step", "parents", "run_id", "author", "score", "approved", "extra")
 _FIELDS_OF_A_MESSAGE = ("type", "content", "id", "tool_calls")
 
 
@@ -112,11 +114,10 @@ def shown(found: Any) -> Any:
         "channel_values": as_json(checkpoint["channel_values"]),
         "channel_versions": versions,
         "versions_seen": seen,
-        "updated_channels": checkpoint.get("updated_channels"),
         "metadata": {
             name: value.replace("\0", "") if isinstance(value, str) else value
             for name, value in found.metadata.items()
-            if name not in ("thread_id", "checkpoint_ns", "checkpoint_id")  # a saver may add them
+            if name in _METADATA
         },
         "pending_writes": shown_writes(found.pending_writes or []),
     }
@@ -131,7 +132,7 @@ def shown_writes(writes: Any) -> Any:
 
 def id_in(link: Any, thread: str, ns: str) -> Any:
     """The id that a config names or, if it leads to another thread or namespace, all of it."""
-    if link is None:
+    if not link:
         return None
     where = link["configurable"]
     is_here = (where.get("thread_id"), where.get("checkpoint_ns", "")) == (thread, ns)

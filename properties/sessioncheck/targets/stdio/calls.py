@@ -10,7 +10,7 @@ from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck, DriverError
 from sessioncheck.core.steps import UNKNOWN
 from sessioncheck.spec.batch import as_data
-from sessioncheck.spec.binding import Codec, Method, Wire
+from sessioncheck.spec.binding import Codec, Method, Wire, has
 from sessioncheck.spec.context import call_by_name
 from sessioncheck.spec.contract import Contract
 from sessioncheck.targets.errors import RemoteError, is_unknown, kind_of
@@ -18,7 +18,7 @@ from sessioncheck.targets.opening import open_store
 from sessioncheck.targets.proxies import Blocking
 from sessioncheck.targets.stdio.link import Link
 from sessioncheck.targets.target import Target
-from sessioncheck.world.awaits import call_on_the_loop
+from sessioncheck.world.awaits import call_on_the_loop, resolve
 
 
 class RemoteStore:
@@ -47,6 +47,8 @@ class RemoteStore:
                 params[field] = _convert(
                     codecs.get(field, Codec()).from_native, value, self._details
                 )
+            elif field in method.positional_names:
+                params[field] = None
         try:
             result = self._link.ask(name, **params)
         except RemoteError as error:
@@ -99,15 +101,30 @@ class ServedStore:
             for field, value in params.items()
             if field not in binding.factory_takes and value is not None
         }
-        arguments = [options.pop(field) for field in method.positional_names]
-        blocking = Blocking(store, self._contract.methods)
+        arguments = [options.pop(name, None) for name in method.positional_names if name in params]
         if method.of is not None:
+            blocking = Blocking(store, self._contract.methods)
             result = getattr(method.of, name)(blocking, *arguments, **options)
-        elif binding.is_async:
-            result = call_on_the_loop(getattr(store, name), *arguments, **options)
         else:
-            result = getattr(blocking, name)(*arguments, **options)
+            result = self._either_twin(store, method, arguments, options)
         return _convert(method.returns.from_native or as_data, result, self._details)
+
+    def _either_twin(self, store: Any, method: Method, arguments: Any, options: Any) -> Any:
+        """A driver has each method once, so the async one serves where the other is missing."""
+        binding = self._contract.binding
+        for name in method.names:
+            try:
+                if name == method.twin or binding.is_async:
+                    result = call_on_the_loop(getattr(store, name), *arguments, **options)
+                else:
+                    result = resolve(getattr(store, name)(*arguments, **options))
+                if hasattr(result, "__aiter__"):
+                    return resolve(_collected(result))
+                return list(result) if method.iterates else result
+            except Exception as error:
+                is_absent = binding.is_stub(error) or not has(store, name)
+                if not is_absent or not has(store, method.names[-1]) or name == method.names[-1]:
+                    raise
 
     def error(self, error: Exception) -> Json:
         """The fields of the error's answer, besides its message."""
@@ -119,12 +136,19 @@ class ServedStore:
 
     def _has(self, method: Method) -> bool:
         """Not if it is missing, or only the protocol's stub."""
+        given = method.parameters(dict.fromkeys(self._contract.key, "unused"))
+        if method in self._contract.binding.methods:  # no operation says what to pass it
+            given = dict.fromkeys([*method.positional_names, *method.keywords], "")
         try:
-            self.call(method.name, method.parameters(dict.fromkeys(self._contract.key, "unused")))
+            self.call(method.name, given)
         except Exception as error:
             is_stub = isinstance(error, NotImplementedError)
-            return not is_stub and getattr(self._first, method.name, None) is not None
+            return not is_stub and any(has(self._first, name) for name in method.names)
         return True
+
+
+async def _collected(values: Any) -> list[Any]:
+    return [value async for value in values]
 
 
 def _convert(convert: Callable[..., Any] | None, value: Any, details: Mapping[str, Json]) -> Any:
