@@ -1,11 +1,14 @@
 """`sessioncheck serve`: the reference driver."""
 
 import contextlib
+import functools
 import json
 import os
 import sys
 import tempfile
 from pathlib import Path
+
+import attrs
 
 from sessioncheck import contracts
 from sessioncheck.core.compare import Json
@@ -64,7 +67,9 @@ class _Server:
         elif method in ("open", "close"):
             self.close()
             if method == "open":
-                self._store = self._open(self._contract, Path(params["directory"]), self._cleanup)
+                self._store = self._open(
+                    self._contract, Path(params["directory"]), self._cleanup, params
+                )
         elif self._store is None:
             raise CannotCheck(f'{method!r:.60} needs an "open" before it')
         else:
@@ -78,10 +83,17 @@ class _Server:
         with contextlib.ExitStack() as brief:
             scratch = Path(brief.enter_context(tempfile.TemporaryDirectory(prefix="sessioncheck-")))
             brief.callback(self._target.discard, scratch)
-            capabilities = self._open(params["contract"], scratch, brief).capabilities()
+            capabilities = self._open(params["contract"], scratch, brief, params).capabilities()
         self._contract = params["contract"]
         capabilities["methods"] += ["discard"] * self._target.keeps_data_elsewhere
         return {"protocol": VERSION, "contract": self._contract} | capabilities
 
-    def _open(self, contract: str, directory: Path, cleanup: contextlib.ExitStack) -> ServedStore:
-        return ServedStore(contracts.find(contract).store, self._target, directory, cleanup)
+    def _open(
+        self, contract: str, directory: Path, cleanup: contextlib.ExitStack, params: Json
+    ) -> ServedStore:
+        target = self._target
+        if "url" in params:
+            target = attrs.evolve(
+                target, factory=functools.partial(target.factory, url=params["url"])
+            )
+        return ServedStore(contracts.find(contract).store, target, directory, cleanup)
