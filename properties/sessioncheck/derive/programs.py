@@ -47,6 +47,7 @@ def races(words: Vocabulary) -> Iterator[Race]:
     second = changes[1] if len(changes) > 1 else grow
     last, other_last = (len(two.small(each)) - 1 for each in (grow, second))
     calls = [(grow, 0), (second, 0), (grow, last), *((read, 0) for read in reads[:1])]
+    calls += [(read, len(two.small(read)) - 1) for read in reads[:1]]
     calls += [(second, other_last), *((each, 0) for each in (*changes[2:], *reads[1:]))]
     calls = list(dict.fromkeys(calls))
     # Those of the commonest calls first. A call against its own kind shows the most.
