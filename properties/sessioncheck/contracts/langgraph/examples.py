@@ -230,6 +230,7 @@ def add_examples(contract: Contract) -> None:
     for traces in (_pending_writes, _channels, _listings, _whole_threads, _graphs):
         contract.examples(traces)
     two = [_FIRST, _put(2)]
+    contract.example(*two, _writes(2, 1, "log", "messages", "log"), check="faults")
     contract.race(two, [_put(3)], [_writes(3, 1)])
     contract.race(two, [_put(3, parent="c1")], [_put(4, parent="c1")])
     contract.race(two, [_writes(2, 1, "__interrupt__")], [_writes(2, 1)])
