@@ -44,7 +44,10 @@ def every_kind_of_call():
     os.ftruncate(first, 12)
     second = os.open("second", os.O_CREAT | os.O_WRONLY)
     os.sendfile(second, first, 0, 3)
-    os.copy_file_range(first, second, 2, 10, 5)
+    if hasattr(os, "copy_file_range"):  # which depends on how Python was built
+        os.copy_file_range(first, second, 2, 10, 5)
+    else:
+        os.pwrite(second, b"fa", 5)
     os.posix_fallocate(second, 0, 9)
     os.link("second", "third", dst_dir_fd=folder)
     os.rename("second", "folder/../fourth")

@@ -10,7 +10,7 @@ from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.checks.search import Search
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import FREE, Op, Trace, bare, concurrently, is_operation, on
+from sessioncheck.core.steps import FREE, Op, Trace, bare, concurrently, is_operation, on, restart
 from sessioncheck.engine import schedules
 from sessioncheck.engine.contract import FittedContract, Wanted
 from sessioncheck.engine.result import Result
@@ -71,9 +71,9 @@ def try_scenario(search: Search, scenario: Trace) -> None:
 
 def really_kill(search: Search, scenario: Trace) -> None:
     """SIGKILLs a process in the last step, which must leave the disk that the recorder expects."""
-    scenario = [*scenario[:-1], on("P", scenario[-1])]
+    scenario = _in_a_child(search, scenario)
     for kill in faults.faults_of(search, scenario, [KILLS]):
-        _kill(search, scenario, kill, "A")
+        _kill(search, scenario, kill)
 
 
 def _simulate(search: Search, scenarios: list[Trace]) -> None:
@@ -101,12 +101,10 @@ def _simulate(search: Search, scenarios: list[Trace]) -> None:
 
 
 def _kill_at_system_calls(search: Search, scenarios: list[Trace]) -> None:
-    survivor = "B"
-    if not search.contract.traits.driver:  # whose handles are processes anyway
-        scenarios, survivor = [[*s[:-1], on("P", s[-1])] for s in scenarios], "A"
-    kills = faults.broadest_first(search, scenarios, [SYSTEM_KILLS])
+    in_children = (_in_a_child(search, scenario) for scenario in scenarios)
+    kills = faults.broadest_first(search, in_children, [SYSTEM_KILLS])
     for scenario, kill in search.within(0.72, kills, at_least=MIN_TRACED_KILLS):
-        _kill(search, scenario, kill, survivor)
+        _kill(search, scenario, kill)
 
 
 def _kill_the_driver(search: Search, scenarios: list[Trace]) -> None:
@@ -115,13 +113,24 @@ def _kill_the_driver(search: Search, scenarios: list[Trace]) -> None:
     for scenario, kill in search.within(
         1.0, itertools.cycle(kills), at_least=search.contract.minimum_of_short_scenarios
     ):
-        _kill(search, scenario, kill, "B")
+        _kill(search, scenario, kill)
 
 
-def _kill(search: Search, scenario: Trace, kill: Json, survivor: str) -> None:
-    """The handle that lives on must cope with what the killed one leaves."""
-    writes = search.contract.follow_up(bare(scenario[-1]))
-    reads = search.audit([*scenario, *writes], survivor)
+def _in_a_child(search: Search, scenario: Trace) -> Trace:
+    """The last step, at least, is in a process that can be killed."""
+    if search.contract.traits.driver:
+        return scenario
+    if search.contract.spans_processes:
+        return [*scenario[:-1], on("P", scenario[-1])]
+    return [restart(), *(on("P", step) for step in scenario)]  # no other process has it open
+
+
+def _kill(search: Search, scenario: Trace, kill: Json) -> None:
+    """A handle that lives on, or else the next process, must cope with what is left."""
+    contract = search.contract
+    writer = "A" if contract.spans_processes or contract.traits.driver else "P"
+    writes = [on(writer, op) for op in contract.follow_up(bare(scenario[-1]))]
+    reads = search.audit([*scenario, *writes], "B" if contract.traits.driver else writer)
     _run(search, [*scenario[:-1], scenario[-1] | {"fault": kill}, *reads, *writes, *reads])
 
 

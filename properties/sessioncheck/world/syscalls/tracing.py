@@ -95,6 +95,9 @@ def applied(
             yield tampering
         finally:
             _request("disarm")
+        if tampering.fired:
+            # An exception that the caller has dropped can keep a statement, and its lock, alive.
+            gc.collect()
 
 
 def _request(*request: Any) -> Any:
