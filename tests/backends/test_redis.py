@@ -10,8 +10,13 @@ from uuid import UUID
 import pytest
 
 from segmentlog import Corrupt, NotFound, RedisStore, StoreError, trace
+from sessioncheck.contracts.pod import ops
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.steps import without
 from sessioncheck.targets import backends
+from sessioncheck.targets.loading import load, on_server
+from sessioncheck.world.servers import Server
+from tests.hunting import at_minimums, bound, first_failure, verdicts, violated
 from tests.redis_server import free_port
 from tests.store.samples import IDS, SEGMENT, SESSION, said, turn
 
@@ -129,7 +134,7 @@ def test_scripts_touch_only_the_keys_that_they_declare(server):
                 keys = {word for word in words if word.startswith("segmentlog:")}
                 assert keys <= set(declared)
                 touched |= keys
-    assert len(touched) == 8
+    assert len(touched) == 9
 
 
 @contextlib.contextmanager
@@ -215,3 +220,54 @@ def test_discarding_removes_exactly_the_keys_below_a_directory(server):
     assert set(server.keys()) == before
     target.discard(Path("/scratch"))
     assert server.keys() == [b"sessioncheck:/scratch/[a]*/theirs"]
+
+
+class SendsAgain(RedisStore):
+    """As redis-py does by default."""
+
+    def __init__(self, directory, url):
+        super().__init__(url, prefix=str(directory))
+
+    def append(self, *arguments, **options):
+        try:
+            super().append(*arguments, **options)
+        except ConnectionError:
+            super().append(*arguments, **options)
+
+
+class CancelsNothing(RedisStore):
+    """Correct too: a write that it has given up on may land at any later moment."""
+
+    like_segmentlog = False
+
+    def __init__(self, directory, url):
+        super().__init__(url, prefix=str(directory))
+
+    def _RedisStore__cancel_lost_writes(self):
+        pass
+
+
+def relayed(store, url):
+    return on_server(load(store), Server(url))
+
+
+def test_the_network_check_catches_a_write_that_is_sent_again(redis_url):
+    found = first_failure(relayed(SendsAgain, redis_url), "segments", "network")
+    assert found.violation.property.name == "happens-once"
+
+
+def test_a_late_write_lands_behind_no_later_call(redis_url):
+    """Unless it is cancelled, this compaction becomes the newest segment, and hides a turn."""
+    late = {"op": "compact", "retain": 0, "fault": {"call": "request", "nth": 3, "error": "late"}}
+    steps = [ops.submit(), late, ops.submit(), without(late, "fault"), ops.READ_LOGS]
+    assert violated(bound(backends.redis(redis_url), "pod"), steps) == []
+    assert violated(bound(relayed(CancelsNothing, redis_url), "pod"), steps) == [
+        "failure-is-atomic"
+    ]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("contract", ["segments", "pod", "service"])
+def test_a_store_whose_writes_land_late_is_not_blamed(redis_url, contract):
+    report = at_minimums(relayed(CancelsNothing, redis_url), contract, only=["network"])
+    assert verdicts(report) == {"network": "passed"}

@@ -34,7 +34,8 @@ def replayed(subject, contract, timeout=defaults.TIMEOUT):
 def test_every_property_and_every_check_has_a_subject():
     properties = (*contracts.find("segments").properties, *GENERAL)
     assert {subject.property for subject in ALL} == {listed.name for listed in properties}
-    assert {subject.check for subject in ALL} == {check.name for check in CHECKS}
+    # The subject of `network` needs a server, and is in tests/backends/test_redis.py.
+    assert {subject.check for subject in ALL} | {"network"} == {check.name for check in CHECKS}
 
 
 def test_every_subject_has_a_trace_and_every_trace_a_subject():

@@ -8,7 +8,7 @@ from tests.correct.plain import PlainStore
 from tests.correct.segment_stores import DictStore, legacy, managed, open_async
 from tests.hunting import at_minimums, bound, verdicts
 
-ALL_PASS = {check.name: "passed" for check in CHECKS}
+ALL_PASS = {check.name: "passed" for check in CHECKS} | {"network": "skipped"}
 
 
 def name(factory):

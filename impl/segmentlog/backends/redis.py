@@ -1,5 +1,7 @@
 """`RedisStore`. Each step is one Lua script, which the server runs with nothing in between."""
 
+import contextlib
+import secrets
 from collections.abc import Sequence
 from typing import Any
 
@@ -121,18 +123,29 @@ end
 redis.call('DEL', segments, traced)
 if redis.call('EXISTS', sessions, filled) == 0 then redis.call('DEL', format) end
 return existed"""
+# A write whose connection broke may still be on its way. So each has a token, which its handle
+# cancels before it does anything else, and the write cannot land behind a later call.
+_UNLESS_CANCELLED = """
+if redis.call('SISMEMBER', table.remove(KEYS), table.remove(ARGV)) == 1 then return false end
+"""
+_CANCEL = """
+for _, token in ipairs(ARGV) do redis.call('SADD', KEYS[1], token) end
+redis.call('EXPIRE', KEYS[1], 3600)"""
+_WRITES = ("append", "append_trace", "replace", "cut", "delete")
 _SCRIPTS = {
     **{name: _PRELUDE + body for name, body in _ON_A_SEGMENT.items()},
     "names": _NAMES + "return names(KEYS[1], ARGV[1], unpack(KEYS, 2))",
     "delete": _NAMES + _DELETE,
+    "cancel": _CANCEL,
 }
+_SCRIPTS |= {name: _UNLESS_CANCELLED + _SCRIPTS[name] for name in _WRITES}
 
 
 class RedisStore(LineStore):
     """A `Store` on a Redis server, which writers on any number of machines may share.
 
-    Its keys begin with `prefix` and a colon; a store with no sessions has none. A write that
-    raises `ConnectionError` is stored whole or not at all, and is never sent twice.
+    Its keys begin with `prefix` and a colon. A write that raises `ConnectionError` is never sent
+    twice. It is stored whole or not at all, and never after a later call on its handle.
     """
 
     def __init__(
@@ -144,6 +157,7 @@ class RedisStore(LineStore):
         timeout: float = 30.0,
     ) -> None:
         self.prefix = prefix
+        self.__lost: set[str] = set()
         self.__server = Server(url, timeout)
         super().__init__(f"{self.__server.name}/{prefix}", dialect)
         with self.__server.client() as client:
@@ -217,6 +231,30 @@ class RedisStore(LineStore):
         return list({name.decode() for name in self.__run("names", ["filled", *sets], start)})
 
     def __run(self, script: str, keys: Sequence[str], *arguments: bytes | int | str) -> Any:
+        self.__cancel_lost_writes()
+        if script not in _WRITES:
+            return self.__send(script, keys, arguments)
+        token = secrets.token_hex(8)
+        try:
+            return self.__send(script, [*keys, "cancelled"], [*arguments, token])
+        except ConnectionError as error:
+            self.__lost.add(token)
+            if not self.__server.was_silent(error):  # or the caller would wait twice as long
+                with contextlib.suppress(OSError):  # the next call tries again
+                    self.__cancel_lost_writes()
+            raise
+
+    def __cancel_lost_writes(self) -> None:
+        if tokens := list(self.__lost):
+            try:
+                self.__send("cancel", ["cancelled"], tokens)
+            except ConnectionError:
+                raise
+            except OSError:
+                return  # the server takes no writes for now, which must not hold up reads
+            self.__lost.difference_update(tokens)
+
+    def __send(self, script: str, keys: Sequence[str], arguments: Sequence[object]) -> Any:
         with self.__server.client():
             return self.__scripts[script]([f"{self.prefix}:{key}" for key in keys], arguments)
 

@@ -73,6 +73,10 @@ class Server:
                 raise ConnectionError(f"cannot reach Redis at {self.name}: {cause}") from None
             raise OSError(f"Redis at {self.name} refused a command: {cause}") from None
 
+    def was_silent(self, error: ConnectionError) -> bool:
+        """Whether an error from `client` came of waiting for the whole timeout."""
+        return isinstance(error.__context__, self._redis.TimeoutError)
+
     def close(self) -> None:
         self._pool.disconnect(inuse_connections=False)
 

@@ -17,6 +17,7 @@ from sessioncheck.contracts.pod.wrong import (
     is_scripted,
     with_gists,
 )
+from sessioncheck.contracts.segments import choices
 from sessioncheck.contracts.segments.codec import Codec
 from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.contracts.segments.ids import Ids
@@ -62,7 +63,8 @@ class PodAdapter(Adapter):
         self._cleanup.close()
 
     def details(self) -> Mapping[str, Json]:
-        return {"dialect": self._codec.dialect}
+        claim = getattr(self._store, choices.CLAIM, False) is True
+        return {"dialect": self._codec.dialect, choices.CLAIM: claim}
 
     def error(self, error: Exception, op: Op) -> Outcome | None:
         return REFUSED if isinstance(error, ValueError) and is_exotic(op) else None

@@ -7,6 +7,7 @@ from sessioncheck.contracts.pod.adapter import PodAdapter
 from sessioncheck.contracts.pod.ops import READ_LOGS, submit, validate
 from sessioncheck.contracts.pod.rules import PodRules
 from sessioncheck.contracts.pod.situations import situations
+from sessioncheck.contracts.segments import choices
 from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.core.compare import Difference
 from sessioncheck.core.errors import CannotCheck
@@ -43,6 +44,8 @@ class Pods(FittedContract[World]):
         if self._dialect_name not in DIALECTS:
             raise CannotCheck(f"{target.name} has the unknown dialect {self._dialect_name!r}")
         self._dialect = DIALECTS[self._dialect_name]
+        # The pod needs a store whose failed writes stay failed, and only ours promise that.
+        self.tries_late_writes = choices.are_made(traits.details)
         self._last: tuple[World, Op, Performed] | None = None
 
     def open(self, directory: CaseDirectory) -> Adapter:

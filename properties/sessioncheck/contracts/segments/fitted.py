@@ -1,12 +1,13 @@
 """What the contract adds to the derived one: dialects, the model's invariants, and its reports."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
 from sessioncheck.contracts.segments import choices, examples  # noqa: F401 (it declares them)
 from sessioncheck.contracts.segments.clocks import descend_with_clock_behind
-from sessioncheck.contracts.segments.contract import segments
+from sessioncheck.contracts.segments.contract import TS, append, log_of, segments
 from sessioncheck.contracts.segments.damage import looks_for
 from sessioncheck.contracts.segments.forking import ForkingAdapter, fork_process
 from sessioncheck.contracts.segments.properties import SURVIVES_FORK
@@ -20,7 +21,7 @@ from sessioncheck.derive.contract import Derived
 from sessioncheck.derive.model import outcome_of
 from sessioncheck.engine.contract import Adapter, Allowed, CaseDirectory
 from sessioncheck.targets.target import Target
-from sessionspec import invariants
+from sessionspec import invariants, operations
 from sessionspec.replay import DIALECTS
 from sessionspec.values import Store
 
@@ -50,6 +51,16 @@ class Segments(Derived, declared=segments):
                 *(Allowed(outcome_of(e), state) for e in choices.other_errors(state, op)),
             ]
         return [each._replace(outcome=self.comparable(state, op, each.outcome)) for each in allowed]
+
+    def cut_off(self, state: Store, op: Op) -> Sequence[tuple[Store, Op]]:
+        """Of a delta, some entries may be stored and the next one still on its way."""
+        found = [(state, op)]
+        if op["op"] == "save_delta" and op.get("expected_count") in (None, log_of(state, op).count):
+            key = {"session": op["session"], "segment": op["segment"]}
+            for stored, entry in itertools.pairwise(operations.delta_entries(op["items"], TS)):
+                state = self.after(state, [append(**key, entry=stored)])
+                found.append((state, append(**key, entry=entry)))
+        return found
 
     def comparable(self, state: Store, op: Op, outcome: Outcome) -> Outcome:
         outcome = super().comparable(state, op, outcome)
