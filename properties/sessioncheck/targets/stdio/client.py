@@ -51,7 +51,7 @@ def _introduce(
     if store.binding.wire is None:
         raise CannotCheck(f"the {contract} contract needs Python objects, not a driver")
     kind = store.name
-    pool = Pool(command, kind, timeout)
+    pool = Pool(command, kind, timeout, stranger.server.url if stranger.server else None)
     handshake = _checked(_apart(pool, None, stranger.name), kind, stranger.name)
     handshake["methods"] = [*store.required_methods, *handshake["methods"]]
     if not handshake.get("expected_count", True):

@@ -24,7 +24,9 @@ _SHOWN = 160
 class Driver:
     """It stays in its parent's process group, which ends with the worker."""
 
-    def __init__(self, command: Sequence[str], contract: str, timeout: float) -> None:
+    def __init__(
+        self, command: Sequence[str], contract: str, timeout: float, url: str | None = None
+    ) -> None:
         pipe = subprocess.PIPE
         # Python ignores SIGXFSZ. Inheriting that turns a size limit into a failing write.
         self._process = subprocess.Popen(
@@ -37,7 +39,7 @@ class Driver:
             os.set_blocking(fd, False)
         self._received, self._stderr, self._count = bytearray(), b"", 0
         self.alive = True
-        hello = {"protocol": VERSION, "contract": contract}
+        hello = {"protocol": VERSION, "contract": contract} | ({"url": url} if url else {})
         self.handshake = self.ask("hello", hello, starts_within=timeout)
 
     def ask(

@@ -17,8 +17,10 @@ from sessioncheck.world.syscalls import tracing
 class Pool:
     """Drivers without a handle. Starting one costs more than most cases do."""
 
-    def __init__(self, command: Sequence[str], contract: str, timeout: float) -> None:
-        self.start: Callable[[], Driver] = lambda: Driver(command, contract, timeout)
+    def __init__(
+        self, command: Sequence[str], contract: str, timeout: float, url: str | None = None
+    ) -> None:
+        self.start: Callable[[], Driver] = lambda: Driver(command, contract, timeout, url)
         self._idle: dict[int, list[Driver]] = {}
 
     def take(self) -> Driver:
