@@ -29,10 +29,22 @@ class CachesInTheProcess(Sqlite):
 class LocksByProcess(RewritesWithoutALock):
     """`lockf` keeps other processes out, and lets other threads in."""
 
-    async def add_items(self, items):
+    async def locked(self, write):
         with self.path.with_suffix(".lock").open("a") as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)
-            await super().add_items(items)
+            return await write
+
+    async def add_items(self, items):
+        await self.locked(super().add_items(items))
+
+    async def pop_item(self):
+        return await self.locked(super().pop_item())
+
+    async def clear_session(self):
+        await self.locked(super().clear_session())
+
+    async def get_items(self, limit=None):
+        return await self.locked(super().get_items(limit))
 
 
 class SavesAtExit(RewritesWithoutALock):
