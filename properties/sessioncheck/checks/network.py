@@ -77,7 +77,8 @@ def _most_telling_first(search: Search, scenarios: list[Trace]) -> Iterator[tupl
 
 def _faults_of(search: Search, scenario: Trace) -> list[Json]:
     calls = search.run([*scenario[:-1], scenario[-1] | {"fault": None}]).calls
-    return list(CONNECTIONS.points(calls))
+    late = search.contract.tries_late_writes
+    return [fault for fault in CONNECTIONS.points(calls) if late or fault["error"] != relay.LATE]
 
 
 def _strike(search: Search, scenario: Trace, fault: Json) -> None:

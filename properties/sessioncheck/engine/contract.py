@@ -142,6 +142,8 @@ class FittedContract(ABC, Generic[State]):
     #: left.
     minimum_of_short_scenarios = 12
     minimum_of_races = 24
+    #: Whether a request may be held up until after the next write.
+    tries_late_writes = True
     #: The bytes of disk that one case may need.
     room = 48 * 2**20
 
@@ -167,6 +169,10 @@ class FittedContract(ABC, Generic[State]):
     @abstractmethod
     def interrupted(self, state: State, op: Op) -> Sequence[Left]:
         """Every state that `op` may leave if it fails or is cut off."""
+
+    def cut_off(self, state: State, op: Op) -> Sequence[tuple[State, Op]]:
+        """After an unknown outcome: each state reached so far, with the write that may yet land."""
+        return [(state, op)]
 
     def refused(self, state: State, op: Op) -> Sequence[Left]:
         """Every state that `op` may leave if its outcome is `REFUSED`."""

@@ -176,7 +176,12 @@ class Judge:
         has_failed = faulted and (is_exception(outcome) or outcome == REFUSED)
         lands_late = has_failed and op.get("fault") and source_of(op["fault"]).lands_late
         if lands_late or outcome.get("error") == UNKNOWN:
-            return [now if contract.is_read(op) else attrs.evolve(now, pending=(*now.pending, op))]
+            if contract.is_read(op):
+                return [now]
+            return [
+                attrs.evolve(now, state=state, pending=(*now.pending, rest))
+                for state, rest in contract.cut_off(now.state, op)
+            ]
         if has_failed:
             return self._interrupted(now, op)
         if outcome == REFUSED:

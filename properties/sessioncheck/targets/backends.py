@@ -57,6 +57,7 @@ def redis(url: str) -> Target:
                     with store_of(below) as store:
                         for session in store.list_sessions():
                             store.delete_session(session)
+                    client.delete(f"{store.prefix}:cancelled")
                     client.srem(_REGISTRY, name)
 
     # Through the relay, a certificate would be for the wrong host.
