@@ -103,7 +103,7 @@ def _changed(
     values: Mapping[str, Json],
     emptied: Sequence[str] = (),
     metadata: Mapping[str, Json] | None = None,
-    clock: str | None = None,
+    ts: str | None = None,
 ) -> Json:
     """Versions are the saver's own, so here each is only its rank among the checkpoint's."""
     base = parent.body.data if parent else _BEFORE_THE_FIRST
@@ -122,7 +122,7 @@ def _changed(
         "channel_versions": seen | dict.fromkeys(updated, len(ranks) + 1),
         "versions_seen": {"__input__": {}, "agent": seen},
         "metadata": {"source": source, "step": base["metadata"]["step"] + 1, "parents": {}} | given,
-        **({"clock": clock} if clock else {}),
+        **({"ts": ts} if ts else {}),
     }
 
 

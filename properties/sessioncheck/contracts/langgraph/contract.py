@@ -12,6 +12,7 @@ from sessioncheck.contracts.langgraph.examples import add_examples
 from sessioncheck.contracts.langgraph.reference import on_the_model
 from sessioncheck.spec import (
     BATCH_IS_WHOLE,
+    JSONB,
     Batch,
     Binding,
     Contract,
@@ -26,12 +27,11 @@ from sessioncheck.spec import (
     OrAll,
     Text,
     same,
-    same_but_for_zeros,
 )
 from sessionspec.langgraph import reading, threads, writing
 from sessionspec.langgraph.values import Place, Saver
 from sessionspec.langgraph.writing import Results
-from sessionspec.values import Entry
+from sessionspec.values import Entry, Weaker
 
 
 def _lacks(saver: Any, details: Mapping[str, Any]) -> Mapping[str, str]:
@@ -58,7 +58,7 @@ CONTRACT = langgraph = Contract(
     properties=properties.PROPERTIES,
     name_failure=properties.name_failure,
     tolerates={
-        properties.ZEROS: same_but_for_zeros,
+        **JSONB,
         properties.ID_SCOPE: lambda expected, actual, state: state.shares_ids,
     },
     binding=Binding(
@@ -73,6 +73,7 @@ CONTRACT = langgraph = Contract(
 )
 #: Real savers do these in several statements, and LangGraph never overlaps them with a run.
 _ON_A_WHOLE_THREAD: Any = {"overlaps": "never", "cancellable": False}
+_TORN = {"part_of_a_batch": True}
 
 
 def _leaving(states: Iterable[Saver]) -> Results:
@@ -86,12 +87,10 @@ def _leaving(states: Iterable[Saver]) -> Results:
     parent=Optional(arguments.ANCESTOR),
     emptied=Optional(arguments.EMPTIED),
     metadata=Optional(arguments.METADATA),
-    clock=Optional("back"),
+    ts=Optional("earlier"),
 )
 def put(saver: Saver, op: Op, thread: str, ns: str = "", alongside: Sequence[Op] = ()) -> Results:
-    change: Any = {
-        name: op[name] for name in ("values", "emptied", "metadata", "clock") if name in op
-    }
+    change: Any = {name: op[name] for name in ("values", "emptied", "metadata", "ts") if name in op}
     racing = [other["id"] for other in alongside if other["op"] == "put"]
     return writing.put(saver, Place(thread, ns), op["id"], change, op.get("parent"), racing)
 
@@ -112,10 +111,18 @@ def put_writes(
 
 def _settled(saver: Saver, found: Any, alongside: Sequence[Op] = ()) -> Any:
     """Without the writes of tasks that are under way. A saver may read those at another moment."""
-    busy = [other["task"] for other in alongside if other["op"] == "put_writes"]
-    if not busy or found is None:
+    batches = [other for other in alongside if other["op"] == "put_writes"]
+    if not batches or found is None:
         return found
-    return found | {"pending_writes": [w for w in found["pending_writes"] if w[0] not in busy]}
+    busy = [batch["task"] for batch in batches]
+    settled = found | {"pending_writes": [w for w in found["pending_writes"] if w[0] not in busy]}
+    return settled | _TORN if any(_has_part_of(batch, found) for batch in batches) else settled
+
+
+def _has_part_of(batch: Op, found: Any) -> bool:
+    sent = [[batch["task"], write["channel"], write["value"]] for write in batch["writes"]]
+    seen = [write for write in found["pending_writes"] if write[0] == batch["task"]]
+    return 0 < len(seen) < len(sent) and seen == sent[: len(seen)]
 
 
 @langgraph.read(native.get_tuple, id=Optional(ID), observe=_settled)
@@ -124,6 +131,8 @@ def get_tuple(
 ) -> Iterator[Any]:
     newest, *weaker = reading.get_tuple(saver, Place(thread, ns), id)
     yield _settled(saver, newest, alongside)
+    if newest and alongside:
+        yield Weaker("batch-is-contiguous", _settled(saver, newest, alongside) | _TORN)
     for each in weaker:
         yield attrs.evolve(each, answer=_settled(saver, each.answer, alongside))
 

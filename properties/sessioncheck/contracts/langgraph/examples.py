@@ -86,7 +86,7 @@ def _channels() -> Iterator[Trace]:
     long = [_put("2.{n}", repeat=130), _writes("2.{n}", "{n:d}", repeat=130)]
     yield [_FIRST, *long, *_reads(1, "2.50"), _step("prune"), *_reads()]
     # Neither the clock nor the order of arrival says which is the newest.
-    behind = [_put(3, clock="back"), _put(4, clock="back")]
+    behind = [_put(3, ts="earlier"), _put(4, ts="earlier")]
     yield [*_tree()[:4], *behind, *_reads(), _step("prune"), *_reads()]
     yield [_FIRST, _put(4), _put(2), *_reads(2), _put(5), *_reads()]
 
@@ -234,6 +234,7 @@ def add_examples(contract: Contract) -> None:
     contract.race(two, [_put(3)], [_writes(3, 1)])
     contract.race(two, [_put(3, parent="c1")], [_put(4, parent="c1")])
     contract.race(two, [_writes(2, 1, "__interrupt__")], [_writes(2, 1)])
+    contract.race(two, [_writes(2, 1, "log", "messages")], [_step("get_tuple")])
     other = [*two, _put(3, thread="t2"), _put(4, thread="t2")]
     for whole in (_step("delete_thread"), _step("prune"), _step("copy_thread", to="t3")):
         contract.race(other, [whole], [_put(5, thread="t2"), _writes(5, 1, thread="t2")])

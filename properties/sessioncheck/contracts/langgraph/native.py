@@ -40,7 +40,7 @@ def put(
     parent: str | None = None,
     emptied: Sequence[str] = (),
     metadata: Any = None,
-    clock: str | None = None,
+    ts: str | None = None,
     scribble: bool = False,
 ) -> Any:
     """Reads a checkpoint, and puts its child. An id that is there already is sent again."""
@@ -68,7 +68,7 @@ def put(
     checkpoint = {
         "v": 4,
         "id": checkpoint_id(id),
-        "ts": timestamp(id, clock),
+        "ts": timestamp(id, ts),
         "channel_values": inherited | as_value(values),
         "channel_versions": old["channel_versions"] | new_versions,
         "versions_seen": {"__input__": {}, "agent": dict(old["channel_versions"])},

@@ -114,12 +114,11 @@ UPDATED = Property(
 ERASES = Property(
     "delete-erases-values", "A deleted thread's channel values are not kept.", _ASSUMED, "implied"
 )
-ZEROS = Property("sign-of-zero", "-0.0 keeps its sign.", _ASSUMED, "implied")
 
 PROPERTIES = (
     *(PUT_GET, LIST, VALUES, VERSIONS, METADATA, PARENTS, FORKS, WRITES, WRITES_ORDER, DELTA),
     *(SEPARATE, DELETE, COPY, PRUNE, RUNS, GRAPH),
-    *(NEWEST_BY_ID, FIRST_WRITE, LIST_SCOPE, ID_SCOPE, UPDATED, ERASES, ZEROS),
+    *(NEWEST_BY_ID, FIRST_WRITE, LIST_SCOPE, ID_SCOPE, UPDATED, ERASES),
 )
 _BY_FIELD = {
     "channel_values": VALUES,

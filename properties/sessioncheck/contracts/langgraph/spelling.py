@@ -41,9 +41,10 @@ def short_id(real: Any) -> Any:
     return id if first >= 0 and checkpoint_id(id) == real else real
 
 
-def timestamp(id: str, clock: str | None = None) -> str:
+def timestamp(id: str, ts: str | None = None) -> str:
+    """It is "earlier" than that of any older checkpoint if the clock has been set back."""
     since = timedelta(microseconds=_microseconds(id))
-    return (_START - since if clock == "back" else _START + since).isoformat()
+    return (_START - since if ts == "earlier" else _START + since).isoformat()
 
 
 def task_id(task: int) -> str:
@@ -123,7 +124,7 @@ def shown(found: Any) -> Any:
     }
     if checkpoint.get("v") != 4:
         answer["v"] = checkpoint.get("v")
-    return answer | _clock(id, checkpoint.get("ts"))
+    return answer | _odd_time(id, checkpoint.get("ts"))
 
 
 def shown_writes(writes: Any) -> Any:
@@ -159,9 +160,9 @@ def _ranked(versions: Any, seen: Any) -> Any:
     return ranks(versions), {node: ranks(each) for node, each in seen.items()}
 
 
-def _clock(id: Any, ts: Any) -> Any:
+def _odd_time(id: Any, ts: Any) -> Any:
     try:
         moment = datetime.fromisoformat(ts).astimezone(UTC).isoformat()
-        return {timestamp(id, "back"): {"clock": "back"}, timestamp(id): {}}[moment]
+        return {timestamp(id, "earlier"): {"ts": "earlier"}, timestamp(id): {}}[moment]
     except (ValueError, TypeError, KeyError):
         return {"ts": ts}

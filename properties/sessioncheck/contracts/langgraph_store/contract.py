@@ -8,6 +8,7 @@ from sessioncheck.contracts.langgraph_store import arguments, native
 from sessioncheck.contracts.langgraph_store.arguments import FILTERS, SCORES, SEPARATE, TOPICS
 from sessioncheck.spec import (
     BATCH_IS_WHOLE,
+    JSONB,
     Batch,
     Binding,
     Codec,
@@ -19,7 +20,6 @@ from sessioncheck.spec import (
     Optional,
     Property,
     Trace,
-    same,
 )
 from sessionspec.langgraph import store as model
 from sessionspec.langgraph.store import Items
@@ -49,20 +49,6 @@ BATCH = Property(
 WRITTEN = Property(
     "namespaces-were-written", "Only a write makes a namespace.", _ASSUMED, "implied"
 )
-FLOATS = Property(
-    "floats-stay-floats", "-0.0 keeps its sign, and 1e21 is no integer.", _ASSUMED, "implied"
-)
-
-
-def _same_but_for_floats(expected: Any, actual: Any) -> bool:
-    """As JSONB gives them back."""
-    if isinstance(expected, dict) and isinstance(actual, dict) and expected.keys() == actual.keys():
-        return all(_same_but_for_floats(expected[name], actual[name]) for name in expected)
-    if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
-        return all(map(_same_but_for_floats, expected, actual))
-    if type(expected) is float and (expected == 0 or abs(expected) >= 1e16):
-        return type(actual) in (float, int if expected else float) and float(actual) == expected
-    return same(expected, actual)
 
 
 def _outcome_of(error: Exception, op: Op) -> Any:
@@ -77,9 +63,9 @@ CONTRACT = store = Contract(
     shared=True,
     properties=[
         *(PUT_GET, DELETE, SEARCH, NAMESPACES, SEPARATE, BATCH, FILTER, PAGING),
-        *(WRITTEN, FLOATS, BATCH_IS_WHOLE),
+        *(WRITTEN, BATCH_IS_WHOLE),
     ],
-    tolerates={FLOATS: _same_but_for_floats},
+    tolerates=JSONB,
     binding=Binding(
         methods=[Method(n, twin=f"a{n}") for n in ("get", "search", "list_namespaces", "batch")],
         codecs={"namespace": Codec(to_native=native.labels)},
@@ -195,7 +181,9 @@ def _in_their_places(items: Items, results: Any, namespace: str, ops: list[Any])
         return results
     allowed = (list(_answers(items, namespace, ops, at)) for at in range(len(ops)))
     return [
-        answers[0] if any(_same_but_for_floats(answer, result) for answer in answers) else result
+        answers[0]
+        if any(alike(answer, result) for answer in answers for alike in JSONB.values())
+        else result
         for answers, result in zip(allowed, results, strict=True)
     ]
 
