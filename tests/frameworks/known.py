@@ -12,16 +12,27 @@ from tests.service.regenerate import save
 
 _EVERY_TRPC = {
     *("retry-stored-once", "temp-not-stored", "deleted-stays-gone", "memory-ids-with-separators"),
-    *("stale-rewrite-loses-nothing", "stale-session-revives-nothing", "summary-keeps-pairs"),
+    *("stale-rewrite-loses-nothing", "stale-session-revives-nothing"),
 }
 _TRPC_REDIS = _EVERY_TRPC | {
     *("shared-state", "stale-append-loses-nothing", "failed-write-is-absent"),
-    *("create-keeps-existing", "redelivery-stored-once", "summary-is-served"),
+    *(
+        "create-keeps-existing",
+        "redelivery-stored-once",
+        "summary-is-served",
+        "summary-keeps-pairs",
+    ),
     *("ids-with-separators", "ids-with-wildcards", "memory-ids-with-wildcards"),
 }
 BROKEN = {
     ("trpc", "in_memory"): _EVERY_TRPC
-    | {"create-keeps-existing", "held-session-stays-true", "redelivery-stored-once", "no-aliasing"},
+    | {
+        "create-keeps-existing",
+        "held-session-stays-true",
+        "redelivery-stored-once",
+        "no-aliasing",
+        "summary-keeps-pairs",
+    },
     ("trpc", "sql"): _EVERY_TRPC
     | {"summary-first", "order-same-tick", "order-clock-skew", "event-parts", "empty-text-kept"}
     | {"caller-sees-its-write", "held-session-stays-true", "summary-is-served", "memory-recall"},

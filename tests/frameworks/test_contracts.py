@@ -225,7 +225,7 @@ def test_both_services_of_a_pair_are_closed(tmp_path):
 )
 def test_a_factory_for_another_contract_is_told_so(target, name, fits):
     with pytest.raises(CannotCheck, match=f"--contract {fits}"):
-        bound(target, name)
+        contracts.fit(contracts.find(name), load(target), defaults.TIMEOUT)
 
 
 def test_a_field_that_the_framework_lacks_is_a_bad_trace():

@@ -110,10 +110,13 @@ def store_memory(world: World, key: Key) -> Allowed:
     scope, session = (key.app, key.user), world.sessions[key]
     others = tuple(m for m in world.memories.get(scope, ()) if m.session != key.session)
     forgotten = evolve(world, memories={**world.memories, scope: others})
+    # Two different events with one id are the caller's mistake.
+    first_of_each = {event.data["id"]: event for event in reversed(session.events)}.values()
     return [
         (None, _unranked(memory.remembering(world, key, session.events))),
         (None, _unranked(memory.remembering(forgotten, key, session.events))),
         (None, _unranked(memory.remembering(world, key, session.all_events))),
+        (None, _unranked(memory.remembering(forgotten, key, first_of_each))),
     ]
 
 

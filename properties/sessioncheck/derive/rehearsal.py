@@ -22,10 +22,10 @@ def rehearse(kind: type[Derived], target: Target, traits: Traits) -> None:
         def ask(self, function: Callable[..., Any], state: Any, op: Op, *more: Any) -> Any:
             if function is not self.operation(op).model:
                 return super().ask(function, state, op, *more)
-            before = fingerprint(state)
+            before = fingerprint(self.own_state(state, op))
             outcomes = list(super().ask(function, state, op))
             problems = _problems(outcomes, is_read=self.is_read(op))
-            if fingerprint(state) != before:
+            if fingerprint(self.own_state(state, op)) != before:
                 raise CannotCheck(f"{place_of(function)} changes its state: yield a new one")
             if problem := next(problems, None):
                 raise CannotCheck(f"{place_of(function)} {problem}")

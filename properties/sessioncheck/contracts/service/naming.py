@@ -107,6 +107,8 @@ class _Inquiry:
         is_summary = any(isinstance(side, dict) and "summary" in side for side in found[1:3])
         if found.kind == "reordered":
             return "summary-first" if is_summary else self._of_clock() or "append-order"
+        if is_summary and found.path == "result[0]" and "'result'" in repr(found.actual):
+            return "summary-first"  # the lengths differ only because a pair was parted as well
         if "last" in self._op or "since" in self._op:
             disorder = self._of_clock() if found.kind == "changed" else None
             return disorder or "recent-events"

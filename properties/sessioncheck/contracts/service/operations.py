@@ -115,11 +115,11 @@ def declare(
                         # A framework brings the object that it is given up to date with its write.
                         if holder := op.get("as") or (lenient and seen and not seen.stale and via):
                             after = after.holding(key, holder)
-                        answer = (
-                            answers.shown(after, op)
-                            if op.get("show") and answer is None
-                            else answer
-                        )
+                        if op.get("show") and answer is None:
+                            answer = answers.shown(after, op)
+                            # A service that passes over a repeated id applies none of that event.
+                            if lenient and after.sessions.get(key) == world.sessions.get(key):
+                                yield answers.shown(after, op | {"event": {}}), after
                     yield answer, after
 
             model.__name__ = change.__name__
