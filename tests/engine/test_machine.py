@@ -9,6 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 import sessioncheck
 from segmentlog import FsStore
 from tests.correct.openai import MemorySession
+from tests.manual.pages import blocks
 from tests.verdicts.stores import LosesAllButTheFirstItem, Sqlite
 
 SEEDED = hypothesis.settings(derandomize=True, deadline=None, database=None)
@@ -65,3 +66,9 @@ def test_a_subclass_adds_a_rule_and_an_invariant():
 def test_a_contract_on_the_low_level_interface_is_refused():
     with pytest.raises(ValueError, match="has no state machine"):
         sessioncheck.machine(FsStore, "pod")
+
+
+def test_the_manual_s_example_passes():
+    [example], names = blocks("docs/machine.md", "python"), {}
+    exec(example, names)
+    run_state_machine_as_test(names["Machine"], settings=QUICK)

@@ -98,7 +98,7 @@ def test_remote_workers_send_their_findings_home_as_one_report(pytester, socket_
     assert report["checks"][0]["cases"] == report["checks"][0]["explored"]["transitions"] == 156
     files = sorted(pytester.path / violation["file"] for violation in report["violations"])
     assert files == sorted((pytester.path / "counterexamples").glob("*.jsonl")) != []
-    assert result.stdout.str().count("sessioncheck replay") == len(files)
+    assert [result.stdout.str().count(file.name) for file in files] == [1] * len(files)
     assert not [path for folder in folders for path in folder.rglob("*.jsonl")]
 
 

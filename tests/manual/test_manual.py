@@ -49,7 +49,7 @@ def test_the_terminal_output_is_as_shown(page, tmp_path):
 
 def test_the_waivers_and_the_trace_are_valid(tmp_path):
     allowed, trace = blocks("docs/failures.md", "json")
-    assert len(waivers.parse(json.loads(allowed), "the manual")) == 2
+    assert len(waivers.parse(json.loads(allowed), "the manual")) == 4
     (tmp_path / "trace.jsonl").write_text(trace)
     contract = bound(MemorySession, "openai")
     assert violated(contract, traces.load(tmp_path / "trace.jsonl").steps_for(contract)) == []

@@ -60,13 +60,14 @@ def search(search: Search) -> None:
     )
     for scenario in search.within(0.15, search.mine(scenarios), at_least=MIN_CANCELLED):
         cancel(search, scenario)
+    if contract.traits.wired and not contract.traits.volatile:
+        wire_races.search(search, 0.7)
+    scheduled = contract.traits.schedulable and _enumerate(search, programs)
+    # After the schedules, since a bug that has one makes a far better finding.
     if not contract.traits.calls_are_visible:
         for steps in search.mine(burst_scenarios(search)):
             search.run(steps)
             search.tally.counts.update(bursts=1, free_runs=1)
-    if contract.traits.wired and not contract.traits.volatile:
-        wire_races.search(search, 0.7)
-    scheduled = contract.traits.schedulable and _enumerate(search, programs)
     handles = (*LOCAL_HANDLES, "P") if contract.traits.processes else LOCAL_HANDLES
     wanted = [Wanted(length, handles, race=True) for length in (2, 5)]
     drawn = draw_traces(contract, search.seed, wanted, small=True)

@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from sessioncheck.checks import Check
+from sessioncheck.checks.causes import severity
 from sessioncheck.checks.search import GiveUp, Search, Shard
 from sessioncheck.checks.tally import Tally, merged
 from sessioncheck.checks.turns import STOPPED, Done, Turns
@@ -192,7 +193,7 @@ def _verdict(tally: Tally, check: Check, report: Report, *, is_whole: bool = Tru
 
 def _finish(report: Report, findings: Findings, directory: Path | None) -> None:
     report.findings = sorted(
-        findings.distinct.values(), key=lambda f: (not report.fails_on(f), len(f.violation.steps))
+        findings.distinct.values(), key=lambda f: (not report.fails_on(f), *severity(f))
     )
     if directory is None:
         return

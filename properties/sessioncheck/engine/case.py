@@ -33,6 +33,7 @@ from sessioncheck.engine.growth import Growth
 from sessioncheck.engine.handles import KILLED, HandleFailed, Performed
 from sessioncheck.engine.judge import Judge, Objection, Undecided
 from sessioncheck.engine.open_handles import OpenHandles
+from sessioncheck.engine.reconnecting import reconnect
 from sessioncheck.engine.recovery import Recoveries
 from sessioncheck.engine.result import Result
 from sessioncheck.engine.tasks import run_tasks
@@ -216,30 +217,14 @@ class Case:
         performed = wire.perform(op, self.handles.get(name).perform)
         if wire.struck and not performed.faulted:
             if is_exception(performed.outcome):
-                performed = performed._replace(outcome=self._reconnect(op))
+                outcome, stayed_broken = reconnect(self.handles, self.judge, op)
+                performed = performed._replace(outcome=outcome)
+                if stayed_broken:
+                    found = Difference("", "an answer", _failed(stayed_broken), "stays broken")
+                    self._violate(properties.RECONNECTS, found, weaker=properties.RECONNECTS)
             if not self._contract.is_read(op):
                 wire.deliver_late_requests()
         return performed
-
-    def _reconnect(self, op: Op) -> Outcome:
-        """Makes a call again that has failed after a cut. At last a new handle makes it."""
-        wire, name = self.handles.wire, handle_of(op)
-
-        def call() -> Outcome:
-            self.judge.may_land(op)
-            return self.handles.get(name).perform(without(op, "fault")).outcome
-
-        for _ in wire.tries():
-            if not is_exception(outcome := call()):
-                return outcome
-        failure = _failed(outcome)
-        if name in wire.struck:
-            self.handles.replace(name)
-            self.judge.reopen(name)
-            if not is_exception(outcome := call()):
-                found = Difference("", "an answer", failure, "stays broken")
-                self._violate(properties.RECONNECTS, found, weaker=properties.RECONNECTS)
-        return wire.wait_out(outcome, call)
 
     def _run_by_the_clock(self, op: Op, time: Timekeeping) -> bool:
         with time.clock.catching_up():

@@ -17,6 +17,7 @@ class OpenHandles:
 
     def __init__(self, workspace: Workspace, directory: CaseDirectory) -> None:
         self.wire = Wire(workspace)
+        self.heartbeat = workspace.heartbeat
         #: The folder in which other processes are to watch file calls.
         self.watched: str | None = None
         self._workspace, self._directory = workspace, directory

@@ -1,13 +1,11 @@
 """One case's connections to its server: a lane for each handle, and the faults that strike them."""
 
 import contextlib
-import re
 import threading
-import time
 from collections.abc import Callable, Iterator
 
 from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import BUSY, UNKNOWN, Op, Outcome, handle_of, without
+from sessioncheck.core.steps import UNKNOWN, Op, handle_of, without
 from sessioncheck.engine.handles import Performed
 from sessioncheck.engine.workspace import Workspace
 from sessioncheck.world import relay
@@ -23,9 +21,6 @@ _FATES = {
 #: A late request waits for the next write, but for no longer than this: it may be holding that up.
 _LATE_SECONDS = 0.15
 _CLOSING_SECONDS = 1.0
-#: Between the tries of a handle that has lost its connection. A pool may have several to find dead.
-_PAUSES = (0, 0, 0, 0, 0, 0, 0.01, 0.05)
-_LOCKED = re.compile(r"(?i)(?<!b)lock")
 
 
 class Wire:
@@ -77,24 +72,6 @@ class Wire:
             link.may_deliver.set()
             link.has_ended.wait(_CLOSING_SECONDS)
 
-    def tries(self) -> Iterator[int]:
-        """The few that a handle gets to find that its connections are gone."""
-        for number, pause in enumerate(_PAUSES):
-            time.sleep(pause)
-            yield number
-
-    def wait_out(self, outcome: Outcome, call: Callable[[], Outcome]) -> Outcome:
-        """Calls again for as long as it meets a lock, which may expire. Giving up is a hang."""
-        self._heartbeat.is_muted = True
-        try:
-            while _meets_a_lock(outcome):
-                self._heartbeat.note([f"it keeps raising {outcome['exception']}"])
-                time.sleep(_PAUSES[-1])
-                outcome = call()
-        finally:
-            self._heartbeat.is_muted = False
-        return outcome
-
     def close(self) -> None:
         while self._lanes:
             self._lanes.popitem()[1].close()
@@ -144,8 +121,3 @@ def _as_unknown(performed: Performed, notes: list[str]) -> Performed:
     if "error" in outcome:
         outcome = {"error": UNKNOWN, "exception": outcome.get("exception", outcome["error"])}
     return performed._replace(outcome=outcome, faulted=True, notes=notes)
-
-
-def _meets_a_lock(outcome: Outcome) -> bool:
-    message = outcome.get("exception", "").partition(" (at ")[0]
-    return outcome.get("error") in (BUSY, UNKNOWN) or _LOCKED.search(message) is not None

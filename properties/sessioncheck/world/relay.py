@@ -20,7 +20,7 @@ CUT, LOST_REPLY, HALF, LATE = "cut", "lost-reply", "half", "late"
 _CHUNK = 2**20
 _CONNECT_SECONDS = 10
 # Only the verb, so that no data and no password can get into a report.
-_REDIS_COMMAND = re.compile(rb"(?:^|\r\n)\*\d+\r\n\$\d+\r\n([A-Za-z_.]{2,20})\r\n")
+_REDIS_COMMAND = re.compile(rb"(?:^|(?<=\r\n))\*\d+\r\n\$\d+\r\n([A-Za-z_.]{2,20})\r\n")
 _VERB = re.compile(
     rb"(?is)(?:^Q....|^|[\0-\x20;])"
     rb"(SELECT|INSERT|UPDATE|DELETE|BEGIN|COMMIT|ROLLBACK|CREATE|DROP|LOCK|"

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sessioncheck.checks import Check, pacing
+from sessioncheck.checks.causes import grouped
 from sessioncheck.checks.run import Options, Report
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core import defaults
@@ -60,23 +61,25 @@ def tally_line(tally: Tally, width: int = 11) -> str:
 
 
 def findings_lines(report: Report) -> Iterator[str]:
-    """The shortest few in full. One bug often breaks many properties, so the rest get a line."""
-    unwaived = [finding for finding in report.findings if not finding.waiver]
-    for finding in unwaived[:_MAX_IN_FULL]:
+    """The worst few in full. One bug often shows in many ways, so the rest get a line."""
+    groups = grouped(finding for finding in report.findings if not finding.waiver)
+    for first, *related in groups[:_MAX_IN_FULL]:
         yield ""
-        yield from finding_lines(finding, report)
-    if rest := unwaived[_MAX_IN_FULL:]:
-        yield ""
-        yield "Also:"
-        for finding in rest:
-            violation = finding.violation
-            steps = counted(len(violation.steps), "step")
-            where = f"  {finding.file}" if finding.file else ""
-            yield harmless(
-                f"  {_verdict(finding, report)} {violation.property.name} ({steps}){where}"
-            )
+        yield from finding_lines(first, report)
+        yield from ["", "  Related:"] if related else []
+        yield from (f"    {_in_brief(finding)}" for finding in related)
+    yield from ["", "Also:"] if groups[_MAX_IN_FULL:] else []
+    for first, *related in groups[_MAX_IN_FULL:]:
+        more = f"  and {len(related)} related" if related else ""
+        yield f"  {_verdict(first, report)} {_in_brief(first)}{more}"
     if lines := remarks(report):
         yield from ["", *lines]
+
+
+def _in_brief(finding: Finding) -> str:
+    violation = finding.violation
+    about = f"{violation.difference.name}, {counted(len(violation.steps), 'step')}"
+    return harmless(f"{violation.property.name} ({about})  {finding.file or ''}".rstrip())
 
 
 def remarks(report: Report) -> list[str]:
