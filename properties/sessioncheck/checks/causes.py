@@ -6,15 +6,12 @@ from sessioncheck.core.properties import LEVELS
 from sessioncheck.core.steps import Op, without
 from sessioncheck.engine.findings import Finding
 
-#: Kinds of difference, from the worst. Any other, such as an exception, comes after these.
-_HARM = ("lost", "extra", "reordered", "changed")
 
-
-def severity(finding: Finding) -> tuple[int, int, int]:
+def severity(finding: Finding) -> tuple[int, bool, int]:
+    """By level. Then lost data comes first, and then the shortest."""
     violation = finding.violation
-    kind = violation.difference.kind
-    harm = _HARM.index(kind) if kind in _HARM else len(_HARM)
-    return LEVELS.index(violation.property.level), harm, len(violation.steps)
+    is_loss = violation.difference.kind == "lost"
+    return LEVELS.index(violation.property.level), not is_loss, len(violation.steps)
 
 
 def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
