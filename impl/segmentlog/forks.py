@@ -1,14 +1,23 @@
 """Locks that a forked child finds free."""
 
+import contextlib
 import os
 import threading
-from contextlib import AbstractContextManager
+from typing import Any
 
 
-def lock_for_module() -> AbstractContextManager[object]:
+def lock_for_module() -> contextlib.AbstractContextManager[object]:
     """A fork waits for it, since its holder would not exist in the child. It lives for ever."""
     lock = threading.RLock()
     os.register_at_fork(
-        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        before=lock.acquire,
+        after_in_parent=lock.release,
+        after_in_child=lambda: release_if_held(lock),
     )
     return lock
+
+
+def release_if_held(lock: Any) -> None:
+    """A server that forks in C may run the child's hooks only."""
+    with contextlib.suppress(RuntimeError):
+        lock.release()

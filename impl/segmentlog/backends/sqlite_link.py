@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from segmentlog.errors import StoreError
+from segmentlog.forks import release_if_held
 
 
 class Database:
@@ -62,7 +63,9 @@ class Database:
     @contextlib.contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:
         """For one transaction, since a writer with other rights may come and go."""
-        has_log, has_index = (os.path.exists(f"{self._path}-{end}") for end in ("wal", "shm"))
+        has_log, has_index = (
+            os.path.exists(f"{self._path.resolve()}-{end}") for end in ("wal", "shm")
+        )
         if has_log and has_index:
             with contextlib.closing(self._connect("mode=ro")) as db:
                 yield db
@@ -132,7 +135,7 @@ def _close_all() -> None:
 
 def _resume() -> None:
     _held_for_fork.close()
-    _joining.release()
+    release_if_held(_joining)
 
 
 os.register_at_fork(before=_close_all, after_in_parent=_resume, after_in_child=_resume)

@@ -49,4 +49,5 @@ def _line_in(encoding: str) -> re.Pattern[bytes]:
     line_feed, brace, back = (re.escape(text.encode(encoding)) for text in "\n}\r")
     narrow = rb"(?:(?<=%s)|(?<=%s))\r?\n(?=[{\n\xfe\xff]|\Z)" % (brace, back)
     width = len("a".encode(encoding))
-    return re.compile(rb"((?:.{%d})*?)(?:%s|%s|\Z)" % (width, line_feed, narrow), re.S)
+    end = rb"(?:%s|%s|\Z)" % (line_feed, narrow)
+    return re.compile(rb"((?:(?!%s).{%d})*+)%s" % (end, width, end), re.S)

@@ -70,6 +70,7 @@ def whole_records(data: Data, start: int, stop: int) -> Iterator[tuple[int, int]
 
 def may_hold_an_entry(fragment: bytes) -> bool:
     """Whether it has one that is whole, but glued to something or in another encoding."""
+    fragment = fragment[:3].lstrip(b"\0") + fragment[3:]  # the rest of a wide line feed
     records = (fragment[first:last] for first, last in whole_records(fragment, 0, len(fragment)))
     if any(b'"kind"' in record and b'"ts"' in record for record in records):
         return True

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from pathlib import Path
 
 from segmentlog.codec.salvage import may_hold_an_entry
@@ -10,17 +11,19 @@ from segmentlog.fs import disk
 from segmentlog.fs.logfile import LogFile
 
 FRAGMENT_SUFFIX = ".torn"
+_WIDE_TEXT = re.compile(rb"(?:[^\0]\0{1,3}){4}")
 
 
 def mend_tail(log: LogFile, *, sync: bool) -> None:
     """Make the file end where a line can start, losing no byte and nothing that repair can save."""
+    size = log.status.st_size
+    if _WIDE_TEXT.search(os.pread(log.fd, 32, max(size - 32, 0))):
+        raise _needs_repair(log, "the log ends in UTF-16 or UTF-32")
     if not log.fragment or _may_end_a_bad_record(log):
-        _end_line(log, log.status.st_size, sync=sync)
+        _end_line(log, size, sync=sync)
         return
     if may_hold_an_entry(log.fragment):
-        line = 1 + sum(chunk.count(b"\n") for chunk in log.chunks(0, log.end))
-        reason = "the last line is damaged, but may hold a whole entry; run `segmentlog repair`"
-        raise Corrupt(Path(log.path), line, reason)
+        raise _needs_repair(log, "the last line is damaged, but may hold a whole entry")
     _set_aside(log, sync=sync)
     if log.lacks_line_feed():
         _end_line(log, log.end, sync=sync)
@@ -28,6 +31,11 @@ def mend_tail(log: LogFile, *, sync: bool) -> None:
         os.ftruncate(log.fd, log.end)
         if sync:
             disk.sync_file(log.fd)
+
+
+def _needs_repair(log: LogFile, cause: str) -> Corrupt:
+    line = 1 + sum(chunk.count(b"\n") for chunk in log.chunks(0, log.end))
+    return Corrupt(Path(log.path), line, f"{cause}; run `segmentlog repair`")
 
 
 def _may_end_a_bad_record(log: LogFile) -> bool:

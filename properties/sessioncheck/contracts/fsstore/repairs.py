@@ -24,7 +24,7 @@ def repairs() -> Iterator[Trace]:
         yield _both_ways((layout + ending).encode())
     yield _both_ways(f"{_LINES[0]}\n{_LINES[1]}\n{_LINES[0][:20]}{_LINES[2]}".encode())
     for encoding in ("cp1252", "utf-16", "utf-16-be", "utf-32"):
-        for place, ending in itertools.product(range(len(_LINES)), ("\n", "")):
+        for place, ending in itertools.product(range(len(_LINES)), ("\n", "", ",\n", ",")):
             texts = [f"{line}\n" for line in _LINES[:-1]] + [_LINES[-1] + ending]
             parts = (
                 text.encode(encoding if n == place else "utf-8") for n, text in enumerate(texts)
