@@ -21,7 +21,7 @@ MIN_KILLED_SCENARIOS = 1
 MIN_RACES = 1
 #: Of a traced store, which leaves many more disks and is slower to open.
 MIN_TRACED_SCENARIOS, MIN_TRACED_KILLS = 4, 4
-_SCHEDULES_PER_RACE = 8
+_SCHEDULES_PER_RACE = 24
 
 
 def skip_reason(contract: FittedContract[Any]) -> str | None:
@@ -161,7 +161,7 @@ def _crash_in_a_race(search: Search, steps: Trace) -> None:
         _run(search, steps)
         return
     results = schedules.explore(lambda steps: _run(search, steps), steps, preemptions=1)
-    for result in itertools.islice(results, _SCHEDULES_PER_RACE):
+    for result in search.within(0.86, itertools.islice(results, _SCHEDULES_PER_RACE), at_least=2):
         if result.violations:
             return
 

@@ -43,7 +43,9 @@ def skip_reason(contract: FittedContract[Any]) -> str | None:
 def unseen_reason(traits: Traits) -> str | None:
     """Why the store's calls to the disk cannot be seen, and what would help."""
     if traits.volatile:
-        return "the store is --volatile, so it has no disk"
+        return "with --volatile the store has no disk"
+    if traits.wired and not traits.on_disk:
+        return "the store keeps its data on its server, which --checks network covers"
     if not traits.on_disk:
         return f"{crash_skip_reason(traits)}; for a store on a server, --server checks the network"
     return crash_skip_reason(traits)

@@ -175,4 +175,6 @@ def _libc() -> ctypes.CDLL:
 def _checked(name: str, result: int) -> None:
     if result:
         code = ctypes.get_errno()
-        raise OSError(code, f"{name} is refused here ({os.strerror(code)})")
+        raise OSError(
+            code, f"{name} is refused here ({os.strerror(code)}); run it where that is allowed"
+        )

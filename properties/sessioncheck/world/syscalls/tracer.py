@@ -1,6 +1,7 @@
 """The process that sees each file call of its tracees, records it, and may make it fail."""
 
 import contextlib
+import errno
 import functools
 import os
 import pickle
@@ -81,11 +82,13 @@ class Tracer:
 
     def _stopped(self, thread: Thread, received: int, event: int) -> None:
         if event == linux.EVENT_SECCOMP:
-            call = SystemCall(thread)
-            if call.given.get("fd", 0) & 0xFFFFFFFF == MAILBOX:
-                self._answer(call)
-            elif self._is_watched(call):
-                self._carry_out(call)
+            # Of a bad descriptor or address, the kernel will tell the caller.
+            with contextlib.suppress(OSError, OverflowError):
+                call = SystemCall(thread)
+                if call.given.get("fd", 0) & 0xFFFFFFFF == MAILBOX:
+                    self._answer(call)
+                elif self._is_watched(call):
+                    self._carry_out(call)
             thread.resume()
         elif event == linux.EVENT_STOP and received != signal.SIGTRAP:
             thread.leave_stopped()
@@ -108,14 +111,10 @@ class Tracer:
     def _is_watched(self, call: SystemCall) -> bool:
         if call.kind == "sync":
             return True
-        try:
-            is_recorded = self._recorders and call.changes_the_disk()
-            if not (self._is_armed or is_recorded or call.kind == "fsync"):
-                return False
-            is_inside = call.path.startswith(self._root) or call.old_path.startswith(self._root)
-            return is_inside and not is_shared_memory(call.path)
-        except (OSError, OverflowError):  # a bad descriptor or address, as the kernel will say
+        if not self._is_armed and not call.changes_the_disk():
             return False
+        is_inside = call.path.startswith(self._root) or call.old_path.startswith(self._root)
+        return is_inside and not is_shared_memory(call.path)
 
     def _carry_out(self, call: SystemCall) -> None:
         is_recorded = call.changes_the_disk() and bool(self._recorders_of(call))
@@ -161,7 +160,7 @@ class Tracer:
         if os.WIFSTOPPED(event[1]) and os.WSTOPSIG(event[1]) == linux.AFTER_A_CALL:
             return thread.result()
         self._waiting.append(event)
-        raise ProcessLookupError
+        return -errno.EINTR  # it has been killed
 
     def _record(self, call: SystemCall, result: int) -> None:
         for recorder in self._recorders_of(call):
