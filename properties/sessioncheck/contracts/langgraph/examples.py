@@ -202,18 +202,19 @@ def _whole_threads() -> Iterator[Trace]:
 
 
 #: What a user does to each graph. A number says how far back in the history a call starts.
-_STORIES = {
-    "chat": "invoke fail continue invoke:exit history update@4 continue continue@7 history prune "
-    "invoke delete invoke:sync history",
-    "fan-out": "invoke history resume resume history update@2 continue history prune resume resume",
-    "nested": "invoke resume resume:sync invoke:exit resume history prune resume invoke",
-    "delta": "invoke resume resume invoke history update@3 continue resume history prune resume "
-    "invoke",
-}
+_STORIES = [
+    ("chat", "invoke fail continue invoke:exit update@4 continue continue@7 history"),
+    ("chat", "invoke:sync prune invoke delete invoke history"),
+    ("fan-out", "invoke history resume resume update@2 continue history prune resume resume"),
+    ("nested", "invoke resume resume:sync history prune invoke:exit prune resume prune resume"),
+    ("delta", "invoke resume resume invoke update@3 continue resume history"),
+    # Snapshots come every few steps, and a prune at one of them cannot do much harm.
+    ("delta", "invoke prune resume resume prune invoke prune resume resume prune invoke prune"),
+]
 
 
 def _graphs() -> Iterator[Trace]:
-    for graph, story in _STORIES.items():
+    for graph, story in _STORIES:
         steps = []
         for number, word in enumerate(story.split()):
             call, _, durability = word.partition(":")

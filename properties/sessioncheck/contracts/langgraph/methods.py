@@ -68,7 +68,7 @@ METHODS = (
 
 
 def _error_fields(error: Exception) -> Any:
-    return {"kind": "unsupported" if isinstance(error, NotImplementedError) else "failed"}
+    return {"kind": "unsupported"} if isinstance(error, NotImplementedError) else None
 
 
 def _exception(error: Any, given: Mapping[str, Any]) -> Any:

@@ -62,7 +62,7 @@ def put(
     highest = max(old["channel_versions"].values(), default=None)
     version = saver.get_next_version(highest, None)
     if highest is not None and not version > highest:
-        return {"get_next_version": f"{highest!r} is followed by {version!r}"}
+        return f"get_next_version gave {version!r} after {highest!r}"
     new_versions = dict.fromkeys(sorted({*values, *emptied}), version)
     inherited = {name: v for name, v in old["channel_values"].items() if name not in emptied}
     checkpoint = {

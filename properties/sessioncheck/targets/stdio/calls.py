@@ -130,9 +130,8 @@ class ServedStore:
         """The fields of the error's answer, besides its message."""
         if is_unknown(error):
             return {"kind": UNKNOWN}
-        return (
-            self._wire.error_fields(error) if self._wire.error_fields else {"kind": kind_of(error)}
-        )
+        own = self._wire.error_fields and self._wire.error_fields(error)
+        return own or {"kind": kind_of(error)}
 
     def _has(self, method: Method) -> bool:
         """Not if it is missing, or only the protocol's stub."""
