@@ -23,8 +23,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from benchmarks.plain_machines import MACHINES
 from sessioncheck import checks
-from sessioncheck.checks.run import Observer, Options, run_checks
-from sessioncheck.checks.tally import Tally
+from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.core.steps import operations
 from sessioncheck.world.processes import Child
 from tests.broken.catalogue import Subject, subjects
@@ -47,33 +46,18 @@ class Run(NamedTuple):
     searched: float = 0.0
 
 
-class _Caught(Exception):
-    pass
-
-
-class _UntilCaught(Observer):
-    def __init__(self) -> None:
-        self.tallies: list[Tally] = []
-
-    def finished(self, tally: Tally) -> None:
-        self.tallies.append(tally)
-        if tally.findings:
-            raise _Caught
-
-
 def ours(subject: Subject, seed: int) -> Run:
-    """All checks in their usual order and budget, in one job, up to the first shrunk finding."""
-    started, observer = time.perf_counter(), _UntilCaught()
+    """All checks with their usual budget, in one job, up to the first shrunk finding."""
+    started = time.perf_counter()
     options = Options(seed=seed, level="implied", timeout=subject.timeout, stop_at=bool)
-    with contextlib.suppress(_Caught):
-        run_checks(bound(subject.target, subject.contract), checks.select(None), options, observer)
-    found = observer.tallies[-1].findings
+    report = run_checks(bound(subject.target, subject.contract), checks.select(None), options)
+    found = report.findings
     return Run(
         caught=bool(found),
         seconds=time.perf_counter() - started,
         length=len(operations(found[0].violation.steps)) if found else 0,
-        steps=sum(tally.steps for tally in observer.tallies),
-        searched=sum(tally.seconds for tally in observer.tallies),
+        steps=sum(tally.steps for tally in report.checks),
+        searched=sum(tally.seconds for tally in report.checks),
     )
 
 

@@ -29,10 +29,12 @@ class Check(NamedTuple):
     describe: Callable[[Tally], str] = lambda tally: ""
     #: Why finding nothing was no pass, such as that no fault fired.
     doubt: Callable[[Tally], str | None] = lambda tally: None
+    #: The seconds that it runs before the others get a turn. Most bugs need no race and no fault.
+    head_start: float = 0
 
 
 CHECKS = (
-    Check("sequential", 4.5, sequential.search, describe=sequential.describe),
+    Check("sequential", 4.5, sequential.search, describe=sequential.describe, head_start=1.5),
     Check("corruption", 2, corruption.search, corruption.skip_reason),
     Check(
         "concurrency",

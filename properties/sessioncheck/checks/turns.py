@@ -107,7 +107,7 @@ class Turns:
         # Shard 0 of each check comes before any shard 1, since each starts with its best.
         # With no time to share out they go in order, so that a seed repeats a run exactly.
         if self._seconds:
-            waiting.sort(key=lambda part: (part.held / part.check.weight, part.shard.number))
+            waiting.sort(key=lambda part: (_had(part), part.shard.number))
         for part in waiting if self._must_stop else waiting[: self._jobs - len(busy)]:
             if part.child is None:
                 serve = functools.partial(_serve, self._run, part.check, part.shard)
@@ -162,6 +162,10 @@ class Turns:
         for part, _ in self._running.values():
             if part.child:
                 os.kill(part.child.pid, signal.SIGTERM)
+
+
+def _had(part: _Part) -> float:
+    return (part.held - part.check.head_start) / part.check.weight
 
 
 def _serve(run: Run, check: Check, shard: Shard, pipe: Connection) -> None:
