@@ -58,8 +58,8 @@ def test_every_schedule_of_two_threads_with_two_operations(search):
 
 
 def test_faults_of_an_append_and_a_truncation(search):
-    for scene in search.contract.short_scenarios()[1:3]:
-        faults.try_scenario(search, scene)
+    for scenario in search.contract.short_scenarios()[1:3]:
+        faults.try_scenario(search, scenario)
     assert search.tally.counts["faults"] == 38
     assert {name for name in search.tally.situations if "fails" in name} == {
         *(f"write fails: {error}" for error in ("ENOSPC", "EIO", "short", "short+ENOSPC")),
@@ -69,9 +69,9 @@ def test_faults_of_an_append_and_a_truncation(search):
 
 
 def test_crash_states_and_real_kills_of_an_append_and_a_truncation(search):
-    for scene in search.contract.short_scenarios()[1:3]:
-        crash.try_scenario(search, scene)
-        crash.really_kill(search, scene)
+    for scenario in search.contract.short_scenarios()[1:3]:
+        crash.try_scenario(search, scenario)
+        crash.really_kill(search, scenario)
     assert search.tally.counts == {"crash_states": 36, "kills": 11}
 
 

@@ -345,14 +345,10 @@ class Case:
         allowed: Sequence[Outcome] = (),
         weaker: Property | None = None,
     ) -> None:
-        if is_exception(found.actual):
-            found = found._replace(
-                actual=found.actual | {"exception": self._scrub(found.actual["exception"])}
-            )
         violation = Violation(
             broken,
             list(self.steps),
-            found,
+            found._replace(actual=self._scrubbed(found.actual)),
             tuple(map(self._scrub, self._notes)),
             allowed,
             self._ranked_calls(),
@@ -365,13 +361,18 @@ class Case:
     def _ranked_calls(self) -> list[Json]:
         moments = sorted(moment for _, call in self._by_task for moment in (call.start, call.end))
         return [
-            {"task": task, "op": call.op, "outcome": call.outcome}
+            {"task": task, "op": call.op, "outcome": self._scrubbed(call.outcome)}
             | {"start": moments.index(call.start), "end": moments.index(call.end)}
             for task, call in self._by_task
         ]
 
+    def _scrubbed(self, answer: Json) -> Json:
+        if not is_exception(answer):
+            return answer
+        return answer | {"exception": self._scrub(answer["exception"])}
+
     def _scrub(self, text: str) -> str:
-        """Takes out the scratch path and the ids, which mean nothing once the case is over."""
+        """Takes out passwords, and the path and ids that mean nothing once the case is over."""
         text = re.sub(re.escape(self._workspace.scratch) + r"(/case\w+)*", "<store>", text)
         text = self._contract.target.scrubbed(text.replace(self._directory.path.name, "<case>"))
         return self._contract.symbolic(text, self._directory)

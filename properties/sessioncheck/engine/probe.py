@@ -117,6 +117,12 @@ def _look(
         except WorkerLost:  # a finding, which the checks will make
             return _Look(fitted(attrs.evolve(contract.traits, awaits=is_async)), is_sound=False)
     is_sound = target.volatile or target.in_memory or contract.traits.processes
+    # A store that has promised it is tried in two processes, even if it has just failed at that.
+    is_promised = "processes" in target.promises or (
+        contract.spans_processes and contract.traits.on_disk
+    )
+    if is_promised and not is_sound and not target.handshake:
+        contract = fitted(attrs.evolve(contract.traits, processes=True))
     if is_sound or template is None:
         return _Look(contract, is_sound)
     writes, read = contract.sample()

@@ -117,6 +117,8 @@ class _Shrinker:
 
     def run(self) -> Violation:
         try:
+            if _leaves_this_thread(self._best.steps):
+                self._try_any(self._on_fewer_handles())
             self._drop_the_machinery()
             self._look_for_an_earlier_cause()
             self._pin_the_schedule()
@@ -221,7 +223,7 @@ class _Shrinker:
         steps = self._best.steps
         if any("handle" in step for step in steps):
             yield [without(step, "handle", "restart") for step in steps]
-        if any(handle_of(step) not in LOCAL_HANDLES for step in in_sequence(steps)):
+        if _leaves_this_thread(steps):
             yield list(map(_in_this_thread, steps))
 
     def _simpler(self, step: Op) -> Iterator[Trace]:
@@ -321,6 +323,10 @@ class _Shrinker:
             self._worker.stop()
         hangs = self._best.difference.kind == HUNG
         return self._worker.run(steps, min(_HANG_SECONDS, self._worker.timeout) if hangs else None)
+
+
+def _leaves_this_thread(steps: Trace) -> bool:
+    return any(handle_of(step) not in LOCAL_HANDLES for step in in_sequence(steps))
 
 
 def _in_this_thread(step: Op) -> Op:

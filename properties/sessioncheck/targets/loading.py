@@ -34,6 +34,10 @@ _EXTRAS: dict[str | None, str] = {
     "strands": "strands",
     "google.adk": "adk",
     "trpc_agent_sdk": "trpc",
+    "langgraph": "langgraph",
+    "langchain_core": "langchain",
+    "llama_index": "llamaindex",
+    "strands": "strands",
 }
 _FORMS = "fs, memory, sqlite, redis://..., package.module:factory, file.py:factory or exec:COMMAND"
 
@@ -151,7 +155,9 @@ def module_at(where: str) -> ModuleType:
     except (Exception, SystemExit) as error:
         problem = f"cannot import {_locate(error, where)}: {describe(error)}"
         if isinstance(error, ModuleNotFoundError) and error.name in _EXTRAS:
-            problem += f"; it comes with the extra sessioncheck[{_EXTRAS[error.name]}]"
+            problem += (
+                f'; in a clone of sessioncheck, `pip install ".[{_EXTRAS[error.name]}]"` adds it'
+            )
         raise CannotCheck(problem) from None
 
 

@@ -16,6 +16,7 @@ import queue
 import threading
 import types
 from collections.abc import Awaitable, Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
 from sessioncheck.world import locks
@@ -93,6 +94,7 @@ class _Loop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
         super().__init__()
         self.calls = 0
+        self.set_default_executor(ThreadPoolExecutor(thread_name_prefix="sessioncheck"))
         self._running: set[asyncio.Future[Any]] = set()  # a loop holds its tasks only weakly
         threading.Thread(target=self.run_forever, name="sessioncheck loop", daemon=True).start()
 
