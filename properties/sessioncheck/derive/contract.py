@@ -26,6 +26,7 @@ from sessioncheck.targets.target import Target
 
 #: Examples come after this many derived traces of their kind, which keeps them in the minimum.
 _BEFORE_EXAMPLES = 7
+_MANY_STEPS = 3000
 _PAST_ANY_TRACE = 90_000
 
 
@@ -100,7 +101,8 @@ class Derived(Model):
 
     def scenarios(self) -> Iterable[Trace]:
         yield from self._both_ways(self.examples("sequential"))
-        yield from self._both_ways(scenarios.scenarios(self.words))
+        yield from self._derived_scenarios[0]
+        yield from self._both_ways(self.examples("last"))
 
     def large_scenarios(self) -> Iterable[Trace]:
         return self._both_ways(scenarios.large_scenarios(self.words))
@@ -109,7 +111,8 @@ class Derived(Model):
         further = scenarios.further_scenarios(self.words)
         if not self.has_twins:
             return further
-        return (twins.by_turns(s, turns) for s in further for turns in twins.PATTERNS)
+        mixed = (twins.by_turns(s, turns) for s in further for turns in twins.PATTERNS)
+        return itertools.chain(self._derived_scenarios[1], mixed)
 
     def damage_scenarios(self) -> Iterable[Trace] | str:
         damage = [each for each in self.declared.operations.values() if each.kind == "damage"]
@@ -164,6 +167,20 @@ class Derived(Model):
     def symbolic(self, text: str, directory: CaseDirectory) -> str:
         symbols = self.declared.binding.symbols
         return symbols(directory.nonce).in_text(text) if symbols else text
+
+    @functools.cached_property
+    def _derived_scenarios(self) -> tuple[list[Trace], list[Trace]]:
+        """Those that are always run, and those that are run if there is time.
+
+        If both ways would take too long on a server, the scenarios take turns at each way.
+        """
+        derived = list(scenarios.scenarios(self.words))
+        both = list(self._both_ways(derived))
+        if not (self.has_twins and self.target.server and sum(map(len, derived)) > _MANY_STEPS):
+            return both, []
+        # Each pair of scenarios goes the other way, so that two shards get as much of each.
+        chosen = [2 * index + index // 2 % 2 for index in range(len(derived))]
+        return [both[at] for at in chosen], [both[at ^ 1] for at in chosen]
 
     @functools.cached_property
     def _short_scenarios(self) -> list[Trace]:

@@ -21,7 +21,8 @@ from sessioncheck.spec.shapes import Shape, shape_of
 
 PROMISES = ("processes", "faults", "kill", "power-cut")
 #: The check that runs an example. `faults` stands for `crash` too, and strikes the last step.
-Check: TypeAlias = Literal["sequential", "corruption", "concurrency", "faults"]
+#: `last` is `sequential`, after the derived traces have had their turn at the shrinker.
+Check: TypeAlias = Literal["sequential", "last", "corruption", "concurrency", "faults"]
 Declare: TypeAlias = Callable[[Callable[..., Any]], Operation]
 
 _OPTIONS = frozenset(attrs.fields_dict(Operation)) - {
