@@ -57,7 +57,7 @@ def broken(
 
     def register(thing):
         name, module = thing.__name__, thing.__module__
-        folder = module.split(".")[2]
+        folder = module.split(".")[2].replace("_", "-")
         if not thing.__doc__:
             raise ValueError(f"{name} needs a docstring that says what its bug is")
         if name in _REGISTERED[contract or folder]:
@@ -81,7 +81,7 @@ def broken(
 
 def subjects(contract, *, tag=None):
     """Every subject of the contract, from the files in the folder of that name."""
-    folder = importlib.import_module(f"{__package__}.{contract}")
+    folder = importlib.import_module(f"{__package__}.{contract.replace('-', '_')}")
     for module in pkgutil.iter_modules(folder.__path__):
         importlib.import_module(f"{folder.__name__}.{module.name}")
     listed = sorted(_REGISTERED[contract].values(), key=lambda subject: subject.name)
