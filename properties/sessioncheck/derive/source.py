@@ -48,8 +48,9 @@ class Definitions:
             self.imports[ast.unparse(node)] = None
             return None
         self.blocks[name] = ""  # so that a function may call itself
+        parameters = {each.arg for each in ast.walk(node) if isinstance(each, ast.arg)}
         for used in ast.walk(node):
-            if isinstance(used, ast.Name) and used.id != name:
+            if isinstance(used, ast.Name) and used.id not in (name, *parameters):
                 self._copy(module, used.id)
         del self.blocks[name]
         self.blocks[name] = ast.unparse(node)
