@@ -9,6 +9,7 @@ import pytest
 
 from segmentlog import SqliteStore
 from sessioncheck.core import defaults, waivers
+from sessioncheck.core.steps import concurrently
 from sessioncheck.engine.worker import Worker
 from sessioncheck.targets.loading import load
 from tests.broken.catalogue import subject, subjects
@@ -154,3 +155,11 @@ def test_a_trace_fails_in_the_same_way_every_time():
         with Worker(bound(promising(store), "openai"), defaults.TIMEOUT) as worker:
             runs = {frozenset(sorts_of(worker.run(steps).violations)) for _ in range(100)}
         assert len(runs) == 1 and all(runs)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_losing_the_later_of_two_overlapping_writes_is_no_damage(first):
+    race = concurrently([("A", [add("b")]), ("B", [add("c")])], [[0, first]])
+    contract = bound(promising(stores.BY_SETTINGS["WAL", "NORMAL"]), "openai")
+    with Worker(contract, defaults.TIMEOUT) as worker:
+        assert sorts_of(worker.run([add("a"), race | {"crash": "power-cut"}]).violations) == LOST

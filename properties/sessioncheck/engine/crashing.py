@@ -39,9 +39,11 @@ class Crashing:
     def after_call(self, calls: Trace, judge: Judge) -> Recoveries:
         """The last of the calls has the `crash`, and the judge has accepted its outcome."""
         in_flight = self._before.if_interrupted(calls[-1])
-        return self._recover(
-            calls[-1], calls, lambda moment: judge.possible if moment == math.inf else in_flight
-        )
+
+        def allowed_at(moment: float) -> Sequence[Possibility]:
+            return judge.possible if moment == math.inf else in_flight
+
+        return self._recover(calls[-1], calls, allowed_at, in_flight)
 
     def after_tasks(self, step: Op, calls: Trace, history: History) -> Recoveries | None:
         """None if the calls have gone wrong even without a crash."""
@@ -55,12 +57,18 @@ class Crashing:
             judge.move_past(self._cut_off(history, turn))
             return judge.possible
 
-        return self._recover(
-            step, calls, lambda moment: after_turn(max((t for t in turns if t < moment), default=0))
-        )
+        def allowed_at(moment: float) -> Sequence[Possibility]:
+            return after_turn(max((turn for turn in turns if turn < moment), default=0))
+
+        midway = [each for turn in turns for each in after_turn(turn)]
+        return self._recover(step, calls, allowed_at, midway)
 
     def _recover(
-        self, step: Op, calls: Trace, allowed_at: Callable[[float], Sequence[Possibility]]
+        self,
+        step: Op,
+        calls: Trace,
+        allowed_at: Callable[[float], Sequence[Possibility]],
+        midway: Sequence[Possibility],
     ) -> Recoveries:
         changes, times = self.recorder.so_far()
         self._check_the_recording(f"after {step['op']}")
@@ -74,7 +82,7 @@ class Crashing:
         # Each disk is held to the strictest standard: that of the last moment that can leave it.
         latest = {tree: made for made, tree in model(changes, self._start)}
         moments = [*times, math.inf]
-        recoveries = Recoveries(self._workspace, self._directory, calls, step["crash"])
+        recoveries = Recoveries(self._workspace, self._directory, calls, step["crash"], midway)
         recoveries.run(
             [
                 Crashed(tree, allowed_at(moments[made]), functools.partial(notes, tree, made))

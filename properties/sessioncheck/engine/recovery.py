@@ -66,8 +66,14 @@ class Recoveries:
     """Those from one crash, which came at some moment of the last of the `calls`."""
 
     def __init__(
-        self, workspace: Workspace, directory: CaseDirectory, calls: Trace, crash: str
+        self,
+        workspace: Workspace,
+        directory: CaseDirectory,
+        calls: Trace,
+        crash: str,
+        midway: Sequence[Possibility],
     ) -> None:
+        """`midway` are the states that the store may have been through in the last step."""
         #: The first of each kind. A store that loses a commit must not hide that it also breaks.
         self.failures: dict[tuple[Property | None, str], Failure] = {}
         #: How many disks of each sort have been tried.
@@ -77,6 +83,7 @@ class Recoveries:
         self._directory = directory
         self._calls = calls
         self._crash = crash
+        self._midway = midway
         writes = contract.follow_up(bare(calls[-1]))
         self._reads = contract.audit(calls, thorough=False)
         self._script = [*self._reads, *writes, *contract.audit(writes, thorough=False)]
@@ -161,7 +168,7 @@ class Recoveries:
         for call in (call for call in self._calls if not contract.is_read(call)):
             passed.append(Judge(contract, [Possibility(state)]).if_interrupted(call))
             state = contract.after(state, [call])
-        kept = [*passed[:1], *passed[1:][-_MAX_EARLIER_CALLS:]]
+        kept = [*passed[:1], *passed[1:][-_MAX_EARLIER_CALLS:], self._midway]
         return [each for states in kept for each in states if not each.breaks]
 
 
