@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -228,8 +229,8 @@ class Derived(Model):
                 if name in self.declared.key:
                     named.setdefault(shape.checks, set()).add((name, op.get(name)))
                 elif isinstance(shape, Batch | Payload):
-                    is_altered = found.kind == "changed" and found.path != "result"
-                    yield from [shape.checks] if is_altered else []
+                    if _is_within_a_value(found):
+                        yield shape.checks
                 elif name in op and (is_last or name in operation.ids):
                     yield shape.checks
         for separate, pairs in named.items():
@@ -242,6 +243,12 @@ def fitted_class(contract: Contract, found_at: str | None = None) -> type[Derive
         origin = found_at
 
     return Fitted
+
+
+def _is_within_a_value(found: Difference) -> bool:
+    """As against one that is missing, doubled or out of place in the list that a read gives."""
+    is_changed = found.kind == "changed" and found.path != "result"
+    return is_changed or re.match(r"result\[\d+\][.\[]", found.path) is not None
 
 
 def _outline(steps: Trace) -> str:
