@@ -12,7 +12,10 @@ from sessioncheck.engine.contract import Wanted
 
 MIN_WATCHED = 10
 MIN_DRAWN = 20
+#: A server can make the scenarios take minutes, so there the minimum is as many as fit into this.
+MAX_SECONDS_ON_A_SERVER = 24
 _PLAINEST = 12
+_STRIDE = 5
 _RESTART_EVERY = 20
 _SLOW = 0.01
 #: A large scenario is left out if it looks set to take this much longer than twice the budget.
@@ -20,16 +23,13 @@ _LARGE_SECONDS = 0.5
 
 
 def search(search: Search) -> None:
-    contract, scenarios = search.contract, list(search.contract.scenarios())
-    # The first few scenarios find the plainest bugs, which would only confuse the others.
-    about_processes = [
-        *processes.scenarios(search),
-        *processes.with_a_second_process(search, scenarios),
-    ]
-    for steps in search.mine(
-        [*scenarios[:_PLAINEST], *about_processes[:1], *scenarios[_PLAINEST:], *about_processes[1:]]
-    ):
-        search.run(steps)
+    contract = search.contract
+    for index, steps in search.mine(enumerate(_scenarios(search))):
+        is_late = search.spent() > max(MAX_SECONDS_ON_A_SERVER, search.seconds)
+        if is_late and contract.target.server and index > _PLAINEST:
+            search.tally.counts["scenarios_left_out"] += 1
+        else:
+            search.run(steps)
     for steps in search.within(0.3, search.mine(_watched(search)), at_least=MIN_WATCHED):
         search.run(steps)
     traces = _drawn(search)
@@ -49,7 +49,19 @@ def search(search: Search) -> None:
 def describe(tally: Tally) -> str:
     drawn = tally.counts["random_traces"]
     note = "" if tally.counts["random_beyond_minimum"] else " (the minimum: --time allows more)"
+    if left_out := tally.counts["scenarios_left_out"]:
+        note = f", {left_out:,} scenarios left out (--time allows more)"
     return f"{drawn:,} random traces{note}"
+
+
+def _scenarios(search: Search) -> list[Trace]:
+    """The first few find the plainest bugs, which would only confuse the others."""
+    derived = list(search.contract.scenarios())
+    apart = [*processes.scenarios(search), *processes.with_a_second_process(search, derived)]
+    later = [*derived[_PLAINEST:], *apart[1:]]
+    if search.contract.target.server:  # so that what is left out is a little of every kind
+        later = [steps for start in range(_STRIDE) for steps in later[start::_STRIDE]]
+    return [*derived[:_PLAINEST], *apart[:1], *later]
 
 
 def _drawn(search: Search) -> Iterator[Trace]:
