@@ -149,7 +149,8 @@ def test_the_javascript_example_without_a_sync_is_caught(tmp_path, line):
 def test_a_trace_fails_in_the_same_way_every_time():
     fault = {"call": "sys.write", "nth": 2, "error": "ENOSPC"}
     for store, steps in [
-        (stores.BY_SETTINGS["DELETE", "NORMAL"], [add("a"), add("b" * 5000, crash="power-cut")]),
+        (stores.BY_SETTINGS["OFF", "FULL"], [add("a" * 5000, crash="kill")]),
+        (stores.BY_SETTINGS["WAL", "NORMAL"], [add("a", crash="power-cut")]),
         (subject("disk", "LogsAFailedCommit").target, [add("a", fault=fault), GET]),
     ]:
         with Worker(bound(promising(store), "openai"), defaults.TIMEOUT) as worker:

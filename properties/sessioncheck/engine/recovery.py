@@ -33,7 +33,7 @@ from sessioncheck.world.syscalls.tracing import TracedRecorder
 _DAMAGED = "the store is damaged: it never was in a state that gives these answers"
 _WHOLE = "the store has fallen back to an earlier state, and is whole"
 _MAX_FILES_SHOWN = 4
-_MAX_RECOVERIES_CRASHED, _MAX_SECOND_CRASHES = 8, 16
+_DISKS_PER_RECOVERY_CRASHED, _MAX_RECOVERIES_CRASHED, _MAX_SECOND_CRASHES = 6, 8, 16
 _MAX_EARLIER_CALLS = 20
 
 
@@ -127,7 +127,9 @@ class Recoveries:
     def _crashed_again(self, disks: list[Crashed], seen: set[Tree]) -> list[Crashed]:
         """An even sample of what a crash can leave while the store is opened and read on these."""
         again: dict[Tree, Crashed] = {}
-        for first in crashes.spread(disks, _MAX_RECOVERIES_CRASHED):
+        count = min(len(disks) // _DISKS_PER_RECOVERY_CRASHED + 1, _MAX_RECOVERIES_CRASHED)
+        # The first and the last disk are the least likely to need any repair.
+        for first in crashes.spread(disks, count + 2)[1:-1]:
             for tree in self._left_by_a_recovery(first):
                 if tree not in seen:
                     notes = functools.partial(_second_notes, first, tree)
