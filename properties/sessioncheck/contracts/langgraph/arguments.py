@@ -109,6 +109,15 @@ VALUES = _Values(
 )
 EMPTIED = OneOf(["user"], ["log"], ["messages", "answer"], ["branch:to:agent"])
 
+
+def _with_history(saver: Saver, thread: str, ns: str = "") -> list[list[str]]:
+    """A saver may read each ancestor in turn, which on a long thread would look like a hang."""
+    return [["messages", "log"], ["log"]] if len(saver[Place(thread, ns)]) <= 30 else []
+
+
+#: These hold lists, as a delta channel does. Most checkpoints have `messages`, and few have `log`.
+CHANNELS = Ref(_with_history, OneOf(["messages"], ["log"], ["messages", "log"]))
+
 RUNS = ("run-1", "run-2", "run-10")
 _SCALARS = {
     "run_id": OneOf(*RUNS),

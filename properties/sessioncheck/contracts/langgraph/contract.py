@@ -229,16 +229,17 @@ def list_all(saver: Saver, op: Op) -> Iterator[Any]:
 
 @langgraph.read(
     native.channel_history,
+    channels=arguments.CHANNELS,
     id=Optional(ID),
     checks=properties.DELTA,
     audit="thorough",
     overlaps="free",
 )
 def get_delta_channel_history(
-    saver: Saver, thread: str, ns: str = "", id: str | None = None
+    saver: Saver, thread: str, channels: list[str], ns: str = "", id: str | None = None
 ) -> Iterator[Any]:
     def history(of: str | None) -> Any:
-        return {c: reading.channel_history(saver, place, of, c) for c in native.DELTA_CHANNELS}
+        return {c: reading.channel_history(saver, place, of, c) for c in channels}
 
     place = Place(thread, ns)
     yield history(id)

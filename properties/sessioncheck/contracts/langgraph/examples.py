@@ -34,8 +34,9 @@ _FIRST = _put(1, values={"messages": ["m1"], "user": ["u1"]})
 def _reads(*numbers: Any, **where: Any) -> list[Op]:
     """The listing, and then the newest checkpoint and each of these, with its channels' history."""
     ids = [{}, *({"id": f"c{number}"} for number in numbers)]
-    single = itertools.product(ids, ("get_tuple", "get_delta_channel_history"))
-    return [_step("list_checkpoints", **where), *(_step(op, **id, **where) for id, op in single)]
+    history = _step("get_delta_channel_history", channels=["messages", "log"])
+    single = itertools.product(ids, (_step("get_tuple"), history))
+    return [_step("list_checkpoints", **where), *(read | id | where for id, read in single)]
 
 
 def _tree(**where: Any) -> list[Op]:

@@ -21,8 +21,6 @@ from sessioncheck.contracts.langgraph.spelling import (
     timestamp,
 )
 
-#: The channels whose history is read. They hold lists, as a delta channel does.
-DELTA_CHANNELS = ["messages", "log"]
 _SPECIAL = ("__error__", "__scheduled__", "__interrupt__", "__resume__")
 
 
@@ -161,8 +159,10 @@ def list_checkpoints(
     return _carelessly(listing, found, found) if scribble else listing
 
 
-def channel_history(saver: Any, thread: str, ns: str = "", id: str | None = None) -> Any:
-    found = saver.get_delta_channel_history(config=config(thread, ns, id), channels=DELTA_CHANNELS)
+def channel_history(
+    saver: Any, thread: str, channels: list[str], ns: str = "", id: str | None = None
+) -> Any:
+    found = saver.get_delta_channel_history(config=config(thread, ns, id), channels=channels)
     return {
         channel: as_json(dict(history)) | {"writes": shown_writes(history["writes"])}
         for channel, history in found.items()

@@ -1,0 +1,1 @@
+"""Broken savers for `langgraph`. Importing them needs the package langgraph."""

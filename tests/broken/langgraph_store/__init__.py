@@ -1,0 +1,1 @@
+"""Broken stores for `langgraph-store`. Importing them needs the package langgraph."""
