@@ -104,7 +104,7 @@ def restore_scaling(root: Path) -> Iterator[Row]:
 
 
 def append_speed(root: Path) -> Iterator[Row]:
-    store, batch = FsStore(root, sync=False), entries("mix", 500)
+    store, batch = FsStore(root, sync=False), entries("mix", 100)
     objects = [to_json(entry) for entry in batch]
 
     def ours() -> None:
@@ -117,7 +117,7 @@ def append_speed(root: Path) -> Iterator[Row]:
                 file.write(json.dumps(data).encode() + b"\n")
 
     path = f"{root}/{SESSION}/plain"
-    yield _rate_row("append, sync=False", len(batch), best_times(ours, plain, rounds=200), 1.0)
+    yield _rate_row("append, sync=False", len(batch), best_times(ours, plain, rounds=500), 1.0)
 
 
 def synced_append_speed(root: Path) -> Iterator[Row]:
