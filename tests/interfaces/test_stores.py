@@ -40,7 +40,7 @@ def test_each_property_of_its_own_has_a_subject(contract):
 @pytest.mark.parametrize(
     ("contract", "factory"),
     [
-        ("strands", released.file_storage),
+        pytest.param("strands", released.file_storage, marks=long),
         pytest.param("strands", strands.Storage, marks=long),
         pytest.param("langchain", langchain.History, marks=long),
         pytest.param("langchain", langchain.AsyncHistory, marks=long),

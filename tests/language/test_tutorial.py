@@ -64,8 +64,8 @@ def test_the_chat_history_passes_under_pytest(folder):
 @pytest.mark.parametrize(
     ("right", "wrong", "broken"),
     [
-        ("ORDER BY rowid", "ORDER BY content", "add-get"),
-        ("count(*)", "count(DISTINCT content)", "count"),
+        pytest.param("ORDER BY rowid", "ORDER BY content", "add-get", marks=pytest.mark.long),
+        pytest.param("count(*)", "count(DISTINCT content)", "count", marks=pytest.mark.long),
         ("DELETE FROM messages", "UPDATE messages SET chat = NULL", "no-orphans"),
     ],
 )

@@ -11,8 +11,10 @@ from tests.language.scripts import run_script
 @pytest.mark.parametrize(
     ("store", "absent"),
     [
-        (notebooks.Both, []),
-        (notebooks.SyncOnly, ["alength", "alines", "awipe", "awrite"]),
+        pytest.param(notebooks.Both, [], marks=pytest.mark.long),
+        pytest.param(
+            notebooks.SyncOnly, ["alength", "alines", "awipe", "awrite"], marks=pytest.mark.long
+        ),
         (notebooks.AsyncOnly, ["length", "lines", "wipe", "write"]),
     ],
 )

@@ -31,6 +31,7 @@ def test_it_passes(contract, factory):
     assert report.exit_status == 0, verdicts(report)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("factory", "checked"),
     [

@@ -99,11 +99,9 @@ def from_message(message: Any) -> Any:
 
 
 def _is_stub(error: Exception) -> bool:
-    """The SQL stores are sync or async, and say so when the other half is called."""
-    is_other_half = re.search(r"\ba?sync (mode|connection)\b", str(error)) is not None
-    return isinstance(error, NotImplementedError) or (
-        isinstance(error, ValueError) and is_other_half
-    )
+    """The SQL stores are opened for sync or for async use, and fail in these ways in the other."""
+    other_half = r"\ba?sync (mode|connection)\b|Session' object does not support the .*context"
+    return isinstance(error, NotImplementedError) or re.search(other_half, str(error)) is not None
 
 
 def _without_new_ids(history: History, messages: list[Any]) -> list[Any]:
