@@ -37,6 +37,7 @@ def test_expiry_is_no_must_and_the_finding_says_after_how_long():
     assert finding.violation.notes == ("data expires: it is gone after 1 minute and 1 second",)
 
 
+@pytest.mark.long
 def test_it_is_a_part_of_sequential():
     report = at_minimums(OrdersByTheClock, "openai", only=["sequential"], stop_at=bool)
     assert [finding.violation.property.name for finding in report.findings] == ["survives-clock"]

@@ -23,6 +23,7 @@ GET = {"op": "get_items", "session": "s1"}
 LOST = {("survives-power-cut", "rolled-back")}
 BROKEN = {("survives-power-cut", "damaged")}
 KILLED = {("survives-kill", "damaged")}
+QUICK = ("LogsAFailedCommit", "ForgetsItsIntentTooSoon", "LeavesTheSyncToAnother")
 TABLE = {
     ("WAL", "FULL"): set(),
     ("DELETE", "EXTRA"): set(),
@@ -63,8 +64,9 @@ def broken_by_crashes(target):
     "settings", [("WAL", "FULL"), ("DELETE", "FULL"), ("OFF", "FULL")], ids=str
 )
 def test_one_write_tells_falling_back_from_damage(settings):
-    assert broken_by_crashes(stores.BY_SETTINGS[settings]) - LOST == TABLE[settings] - LOST
-    assert TABLE[settings] != LOST or broken_by_crashes(stores.BY_SETTINGS[settings]) == LOST
+    found = broken_by_crashes(stores.BY_SETTINGS[settings])
+    assert found >= TABLE[settings] and found - LOST == TABLE[settings] - LOST
+    assert bool(found) == bool(TABLE[settings])
 
 
 @pytest.mark.long
@@ -77,9 +79,8 @@ def test_each_of_sqlites_settings_gets_its_verdict(settings):
     assert report.exit_status == (1 if found else 0)
 
 
-@pytest.mark.parametrize(
-    ("journal", "status"), [pytest.param("DELETE", 0, marks=pytest.mark.long), ("OFF", 1)]
-)
+@pytest.mark.long
+@pytest.mark.parametrize(("journal", "status"), [("DELETE", 0), ("OFF", 1)])
 def test_a_waiver_for_falling_back_hides_no_damage(journal, status):
     allowed = waivers.parse([{"difference": "rolled-back", "reason": "one turn may go"}], "test")
     target = promising(stores.BY_SETTINGS[journal, "FULL"], ["power-cut"], waivers=allowed)
@@ -107,7 +108,7 @@ def test_without_syncing_it_fails_the_power_cut():
 @pytest.mark.parametrize(
     "broken",
     [
-        pytest.param(s, id=s.name, marks=[] if s.name[0] in "LF" else [pytest.mark.long])
+        pytest.param(s, id=s.name, marks=[] if s.name in QUICK else [pytest.mark.long])
         for s in subjects("disk")
         if s.check != "sequential"
     ],
