@@ -1,0 +1,1 @@
+"""The survey of the frameworks' own stores, from which docs/findings.md is generated."""

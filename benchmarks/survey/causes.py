@@ -1,0 +1,38 @@
+"""What a reader made of the findings, as `causes.toml` records it."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from sessioncheck.front.report.text import step_lines
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    says: str
+    stores: list[str]
+    findings: list[str]
+    confirmation: str | None = None
+
+    def explains(self, store, finding):
+        return any(fnmatchcase(store.name, pattern) for pattern in self.stores) and any(
+            re.match(pattern, signature(finding)) for pattern in self.findings
+        )
+
+
+def signature(finding):
+    """The finding on one line: its property, its difference, its steps and the wrong answer."""
+    steps = " ".join(line.strip() for line in step_lines(finding["steps"]))
+    return f"{finding['property']} {finding['difference']} {steps} => {finding['actual']!r}"
+
+
+_RECORDED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+BUGS = [Cause(**entry) for entry in _RECORDED.get("bug", [])]
+FALSE_ALARMS = [Cause(**entry) for entry in _RECORDED.get("false_alarm", [])]
+
+
+def cause_of(store, finding):
+    """A false alarm, a bug, or None for a finding that nobody has read yet."""
+    return next((cause for cause in FALSE_ALARMS + BUGS if cause.explains(store, finding)), None)

@@ -1,0 +1,15 @@
+from google.adk.events import Event
+
+from tests.frameworks.alone import Chat
+
+
+async def _chat(bench, through=None):
+    return Chat(await bench.open(through=through), Event, bench.directory.name)
+
+
+async def a_lost_reply_doubles_an_event(bench):
+    chat = await _chat(bench, proxy := bench.proxy())
+    session = await chat.create()
+    proxy.lose_reply_to(b"EXEC")
+    await chat.say("a", session)
+    assert await chat.said() == ["a", "a"]

@@ -1,0 +1,43 @@
+import pytest
+import redis
+from llama_index.core.llms import ChatMessage
+
+
+def _add(store, *texts):
+    for text in texts:
+        store.add_message("k", ChatMessage(content=text))
+
+
+def _texts(store):
+    return [message.content for message in store.get_messages("k")]
+
+
+async def a_delete_reverses_the_rest(bench):
+    _add(store := await bench.open(), "a", "b", "c")
+    store.delete_message("k", 0)
+    assert _texts(store) == ["c", "b"]
+
+
+async def a_delete_writes_back_a_stale_copy(bench):
+    store, other = await bench.open(through=(proxy := bench.proxy())), await bench.open()
+    _add(store, "a", "b")
+    proxy.hold(b"\r\nDEL\r\n", lambda: _add(other, "c"))
+    store.delete_message("k", 0)
+    assert _texts(store) == ["b"]
+
+
+async def a_broken_delete_loses_the_history(bench):
+    _add(store := await bench.open(through=(proxy := bench.proxy())), "a", "b")
+    proxy.cut_at(b"LPUSH")
+    with pytest.raises(redis.ConnectionError):
+        store.delete_message("k", 0)
+    assert _texts(store) == []
+
+
+async def two_deletes_return_one_message(bench):
+    store, other = await bench.open(through=(proxy := bench.proxy())), await bench.open()
+    _add(store, "a", "b")
+    deleted = []
+    proxy.hold(b"UPDATE chat", lambda: deleted.append(other.delete_last_message("k")))
+    deleted.append(store.delete_last_message("k"))
+    assert ([message.content for message in deleted], _texts(store)) == (["b", "b"], [])

@@ -1,0 +1,1 @@
+"""Factories for the frameworks' own stores, a module for each. None imports sessioncheck."""

@@ -1,0 +1,5 @@
+from claude_agent_sdk import InMemorySessionStore
+
+
+def memory(directory):
+    return InMemorySessionStore()
