@@ -12,21 +12,30 @@ from sessioncheck.world import servers
 def run_what_is_missing(store, result):
     """Add to the result how each script and confirmation ended."""
     endings = result.setdefault("endings", {})
-    findings = findings_of(result, "must")
-    _run(store, [_script(finding) for finding in findings], endings)
-    unshown = [finding for finding in findings if not _script_shows(finding, endings)]
-    confirmations = [_confirmation(store, finding) for finding in unshown]
-    for name in confirmations:
-        if endings.get(name):  # it failed, and may have been corrected since
-            del endings[name]
-    _run(store, confirmations, endings)
+    jobs = [_job(store, finding) for finding in findings_of(result, "must")]
+    for job in jobs:
+        if endings.get(job) and not job.endswith(".py"):  # it may have been corrected since
+            del endings[job]
+    _run(store, jobs, endings)
 
 
 def is_confirmed(store, finding, result):
-    endings = result.get("endings", {})
-    if causes.cause_of(store, finding) in causes.FALSE_ALARMS:
+    """A script must fail as the finding did, and a confirmation must pass."""
+    job = _job(store, finding)
+    ending = result.get("endings", {}).get(job)
+    if ending is None or causes.cause_of(store, finding) in causes.FALSE_ALARMS:
         return False
-    return _script_shows(finding, endings) or endings.get(_confirmation(store, finding)) == []
+    if job.endswith(".py"):
+        return "AssertionError" in ending or finding["difference"] in ending
+    return ending == []
+
+
+def _job(store, finding):
+    """The confirmation of its cause, or else the path of its own script, or None."""
+    cause = causes.cause_of(store, finding)
+    if cause and cause.confirmation:
+        return cause.confirmation
+    return finding["script"] and str(Path(finding["file"]).with_suffix(".py"))
 
 
 def _run(store, jobs, endings):
@@ -40,18 +49,3 @@ def _run(store, jobs, endings):
     if ran.returncode:
         raise RuntimeError(f"cannot confirm the findings of {store.name}:\n{ran.stderr}")
     endings.update(json.loads(ran.stdout.splitlines()[-1]))
-
-
-def _script(finding):
-    return finding["script"] and str(Path(finding["file"]).with_suffix(".py"))
-
-
-def _script_shows(finding, endings):
-    """A script must fail as the finding did: at an assertion, or with the same exception."""
-    ending = endings.get(_script(finding))
-    return bool(ending) and ending[0] in ("AssertionError", finding["difference"])
-
-
-def _confirmation(store, finding):
-    cause = causes.cause_of(store, finding)
-    return cause and cause.confirmation

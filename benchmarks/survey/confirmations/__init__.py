@@ -1,1 +1,1 @@
-"""Bugs for which the checker writes no script. Each function asserts the wrong behaviour."""
+"""Bugs that the checker's scripts cannot show. Each function asserts the wrong behaviour."""
