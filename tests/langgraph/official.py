@@ -9,8 +9,8 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.store.memory import InMemoryStore
-from langgraph.store.postgres import AsyncPostgresStore, PostgresStore
-from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
+from langgraph.store.postgres import PostgresStore
+from langgraph.store.sqlite import SqliteStore
 
 
 def memory(directory):
@@ -41,16 +41,8 @@ def sqlite_store(directory):
     return _set_up(SqliteStore.from_conn_string(str(directory / "store.db")))
 
 
-def async_sqlite_store(directory):
-    return _async_set_up(AsyncSqliteStore.from_conn_string(str(directory / "store.db")))
-
-
 def postgres_store(directory, url):
     return _set_up(PostgresStore.from_conn_string(_own_schema(directory, url)))
-
-
-def async_postgres_store(directory, url):
-    return _async_set_up(AsyncPostgresStore.from_conn_string(_own_schema(directory, url)))
 
 
 def drop(directory, url):

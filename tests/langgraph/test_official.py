@@ -1,5 +1,6 @@
 """LangGraph's own savers and stores, and the correct ones of other designs."""
 
+import math
 import sys
 
 import pytest
@@ -7,8 +8,8 @@ from hypothesis import HealthCheck, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 import sessioncheck
-from sessioncheck import checks
-from sessioncheck.checks.run import Options, run_checks
+from sessioncheck.checks import sequential
+from sessioncheck.targets.loading import load, served
 from tests.correct.langgraph.blobs import BlobSaver
 from tests.correct.langgraph.files import FileSaver
 from tests.correct.langgraph.memory import FullSaver
@@ -19,7 +20,6 @@ from tests.language.scripts import run_script
 
 long = pytest.mark.long
 OFFICIAL = "tests.langgraph.official"
-ON_POSTGRES = {"server": "postgres", "cleanup": f"{OFFICIAL}:drop"}
 
 
 def test_the_sqlite_saver_passes():
@@ -30,30 +30,30 @@ def test_the_sqlite_saver_passes():
 
 @long
 @pytest.mark.parametrize(
-    ("factory", "contract", "held_to", "expected"),
+    ("factory", "expected"),
     [
-        ("memory", "langgraph", {"volatile": True}, {"batch-is-whole"}),
-        ("async_sqlite", "langgraph", {}, {"no-unexpected-error"}),
-        ("postgres", "langgraph", ON_POSTGRES, set()),
-        ("async_postgres", "langgraph", ON_POSTGRES, set()),
-        ("sqlite_store", "langgraph-store", {}, set()),
-        (
-            "memory_store",
-            "langgraph-store",
-            {"volatile": True},
-            {"namespaces-were-written", "no-aliasing"},
-        ),
-        ("postgres_store", "langgraph-store", ON_POSTGRES, {"filter", "paging", "exact-numbers"}),
+        ("memory", {"batch-is-whole"}),
+        ("async_sqlite", {"no-unexpected-error"}),
+        ("postgres", set()),
+        ("async_postgres", set()),
+        ("memory_store", {"namespaces-were-written", "no-aliasing"}),
+        ("sqlite_store", set()),
+        ("postgres_store", {"filter", "paging", "exact-numbers"}),
     ],
 )
-def test_each_finding_is_confirmed_by_its_script(factory, contract, held_to, expected):
-    fitted = bound(f"{OFFICIAL}:{factory}", contract, **held_to)
-    report = run_checks(fitted, checks.select(["sequential"]), Options(seed=0, seconds=0))
-    assert {finding.violation.property.name for finding in report.findings} == expected
-    url = fitted.target.server and fitted.target.server.url
-    for finding in report.findings:
-        ran = run_script(f"import sys; sys.argv[1:] = [{url!r}]\n{finding.script}")
-        assert "AssertionError" in ran.stderr or "no such table" in ran.stderr, ran.stderr
+def test_each_finding_is_confirmed_by_its_script(factory, expected, monkeypatch):
+    monkeypatch.setattr(sequential, "MAX_SECONDS_ON_A_SERVER", math.inf)
+    contract = "langgraph-store" if factory.endswith("store") else "langgraph"
+    server, cleanup = ("postgres", f"{OFFICIAL}:drop") if "postgres" in factory else (None, None)
+    target = load(f"{OFFICIAL}:{factory}", volatile="memory" in factory, cleanup=cleanup)
+    with served(target, server) as target:
+        options = {"only": ["sequential"], "volatile": target.volatile}
+        findings = at_minimums(target, contract, **options).findings
+        assert {finding.violation.property.name for finding in findings} == expected
+        url = target.server and target.server.url
+        for finding in findings:
+            ran = run_script(f"import sys; sys.argv[1:] = [{url!r}]\n{finding.script}")
+            assert "AssertionError" in ran.stderr or "no such table" in ran.stderr, ran.stderr
 
 
 @long
@@ -81,14 +81,14 @@ def test_the_machine_passes_a_correct_one(store, contract):
 
 
 @pytest.mark.parametrize(
-    ("served", "expected"),
+    ("saver", "expected"),
     [
-        ("tests.correct.langgraph.blobs:BlobSaver", set()),
+        pytest.param("tests.correct.langgraph.blobs:BlobSaver", set(), marks=long),
         ("tests.broken.langgraph.blobs:CounterVersions", {"forks-are-separate"}),
     ],
 )
-def test_an_async_saver_over_stdio(served, expected):
-    contract = bound(f"exec:{sys.executable} -m sessioncheck serve {served}", "langgraph")
+def test_an_async_saver_over_stdio(saver, expected):
+    contract = bound(f"exec:{sys.executable} -m sessioncheck serve {saver}", "langgraph")
     assert {"graph", "prune"} <= set(contract.traits.lacks)
     assert "delete_thread" not in contract.traits.lacks
     thread = {"thread": "t1"}

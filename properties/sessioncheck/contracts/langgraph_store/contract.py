@@ -56,6 +56,12 @@ def _outcome_of(error: Exception, op: Op) -> Any:
     return {"error": "incomparable"} if compares else None
 
 
+def _name_failure(calls: Trace, state: Items, found: Any) -> str | None:
+    """So many items take several pages, though the step names none. Here none was lost or added."""
+    is_paged = calls[-1]["op"] == "search" and len(state.values) > native.WHOLE
+    return PAGING.name if is_paged and found.kind == "changed" else None
+
+
 CONTRACT = store = Contract(
     "langgraph-store",
     key={"namespace": arguments.NAMESPACE, "key": arguments.KEY},
@@ -65,6 +71,7 @@ CONTRACT = store = Contract(
         *(PUT_GET, DELETE, SEARCH, NAMESPACES, SEPARATE, BATCH, FILTER, PAGING),
         *(WRITTEN, BATCH_IS_WHOLE),
     ],
+    name_failure=_name_failure,
     tolerates=JSONB,
     binding=Binding(
         methods=[Method(n, twin=f"a{n}") for n in ("get", "search", "list_namespaces", "batch")],

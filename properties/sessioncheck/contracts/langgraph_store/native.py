@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 #: The size of a page, unless a step names another.
-_WHOLE = 2000
+WHOLE = 2000
 
 
 def labels(namespace: str) -> tuple[str, ...]:
@@ -40,7 +40,7 @@ def search(
     namespace: str,
     depth: int | None = None,
     filter: Any = None,
-    page: int = _WHOLE,
+    page: int = WHOLE,
     scribble: bool = False,
 ) -> Any:
     """Below the first `depth` labels of the namespace."""
@@ -54,7 +54,7 @@ def search(
 
 
 def list_namespaces(
-    store: Any, prefix: str = "", suffix: str = "", max_depth: int | None = None, page: int = _WHOLE
+    store: Any, prefix: str = "", suffix: str = "", max_depth: int | None = None, page: int = WHOLE
 ) -> Any:
     ask = functools.partial(
         store.list_namespaces,
@@ -88,7 +88,7 @@ def batch(store: Any, namespace: str, ops: list[Any]) -> Any:
         if "get" in op:
             return GetOp(where, op["get"])
         if "search" in op:
-            return SearchOp(where, op["search"] or None, limit=_WHOLE)
+            return SearchOp(where, op["search"] or None, limit=WHOLE)
         return PutOp(where, op.get("put") or op["delete"], op.get("value"))
 
     results = store.batch([as_op(op) for op in ops])
