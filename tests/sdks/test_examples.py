@@ -11,6 +11,6 @@ from tests.manual.pages import ROOT, blocks
 def test_it_checks_a_store_in_five_lines(example, pytester, monkeypatch):
     assert len(example.splitlines()) <= 5
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    my_store = "from tests.correct.claude import MemoryStore as MyStore"
+    my_store = "from tests.correct.claude import FileStore as MyStore"
     pytester.makepyfile(test_example=example, my_store=my_store)
-    pytester.runpytest_subprocess("--sessioncheck-time=0").assert_outcomes(passed=3, skipped=3)
+    pytester.runpytest_subprocess("--sessioncheck-time=0").assert_outcomes(passed=4, skipped=3)
