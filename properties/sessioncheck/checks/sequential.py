@@ -60,7 +60,9 @@ def _scenarios(search: Search) -> list[Trace]:
     apart = [*processes.scenarios(search), *processes.with_a_second_process(search, derived)]
     later = [*derived[_PLAINEST:], *apart[1:]]
     if search.contract.target.server:  # so that what is left out is a little of every kind
-        later = [steps for start in range(_STRIDE) for steps in later[start::_STRIDE]]
+        kept = max(search.contract.count_of_examples() - _PLAINEST, 0)
+        examples, rest = later[:kept], later[kept:]
+        later = examples + [steps for start in range(_STRIDE) for steps in rest[start::_STRIDE]]
     return [*derived[:_PLAINEST], *apart[:1], *later]
 
 

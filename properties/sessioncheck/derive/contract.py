@@ -105,6 +105,9 @@ class Derived(Model):
         yield from self._derived_scenarios[0]
         yield from self._both_ways(self.examples("last"))
 
+    def count_of_examples(self) -> int:
+        return len(list(self._both_ways(self.examples("sequential"))))
+
     def large_scenarios(self) -> Iterable[Trace]:
         return self._both_ways(scenarios.large_scenarios(self.words))
 
