@@ -10,6 +10,7 @@ import pytest
 import redis
 
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.engine import outside
 from sessioncheck.targets.loading import load, on_server
 from sessioncheck.world import relay, servers
 from tests.engine.conftest import Command
@@ -96,6 +97,17 @@ def test_a_store_that_goes_round_the_relay_is_skipped(server_of):
     report = at_minimums(on_server(load(direct), server), "openai", only="network")
     assert verdicts(report) == {"network": "skipped"}
     assert "went round the relay" in report.checks[0].reason
+
+
+def test_data_of_another_case_points_to_the_factory(server_of, tmp_path):
+    def shared(directory, session_id, url):
+        return ListSession(tmp_path, session_id, url)
+
+    with searching(bound(on_server(load(shared), server_of("redis")), "openai")) as search:
+        search.run([add("a"), GET])
+        search.run([add("b"), GET])
+    [finding] = search.findings.distinct.values()
+    assert outside.SHARED_DATA in finding.violation.notes
 
 
 @pytest.mark.parametrize("is_named", [True, False], ids=["with --server", "without"])

@@ -46,7 +46,7 @@ class Finding:
     def of(cls, violation: Violation, check: str, contract: FittedContract[Any]) -> Self:
         target = contract.target
         return cls(
-            violation,
+            outside.with_doubt(violation, contract),
             check,
             target.name,
             target.volatile,

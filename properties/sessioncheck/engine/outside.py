@@ -4,16 +4,24 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import attrs
 
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.properties import Violation
-from sessioncheck.core.steps import in_sequence, is_exception
+from sessioncheck.core.steps import in_sequence, is_exception, operations
+from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.workspace import Workspace
 from sessioncheck.targets.errors import is_unreachable
 
 _FULL = re.compile(r"No space left|disk is full|ENOSPC|quota exceeded")
 _SERVER_FULL = re.compile(r"used memory > 'maxmemory'|MISCONF|could not extend file|DiskFull")
 _NO_ROOM = 2**16
+SHARED_DATA = (
+    "no step stored anything: if this is another case's data, the fault is the factory's, which "
+    "must give each case a namespace of its own on the server, such as directory.name"
+)
 
 
 def exception_in(violation: Violation) -> str:
@@ -25,6 +33,14 @@ def has_lost_its_server(violation: Violation) -> bool:
     """And not because a step has cut it off."""
     is_staged = any(step.get("fault") for step in in_sequence(violation.steps))
     return not is_staged and is_unreachable(exception_in(violation))
+
+
+def with_doubt(violation: Violation, contract: FittedContract[Any]) -> Violation:
+    """Data from nowhere may be the store's invention, so it stays a finding."""
+    only_reads = all(map(contract.is_read, operations(violation.steps)))
+    if contract.target.server and only_reads and not exception_in(violation):
+        return attrs.evolve(violation, notes=(*violation.notes, SHARED_DATA))
+    return violation
 
 
 def check_room(workspace: Workspace, violations: Sequence[Violation]) -> None:
