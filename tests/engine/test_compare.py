@@ -66,3 +66,9 @@ def test_only_extreme_values_may_be_refused():
 )
 def test_a_difference_has_a_name_for_waivers(expected, actual, name):
     assert difference(expected, actual).name == name
+
+
+def test_a_respelled_number_is_shown_only_if_nothing_else_differs():
+    allowed = [{"ok": [-0.0, 1e16, "a"]}]
+    assert outcome_difference(allowed, {"ok": [0.0, 10**16, "b"]}).path == "result[2]"
+    assert outcome_difference(allowed, {"ok": [0.0, 10**16, "a"]}).name == "sign-of-zero"

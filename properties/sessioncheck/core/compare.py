@@ -152,6 +152,17 @@ def _list_differences(expected: list[Json], actual: list[Json], path: str) -> It
         yield from differences(left, right, f"{path}[{index}]")
 
 
+def _slightest_last(every: Iterator[Difference]) -> Iterator[Difference]:
+    """A number in another spelling may only be a warning, and must not stand for a graver fault."""
+    slight = []
+    for found in every:
+        if found.name in ("sign-of-zero", "float-to-int"):
+            slight.append(found)
+        else:
+            yield found
+    yield from slight
+
+
 def outcome_difference(
     allowed: Sequence[Json], actual: Json, waivers: Sequence[Waiver] = ()
 ) -> Difference:
@@ -159,7 +170,7 @@ def outcome_difference(
 
     def first(expected: Json, value: Json, path: str) -> Difference:
         unwaived = None
-        for found in differences(expected, value, path):
+        for found in _slightest_last(differences(expected, value, path)):
             if not is_singled_out(found, waivers):
                 return found
             if unwaived is None and not waiver_for(waivers, None, found):
