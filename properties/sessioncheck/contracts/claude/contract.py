@@ -45,9 +45,10 @@ _APART: Any = {"separators": properties.SEPARATORS, "checks": properties.SEPARAT
 _SUBPATH = Id(
     "subagents/agent-{n}",
     many="subagents/many-{n}",
-    usual=properties.SUBPATH,
+    usual=r"subagents/[\w-]{1,60}(/[\w-]{1,60})*",
     also_alike=[
         ["subagents/a/b", "subagents/c/b", "subagents/a_b", "subagents/b"],
+        ["subagents/b", "subagents/b.meta", "subagents/b.jsonl"],
         ["subagents/b", "b", "b.meta"],
         ["subagents/agent-1", "subagents/agent-1/workflows/run-1", "subagents/agent-10"],
     ],

@@ -86,7 +86,7 @@ PROPERTIES = [
 SEPARATORS = ("/", ":", "-", "_", "|", ".", "#", "__", "::", "--", " ", "")
 #: The SDK's session ids are UUIDs, for which plain names stand in. A caller chooses the project.
 SESSION_ID = r"[\w-]{1,100}"
-SUBPATH = r"subagents/[\w-]{1,60}(/[\w-]{1,60})*"
+_SUBPATH = r"subagents/.+"
 _MAX_COMPARED = 20
 
 
@@ -96,7 +96,7 @@ def has_foreign_ids(expected: Any, actual: Any, state: Transcripts, op: Op) -> b
     if "session" in op:
         keys.add((op["project"], op["session"], op.get("subpath", "")))
     for _, session, subpath in keys:
-        if not re.fullmatch(f"{SESSION_ID} ({SUBPATH})?", f"{session} {subpath}", re.ASCII):
+        if not re.fullmatch(f"{SESSION_ID} ({_SUBPATH})?", f"{session} {subpath}", re.ASCII):
             return True
     # All UUIDs are of one length, so no two pairs with real ones can be joined into the same text.
     pairs = {key[:2] for key in keys}
