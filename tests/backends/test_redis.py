@@ -204,7 +204,7 @@ def test_a_password_is_used_but_not_shown(start_redis):
 
 def test_a_missing_library_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "redis", None)
-    with pytest.raises(CannotCheck, match=r"pip install 'sessioncheck\[redis\]'"):
+    with pytest.raises(CannotCheck, match="pip install redis"):
         backends.redis(f"redis://127.0.0.1:{free_port()}")
 
 

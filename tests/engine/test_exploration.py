@@ -60,7 +60,7 @@ def test_every_schedule_of_two_threads_with_two_operations(search):
 def test_faults_of_an_append_and_a_truncation(search):
     for scenario in search.contract.short_scenarios()[1:3]:
         faults.try_scenario(search, scenario)
-    assert search.tally.counts["faults"] == 38
+    assert search.tally.counts["faults"] == 40
     assert {name for name in search.tally.situations if "fails" in name} == {
         *(f"write fails: {error}" for error in ("ENOSPC", "EIO", "short", "short+ENOSPC")),
         *(f"{call} fails: EIO" for call in ("open", "read", "fsync", "rename")),

@@ -1,6 +1,7 @@
 """Correct stores, and trouble outside a store, give no finding."""
 
 import errno
+import fcntl
 import os
 import shutil
 import subprocess
@@ -170,3 +171,16 @@ CORRECT = [
 def test_a_correct_store_passes_on_a_busy_machine(contract, store, seed, busy_cores):
     report = at_minimums(store, contract, seed=seed, level="implied")
     assert (report.exit_status, report.findings) == (0, []), verdicts(report)
+
+
+def test_a_store_for_one_process_at_a_time_only_gets_a_warning():
+    class Exclusive(stores.Sqlite):
+        def __init__(self, directory, session_id):
+            self.claim = (directory / "claim").open("a")
+            fcntl.lockf(self.claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            super().__init__(directory, session_id)
+
+        def close(self):
+            self.claim.close()
+
+    assert violated(bound(Exclusive, "openai"), [add("a"), on("P", GET)]) == ["across-processes"]

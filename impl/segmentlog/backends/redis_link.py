@@ -30,7 +30,7 @@ class Server:
             from redis.backoff import NoBackoff
             from redis.retry import Retry
         except ImportError:
-            raise ImportError("Redis needs redis-py: pip install 'sessioncheck[redis]'") from None
+            raise ImportError("Redis needs redis-py: pip install redis") from None
         self.name = without_secrets(url)
         self._redis = redis
         try:

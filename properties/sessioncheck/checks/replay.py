@@ -1,5 +1,6 @@
 """Runs a saved trace again, with no search."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ import attrs
 from sessioncheck.checks.run import Report
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core.steps import (
+    FREE,
     PROCESS_HANDLES,
     THREAD_HANDLE,
     Op,
@@ -18,7 +20,7 @@ from sessioncheck.core.steps import (
     in_sequence,
     operations,
 )
-from sessioncheck.engine import outside, traces
+from sessioncheck.engine import outside, schedules, traces
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.findings import Finding
 from sessioncheck.engine.fitting import skip_reason
@@ -33,6 +35,7 @@ from sessioncheck.world.relay import SERVER
 _ATTEMPTS, _SECONDS = 300, 20
 #: A server's caches are cold at first, which changes the number of requests.
 _ATTEMPTS_ON_THE_WIRE = 3
+_SCHEDULES = 80
 
 
 def replay(
@@ -104,8 +107,24 @@ def _runs(worker: Worker, steps: Trace, always_fails: bool) -> Iterator[Result]:
         yield result
         if time.monotonic() > give_up_at:
             break
+    if any(step.get("schedule", FREE) not in (FREE, []) for step in steps):
+        # A schedule counts calls, so after any change to the store the race may need another.
+        others = schedules.explore(
+            lambda each: worker.run(each, timeout), steps, _preemptions(steps)
+        )
+        yield from itertools.takewhile(
+            lambda _: time.monotonic() < give_up_at, itertools.islice(others, _SCHEDULES)
+        )
     if not fired:
         yield from (worker.run(moved, timeout) for moved in _with_the_fault_moved(worker, steps))
+
+
+def _preemptions(steps: Trace) -> int:
+    """The first switch of a schedule may only choose who starts."""
+    most = max(
+        sum(at > 0 for at, _ in s["schedule"]) for s in steps if s.get("schedule", FREE) != FREE
+    )
+    return min(max(most, 1), 2)
 
 
 def _with_the_fault_moved(worker: Worker, steps: Trace) -> Iterator[list[Op]]:

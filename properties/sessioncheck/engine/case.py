@@ -24,6 +24,7 @@ from sessioncheck.core.steps import (
     handle_of,
     in_sequence,
     is_exception,
+    reopen,
     without,
 )
 from sessioncheck.engine import bursts
@@ -80,7 +81,7 @@ class Case:
             if not self.handles.wire.struck:
                 self.handles.close_all()
         except HandleFailed as failure:
-            self.steps = self.steps or list(steps[:1])
+            self.steps = self.steps or self._opening_steps(steps)
             actual = {"error": RAISED, "exception": str(failure)}
             found = Difference("", {"ok": None}, actual, str(failure).partition(":")[0])
             self._violate(self._aftermath or properties.NO_UNEXPECTED_ERROR, found)
@@ -133,6 +134,13 @@ class Case:
         # A process that is forked from this one after a restart must find nothing of the store.
         is_restarted = any(step.get("restart") for step in steps)
         self.handles.open_all({*map(handle_of, flat), *([] if is_restarted else ["A"])})
+
+    def _opening_steps(self, steps: Trace) -> list[Op]:
+        """Those that show a handle which will not open. It may be only a second process's."""
+        unopened = {*map(handle_of, in_sequence(steps))} - {*self.handles.names()}
+        if "A" in self.handles.names() and unopened:
+            return [reopen("A"), reopen(min(unopened))]
+        return list(steps[:1])
 
     def _reopen(self, step: Op) -> None:
         if step.get("restart"):

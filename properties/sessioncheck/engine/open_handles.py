@@ -31,6 +31,9 @@ class OpenHandles:
         for name in sorted(names):
             self.get(name)
 
+    def names(self) -> list[str]:
+        return list(self._open)
+
     def get(self, name: str) -> LocalHandle | RemoteHandle:
         name = "A" if self._is_volatile else name
         handle = self._open.get(name)
@@ -51,7 +54,7 @@ class OpenHandles:
 
     def restart(self) -> None:
         """Closes them all, and ends their processes."""
-        names = list(self._open)
+        names = self.names()
         self.close_all()
         for name in set(names) & set(PROCESS_HANDLES):
             self._workspace.processes.end(name)

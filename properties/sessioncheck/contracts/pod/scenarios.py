@@ -24,7 +24,7 @@ from sessioncheck.core.steps import Op, Trace, on
 from sessioncheck.spec.pools import EXTREMES, Extreme
 from sessionspec.pod.values import HOOKS, entry
 
-#: The mishaps of so many scenes are swept even when the time is spent.
+#: The mishaps of so many scenarios are tried even when the time is spent.
 _REQUIRED_SCENARIOS = 3
 
 
@@ -33,7 +33,7 @@ def required(writes: Callable[[Trace], int]) -> Iterator[Trace]:
 
     `writes` counts those of a trace's last step.
     """
-    yield from ([*scene, restart(), submit("z")] for scene in scenarios())
+    yield from ([*steps, restart(), submit("z")] for steps in scenarios())
     # A little of each kind comes early, so that a common bug is found soon.
     yield from callers.SAMPLES
     for when in ("before", "after"):
