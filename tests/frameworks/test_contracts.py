@@ -236,3 +236,12 @@ def test_a_field_that_the_framework_lacks_is_a_bad_trace():
 def test_a_pair_needs_a_memory_service():
     with pytest.raises(CannotCheck, match="with one memory service"):
         bound(lambda directory: (sessions.InMemorySessionService(), "memory"), "trpc")
+
+
+@pytest.mark.parametrize("factory", ["sqlite", "in_memory"])
+def test_a_repeated_event_may_be_refused_or_passed_over_in_any_step(factory):
+    create, read = ({"op": name, "session": "s1"} for name in ("create", "read_events"))
+    once = {"op": "append", "session": "s1", "event": said(1)}
+    batch = {"op": "append_events", "session": "s1", "events": [said(1)]}
+    tried = [[create, once, once, read], [create, batch, batch, read]]
+    assert known.violations(fitted("adk", factory), tried) == []

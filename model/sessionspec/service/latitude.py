@@ -9,6 +9,7 @@ from attrs import evolve
 from sessionspec.service import memory, sessions, summaries
 from sessionspec.service.values import (
     EXISTS,
+    ID_TAKEN,
     MISSING,
     STALE,
     Allowed,
@@ -59,6 +60,8 @@ def append(
             allowed.append((Weaker("redelivery-stored-once", None), twice))
         elif retries_may_double:
             allowed.append((Weaker("retry-stored-once", None), twice))
+    if sessions.namesake(world.sessions[key], event):
+        allowed.append((ID_TAKEN, world))
     return allowed + _refusal(world, seen)
 
 

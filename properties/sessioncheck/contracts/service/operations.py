@@ -28,7 +28,7 @@ from sessioncheck.spec import (
     same_but_for_zeros,
 )
 from sessionspec.service import latitude, memory, sessions, summaries
-from sessionspec.service.values import INVALID, MISSING, STALE, Allowed, Copy, World
+from sessionspec.service.values import ID_TAKEN, INVALID, MISSING, STALE, Allowed, Copy, World
 
 _FLAG = OneOf(True, False)
 _NAME = Payload(OneOf("x", "x", "y"), valid=lambda name: isinstance(name, str))
@@ -58,10 +58,20 @@ def _each_appended(world: World, op: Op) -> Iterator[World]:
         yield world
 
 
-def _stale_if_so(world: World, answer: Any, op: Op) -> Any:
-    """A framework may refuse an outdated session object with any error."""
+def repeats_an_event(world: World, op: Op) -> bool:
+    session = world.sessions.get(key_of(op))
+    sent = [op["event"]] if "event" in op else op.get("events", [])
+    return session is not None and any(sessions.namesake(session, event_of(e)) for e in sent)
+
+
+def refusal_if_so(world: World, answer: Any, op: Op) -> Any:
+    """A framework may refuse an outdated session object, or a repeated event, with any error."""
+    if answer != Error(views.FAILED):
+        return answer
     copy = world.copies.get((key_of(op), op.get("via", "")))
-    return STALE if answer == Error(views.FAILED) and copy and copy.stale else answer
+    if copy and copy.stale:
+        return STALE
+    return ID_TAKEN if repeats_an_event(world, op) else answer
 
 
 def declare(
@@ -126,7 +136,7 @@ def declare(
             options = {
                 "overlaps": seldom_raced,
                 "cancellable": False,
-                "observe": _stale_if_so if lenient else None,
+                "observe": refusal_if_so if lenient else None,
             }
             return contract.write(native(change.__name__), **options | declared)(model)
 

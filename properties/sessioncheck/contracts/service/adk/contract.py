@@ -9,12 +9,12 @@ from sessioncheck.contracts.service.adk import native
 from sessioncheck.contracts.service.answers import event_of
 from sessioncheck.contracts.service.events import is_spelled_as_dumped
 from sessioncheck.contracts.service.examples import CREATE, EVENTS, STATE, S
-from sessioncheck.contracts.service.operations import declare
+from sessioncheck.contracts.service.operations import declare, refusal_if_so, repeats_an_event
 from sessioncheck.contracts.service.steps import key_of, said, setting
 from sessioncheck.contracts.service.values import GENAI_EXTRAS, GENAI_PARTS, Event
 from sessioncheck.spec import Binding, ListOf, Op, Optional, Trace, on
 from sessionspec.service import sessions
-from sessionspec.service.values import INVALID, MISSING, World
+from sessionspec.service.values import ID_TAKEN, INVALID, MISSING, World
 
 _COMPACTION = {
     "start_timestamp": 1.5,
@@ -65,6 +65,10 @@ def _stages(world: World, op: Op) -> list[World]:
     return worlds
 
 
+def _ids(events: list[Any]) -> list[str]:
+    return [event["id"] for event in events if not event.get("partial")]
+
+
 def _unfinished(world: World, op: Op, details: Any) -> list[World]:
     """The inherited method is a loop, which may stop anywhere."""
     stages = _stages(world, op)
@@ -77,6 +81,7 @@ def _unfinished(world: World, op: Op, details: Any) -> list[World]:
     poison=Optional(True),
     flush_session=Optional(True),
     partial=_unfinished,
+    observe=refusal_if_so,
     overlaps="never",
     cancellable=False,
     generated=False,
@@ -86,9 +91,14 @@ def append_events(world: World, op: Op, details: Any) -> Iterator[tuple[Any, Wor
         yield MISSING, world
         return
     stages = _stages(world, op)
-    yield [event["id"] for event in op["events"] if not event.get("partial")], stages[-1]
+    yield _ids(op["events"]), stages[-1]
+    refused = stages[: 1 if details["stores_batches"] else -1]
     if op.get("poison"):  # the last event holds a value that a store need not take
-        yield from ((INVALID, left) for left in stages[: 1 if details["stores_batches"] else -1])
+        yield from ((INVALID, left) for left in refused)
+    if repeats_an_event(world, op):  # the batch may be refused, or the repeats passed over
+        yield from ((ID_TAKEN, left) for left in refused)
+        new = [e for e in op["events"] if not repeats_an_event(world, op | {"events": [e]})]
+        yield _ids(new), _stages(world, op | {"events": new})[-1]
 
 
 def _batches() -> Iterator[Trace]:
