@@ -13,7 +13,6 @@ from sessioncheck.derive.model import ONE_THREAD
 from sessioncheck.derive.scribbling import scribble
 from sessioncheck.derive.source import Definitions, Inexpressible
 from sessioncheck.derive.twins import Twinned
-from sessioncheck.spec.batch import SHORTHAND
 from sessioncheck.spec.binding import Attribute, Codec, Method
 from sessioncheck.spec.context import Context, parameters_of
 
@@ -106,12 +105,7 @@ class Syntax:
         concrete = self._symbols.concrete(op) if self._symbols else op
         data = method.parameters(operation.defaults | concrete)
         sources = {name: literal(value, numbered=is_repeated) for name, value in data.items()}
-        if operation.batch and "count" in op:
-            field, batch = operation.batch
-            template = batch.element.usual(Context(self._model.traits.details))
-            first = op.get("first", 0)
-            numbers = f"range({first}, {first + op['count']})"
-            listed = f"[{self.value(template, numbered=True)} for n in {numbers}]"
+        for field, listed in self._counted(op).items():
             sources |= {name: listed for name, source in method.sources.items() if source == field}
         to_native = (self._binding.values or Codec()).to_native
         for name in operation.value_parameters:
@@ -130,8 +124,9 @@ class Syntax:
 
     def function(self, function: Callable[..., Any], store: str, op: Op) -> str:
         is_async, traits = inspect.iscoroutinefunction(function), self._model.traits
+        counted = self._counted(op)
         if (traits.awaits and not is_async and op and not self._model.twinned) or (
-            op.keys() & SHORTHAND and self._model.operation(op).batch
+            counted and not all((field, field) in parameters_of(function) for field in counted)
         ):
             raise Inexpressible
         concrete = self._symbols.concrete(op) if self._symbols else op
@@ -140,15 +135,28 @@ class Syntax:
             "details": dict(traits.details),
             "lacks": list(traits.lacks),
         }
-        offered = {
-            name: literal(value, numbered="repeat" in op) for name, value in data.items()
-        } | _STAND_INS
+        offered = (
+            {name: literal(value, numbered="repeat" in op) for name, value in data.items()}
+            | _STAND_INS
+            | counted
+        )
         listed = [
             store,
             *(f"{n}={offered[key]}" for n, key in parameters_of(function)[1:] if key in offered),
         ]
         call = f"{self.definitions.name_of(function)}({', '.join(listed)})"
         return f"await {call}" if is_async else call
+
+    def _counted(self, op: Op) -> dict[str, str]:
+        """The batch of a step that gives only its `count`, by the argument's name."""
+        if "count" not in op or not (batch := self._model.operation(op).batch):
+            return {}
+        template, first = (
+            batch[1].element.usual(Context(self._model.traits.details)),
+            op.get("first", 0),
+        )
+        numbers = f"range({first}, {first + op['count']})"
+        return {batch[0]: f"[{self.value(template, numbered=True)} for n in {numbers}]"}
 
     def scribbling(self, *names: str) -> str:
         return f"{self.definitions.name_of(scribble)}([{', '.join(names)}])"
