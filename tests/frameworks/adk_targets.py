@@ -10,16 +10,19 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 
 
 def in_memory(directory):
-    return InMemorySessionService(), InMemoryMemoryService()
+    return InMemorySessionService()
+
+
+def with_memory(directory):
+    return in_memory(directory), InMemoryMemoryService()
 
 
 def sqlite(directory):
-    memory = SqliteMemoryService(directory / "memory.db")
-    return SqliteSessionService(str(directory / "sessions.db")), memory
+    return SqliteSessionService(str(directory / "sessions.db"))
 
 
 def buffered(directory):
-    return BufferedSessionService(SqliteSessionService(str(directory / "sessions.db")))
+    return BufferedSessionService(sqlite(directory)), SqliteMemoryService(directory / "memory.db")
 
 
 def database(directory):

@@ -94,7 +94,7 @@ def test_a_whole_run_finds_and_shrinks_it(factory, check, broken):
     ("name", "factory", "volatile", "warnings"),
     [
         ("trpc", correct_trpc.factory, False, set()),
-        ("adk", adk_targets.in_memory, True, {"redelivery-stored-once"}),
+        ("adk", adk_targets.with_memory, True, {"redelivery-stored-once"}),
     ],
 )
 def test_a_correct_service_passes(name, factory, volatile, warnings):
@@ -180,6 +180,10 @@ class RemembersForTheWholeApp(InMemoryMemoryService):
 )
 def test_adks_batches_flushes_and_memories_are_checked(factory, volatile, broken):
     assert broken in known.swept(bound(factory, "adk", volatile=volatile))
+
+
+def test_a_buffer_and_a_memory_service_add_no_finding():
+    assert set(known.swept(fitted("adk", "buffered"))) == known.BROKEN["adk", "sqlite"]
 
 
 def test_an_adk_that_is_too_old_is_told_so_by_version(monkeypatch):
