@@ -95,5 +95,5 @@ def test_an_operation_of_a_framework_has_an_obstacle(contract):
 )
 def test_a_missing_framework_names_its_extra(name, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(CannotCheck, match=rf"^[^\n]*the extra sessioncheck\[{name}\][^\n]*$"):
+    with pytest.raises(CannotCheck, match=rf'^[^\n]*pip install "\.\[{name}\]"[^\n]*$'):
         bound("fs", name)

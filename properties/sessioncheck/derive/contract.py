@@ -51,8 +51,8 @@ class Derived(Model):
                 importlib.import_module(module)
             except ImportError as error:
                 raise CannotCheck(
-                    f"the {self.name} contract needs its framework, which comes with the extra "
-                    f"sessioncheck[{self.name}] ({describe(error)})"
+                    f"the {self.name} contract needs its framework ({describe(error)}); in a clone "
+                    f'of sessioncheck, `pip install ".[{self.name}]"` adds it'
                 ) from None
         if binding.unsupported and (reason := binding.unsupported()):
             raise CannotCheck(reason)

@@ -1,4 +1,4 @@
-"""The vocabulary of the contract's traces. `docs/pod.md` says what each field means."""
+"""The vocabulary of the contract's traces. `docs/steps.md` says what each field means."""
 
 from collections.abc import Callable, Mapping
 
