@@ -6,6 +6,7 @@ Mutants are written into a temporary copy of the three packages, never into the 
 import argparse
 import compileall
 import functools
+import itertools
 import json
 import os
 import py_compile
@@ -55,6 +56,10 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--subject", action="append", choices=SUBJECTS, help="default: all three")
     parser.add_argument("--match", default="", help="try only mutants with this in their name")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="try every Nth mutant")
+    parser.add_argument(
+        "--no-fixed", action="store_true", help="leave out fixed questions with fixed answers"
+    )
     parser.add_argument("--checks", metavar="A,B", help="default: all")
     parser.add_argument("--time", type=float, default=MAX_SECONDS, help="seconds for each mutant")
     parser.add_argument(
@@ -84,18 +89,21 @@ def install_copy(folder: Path) -> Path:
 def measure(subject: str, package: Path, options: argparse.Namespace) -> Counter[str]:
     """Tries one subject's mutants, and counts their verdicts and labels."""
     # Only now, so that they import the copy.
-    from mutation_cases import Case, Recording, Setting, record
+    from mutation_cases import Case, Recording, Setting, is_fixed, record
     from mutation_trial import KILLED, LEFT_OUT, SURVIVED, Verdict, cases_for, trial
 
     paths = (path for pattern in SUBJECTS[subject].split() for path in package.glob(pattern))
     files = sorted(str(path.relative_to(package)) for path in paths)
     recording = Recording({}, [])
     for setting in (Setting(*fields) for fields in SETTINGS[subject]):
+        if options.no_fixed and setting.contract == "fsstore":
+            continue
         chosen = setting._replace(checks=options.checks or setting.checks)
         recorder = functools.partial(record, chosen, package, files)
         if not (part := confined(recorder, package.parent, MAX_SECONDS)):
             raise SystemExit(f"cannot record the cases of {setting.contract}")
-        recording = Recording(part.imported, recording.cases + part.cases)
+        cases = [case for case in part.cases if not (options.no_fixed and is_fixed(case))]
+        recording = Recording(part.imported, recording.cases + cases)
     killers: list[Case] = []
 
     def judge(mutant: Mutant, seconds: float) -> Verdict:
@@ -118,7 +126,8 @@ def measure(subject: str, package: Path, options: argparse.Namespace) -> Counter
     labels = labels_of(subject)
     noted = {line["name"]: Verdict(*line["verdict"]) for line in read(options.journal)}
     counts: Counter[str] = Counter()
-    for mutant in (m for f in files for m in mutants_of(package, f) if options.match in m.name):
+    mutants = (m for f in files for m in mutants_of(package, f) if options.match in m.name)
+    for mutant in itertools.islice(mutants, 0, None, options.every):
         verdict, label = noted.get(mutant.name), labels.pop(mutant.name, None)
         if verdict is None or (verdict.status == SURVIVED and not label):
             verdict = judge(mutant, _SECONDS_IF_LABELLED if label else options.time)
@@ -127,7 +136,7 @@ def measure(subject: str, package: Path, options: argparse.Namespace) -> Counter
         counts[status] += 1
         wrong = f"wrongly labelled {label}" * (status == KILLED and label is not None)
         print(status, mutant.name, *filter(None, [verdict.detail, wrong]), sep="\t", flush=True)
-    for name in labels if not options.match else ():
+    for name in labels if not options.match and options.every == 1 else ():
         print("no such mutant", name, sep="\t")
     return counts
 

@@ -14,7 +14,7 @@ from sessioncheck import checks, contracts
 from sessioncheck.checks.search import Search
 from sessioncheck.contracts import fit
 from sessioncheck.core import defaults
-from sessioncheck.core.steps import Trace
+from sessioncheck.core.steps import Trace, operations
 from sessioncheck.core.traits import Traits
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.findings import Findings
@@ -24,6 +24,7 @@ from sessioncheck.targets.target import Target
 
 _SEED = 0
 _MAX_LINES = 1000
+_FIXED_QUESTIONS = ("offer", "try_assigning", "damage", "lose_creations")
 
 #: The lines that were run, by file.
 Lines = dict[str, frozenset[int]]
@@ -84,6 +85,11 @@ def record(setting: Setting, package: Path, files: Sequence[str]) -> Recording:
             with Recorder(bound, defaults.TIMEOUT) as worker:
                 check.search(Search(check.name, worker, Findings(), _SEED, seconds=0))
     return Recording(imported, cases)
+
+
+def is_fixed(case: Case) -> bool:
+    """Whether it has one of the `service` contract's fixed questions."""
+    return any(op["op"] in _FIXED_QUESTIONS for op in operations(pickle.loads(case.steps)))
 
 
 class _Watch:

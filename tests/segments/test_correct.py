@@ -29,7 +29,7 @@ def name(factory):
 )
 def test_a_file_store_passes(factory, only):
     report = at_minimums(factory, only=only, level="implied")
-    assert verdicts(report) == dict.fromkeys(only or ALL_PASS, "passed")
+    assert verdicts(report) == {check: ALL_PASS[check] for check in only or ALL_PASS}
     assert report.exit_status == 0
 
 
