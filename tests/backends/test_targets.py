@@ -9,7 +9,7 @@ from tests.hunting import at_minimums, verdicts
 from tests.store.samples import IDS, turn
 
 
-@pytest.fixture(params=["memory", "sqlite", "redis"])
+@pytest.fixture
 def target(request):
     if request.param == "redis":
         return backends.redis(request.getfixturevalue("redis_url"))
@@ -17,7 +17,13 @@ def target(request):
 
 
 @pytest.mark.parametrize(
-    "contract", ["segments", "service", pytest.param("pod", marks=pytest.mark.long)]
+    ("target", "contract"),
+    [
+        pytest.param(target, contract, marks=[pytest.mark.long] * (contract != "segments"))
+        for target in ("memory", "sqlite", "redis")
+        for contract in ("segments", "service", "pod")
+    ],
+    indirect=["target"],
 )
 def test_the_backend_keeps_the_contract(target, contract):
     report = at_minimums(target, contract)

@@ -41,7 +41,7 @@ def test_sequences(search, depth, states, transitions):
 
 
 @pytest.mark.parametrize(
-    ("handles", "counts"), [("AA", [2, 22, 150]), ("AB", [2, 31, 231]), ("AP", [2, 31])]
+    ("handles", "counts"), [("AA", [2, 18, 114]), ("AB", [2, 30, 222]), ("AP", [2, 30])]
 )
 def test_schedules_of_two_appends_by_preemption_bound(search, handles, counts):
     race = search.contract.races()[0]

@@ -22,7 +22,7 @@ TestFsStore.settings = hypothesis.settings(SEEDED, max_examples=25)
 def test_it_has_a_rule_for_each_operation_and_for_threads_and_damage():
     machine = sessioncheck.machine(FsStore)
     assert issubclass(machine, RuleBasedStateMachine)
-    wanted = {"fork_at", "compact", "truncate", "write_from_threads", "put_line"}
+    wanted = {"fork_at", "compact", "truncate", "write_from_threads", "insert_line"}
     assert wanted | {"reopen"} <= set(dir(machine))
 
 

@@ -96,7 +96,7 @@ def test_a_bad_step_is_refused_with_its_line_and_cause(read, step, cause):
     ("store", "step", "reason"),
     [
         (legacy, APPEND | {"entry": {"kind": "paused_turn_abandoned", "ts": 1}}, "legacy dialect"),
-        (DictStore, APPEND | {"crash": "kill"}, "file-system calls"),
+        (DictStore, APPEND | {"crash": "kill"}, "keeps no data in the directory"),
         (DictStore, APPEND | {"handle": "P"}, "second process"),
         (DictStore, READ | {"op": "add_bom"}, ".jsonl files"),
     ],

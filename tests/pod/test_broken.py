@@ -5,7 +5,7 @@ import pytest
 from sessioncheck import contracts
 from sessioncheck.engine import traces
 from tests.broken.catalogue import subjects
-from tests.hunting import bound, hunt, violated
+from tests.hunting import bound, hunt, to_hunt, violated
 from tests.pod.regenerate import FOLDER
 
 ALL = subjects("pod")
@@ -23,7 +23,7 @@ def test_every_property_has_a_subject_and_every_subject_a_trace():
     assert {path.stem for path in FOLDER.glob("*.jsonl")} == {subject.name for subject in ALL}
 
 
-@pytest.mark.parametrize("subject", ALL, ids=str)
+@pytest.mark.parametrize("subject", to_hunt(ALL))
 def test_it_is_caught_with_a_trace_that_a_correct_pod_passes(subject, correct):
     assert violated(correct, hunt(subject).violation.steps) == []
 
@@ -32,5 +32,5 @@ def test_it_is_caught_with_a_trace_that_a_correct_pod_passes(subject, correct):
 def test_its_saved_trace_is_short_and_fails_on_it_alone(subject, correct):
     steps = traces.load(FOLDER / f"{subject.name}.jsonl").steps_for(correct)
     assert len(steps) <= LONGEST_TRACE
-    assert violated(bound(subject.target, "pod"), steps) == [subject.property]
+    assert set(violated(bound(subject.target, "pod"), steps)) == {subject.property}
     assert violated(correct, steps) == []

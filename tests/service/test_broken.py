@@ -5,7 +5,7 @@ import pytest
 from sessioncheck import contracts
 from sessioncheck.engine import traces
 from tests.broken.catalogue import subjects
-from tests.hunting import bound, hunt, violated
+from tests.hunting import bound, hunt, to_hunt, violated
 from tests.service.regenerate import COUNTEREXAMPLES, saved
 
 BROKEN = subjects("service")
@@ -23,7 +23,7 @@ def test_every_property_has_a_subject_and_every_subject_a_trace():
     assert {path.stem for path in files} == {subject.name for subject in BROKEN}
 
 
-@pytest.mark.parametrize("subject", BROKEN, ids=str)
+@pytest.mark.parametrize("subject", to_hunt(BROKEN))
 def test_it_is_caught(subject, correct):
     assert not violated(correct, hunt(subject).violation.steps)
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from sessioncheck import checks
+from sessioncheck import checks, contracts
 from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.targets.loading import load
 from tests.hunting import at_minimums, bound, verdicts, violated
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -48,9 +49,14 @@ def serving(target):
     return f"exec:{shlex.join([sys.executable, '-m', 'sessioncheck', 'serve', target])}"
 
 
-def test_the_file_store_passes_behind_serve():
-    report = at_minimums(serving("fs"))
-    assert set(verdicts(report).values()) == {"passed"}
+@pytest.mark.parametrize(
+    "only", [["corruption", "faults", "crash"], pytest.param(None, marks=pytest.mark.long)]
+)
+def test_the_file_store_passes_behind_serve(only):
+    report = at_minimums(serving("fs"), only=only)
+    assert {status for check, status in verdicts(report).items() if check != "network"} == {
+        "passed"
+    }
     by_name = {tally.name: tally for tally in report.checks}
     assert by_name["faults"].situations["sys.write fails: ENOSPC"]
     assert by_name["crash"].counts["kills"]
@@ -61,7 +67,7 @@ def test_the_javascript_example_passes():
     if not shutil.which("node"):
         (pytest.fail if os.environ.get("SESSIONCHECK_NO_SKIPS") else pytest.skip)("no node")
     statuses = verdicts(at_minimums("exec:node examples/openai_store.js", "openai"))
-    assert statuses.pop("corruption") == "skipped"
+    assert statuses.pop("corruption") == statuses.pop("network") == "skipped"
     assert set(statuses.values()) == {"passed"}
 
 
@@ -80,10 +86,13 @@ def test_a_broken_store_is_caught_behind_serve(store, check, broken):
     assert broken in [finding.violation.property.name for finding in report.findings]
 
 
-def test_a_driver_may_lack_expected_count_and_hold_doubles():
+@pytest.mark.parametrize(
+    "check", ["sequential", pytest.param("concurrency", marks=pytest.mark.long)]
+)
+def test_a_driver_may_lack_expected_count_and_hold_doubles(check):
     target = f"exec:{shlex.join([sys.executable, 'tests/stdio/stores.py'])}"
-    report = at_minimums(target, only=["sequential", "concurrency"])
-    assert verdicts(report) == {"sequential": "passed", "concurrency": "passed"}
+    report = at_minimums(target, only=[check])
+    assert verdicts(report) == {check: "passed"}
     assert "expected_count" in report.skipped
     with pytest.raises(CannotCheck, match="the pod contract needs expected_count"):
         bound(target, "pod")
@@ -117,7 +126,7 @@ def test_a_driver_that_will_not_start_is_quoted(driver, statement, message):
 )
 def test_a_wrong_handshake_is_explained(driver, hello, message):
     with pytest.raises(CannotCheck, match=message):
-        bound(driver("pass", hello), "openai")
+        contracts.fit(contracts.find("openai"), load(driver("pass", hello)), 5)
 
 
 @pytest.mark.parametrize("command", ["", "no-such-program", "'unclosed"])

@@ -19,11 +19,9 @@ from sessioncheck.core.steps import on, restart
 from sessioncheck.engine import deadline
 from sessioncheck.engine.worker import Worker
 from sessioncheck.targets.loading import load
-from tests.correct import claude, openai
-from tests.correct.plain import PlainStore
 from tests.engine.conftest import Command
 from tests.engine.samples import GET, POP, add, trace_text
-from tests.hunting import at_minimums, bound, searching, verdicts, violated
+from tests.hunting import bound, searching, verdicts, violated
 from tests.manual.pages import ROOT
 from tests.verdicts import more_stores, stores
 
@@ -147,30 +145,6 @@ def test_a_minimum_that_the_deadline_cuts_off_is_undecided():
 
 def at_minimums_of(contract):
     return run_checks(contract, checks.select("sequential"), Options(seconds=0, jobs=2))
-
-
-@pytest.fixture
-def busy_cores():
-    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
-    yield
-    for spinner in spinners:
-        spinner.kill()
-        spinner.wait()
-
-
-CORRECT = [
-    *(("segments", store) for store in ("fs", "sqlite", PlainStore)),
-    *(("claude", store) for store in (*claude.STORES.values(), stores.Transcripts)),
-    *(("openai", store) for store in (*openai.STORES.values(), stores.Sqlite)),
-]
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize(("contract", "store"), CORRECT)
-def test_a_correct_store_passes_on_a_busy_machine(contract, store, seed, busy_cores):
-    report = at_minimums(store, contract, seed=seed, level="implied")
-    assert (report.exit_status, report.findings) == (0, []), verdicts(report)
 
 
 def test_a_store_for_one_process_at_a_time_only_gets_a_warning():

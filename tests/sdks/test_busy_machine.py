@@ -1,0 +1,35 @@
+"""Correct stores pass while other work keeps the cores busy."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.correct import claude, openai
+from tests.correct.plain import PlainStore
+from tests.hunting import at_minimums, verdicts
+from tests.verdicts import stores
+
+
+@pytest.fixture
+def busy_cores():
+    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    yield
+    for spinner in spinners:
+        spinner.kill()
+        spinner.wait()
+
+
+CORRECT = [
+    *(("segments", store) for store in ("fs", "sqlite", PlainStore)),
+    *(("claude", store) for store in (*claude.STORES.values(), stores.Transcripts)),
+    *(("openai", store) for store in (*openai.STORES.values(), stores.Sqlite)),
+]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize(("contract", "store"), CORRECT)
+def test_a_correct_store_passes_on_a_busy_machine(contract, store, seed, busy_cores):
+    report = at_minimums(store, contract, seed=seed, level="implied")
+    assert (report.exit_status, report.findings) == (0, []), verdicts(report)
