@@ -65,7 +65,7 @@ def test_an_allowed_path_hides_no_loss_in_a_crash():
     steps = [APPEND, APPEND, REWIND[1] | {"count": 1, "crash": "kill"}]
     with Worker(bound(load(Restamps, waivers=allowed)), 5) as worker:
         [violation] = worker.run(steps).violations
-    assert (violation.property.name, violation.difference.actual) == ("survives-kill", [])
+    assert (violation.property.name, violation.difference.path) == ("survives-kill", "result[0]")
 
 
 def test_the_command_lists_what_it_allowed_and_what_matched_nothing(command):
