@@ -11,8 +11,11 @@ from sessioncheck.targets.loading import load
 from tests.correct import claude, compacting, openai
 from tests.hunting import at_minimums, bound, verdicts
 
+IN_CI = ("memory", "files", "branching")
 STORES = [
-    pytest.param(contract, factory, id=f"{contract}-{name}")
+    pytest.param(
+        contract, factory, id=f"{contract}-{name}", marks=[pytest.mark.long] * (name not in IN_CI)
+    )
     for contract, module in (("claude", claude), ("openai", openai))
     for name, factory in module.STORES.items()
 ]

@@ -14,7 +14,9 @@ def in_memory(directory):
     return InMemorySessionStore()
 
 
-@pytest.mark.parametrize("factory", [targets.sqlite, targets.advanced])
+@pytest.mark.parametrize(
+    "factory", [targets.sqlite, pytest.param(targets.advanced, marks=pytest.mark.long)]
+)
 def test_the_sqlite_sessions_pass(factory):
     report = at_minimums(factory, "openai", level="implied")
     assert (report.exit_status, report.findings) == (0, []), verdicts(report)

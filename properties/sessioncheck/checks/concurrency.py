@@ -130,6 +130,7 @@ def cancel(search: Search, scenario: Trace) -> None:
 def _enumerate(search: Search, programs: list[Program]) -> bool:
     """Returns whether the scheduler sees enough of the store to be of use."""
     inexact = 0
+    counts = search.tally.counts
     # The first pass is broad: it preempts only outside locks and next to changes.
     # A task of two operations needs two preemptions to show more than its halves do.
     for preemptions, telling_only in ((1, True), (1, False), (2, False), (3, False)):
@@ -138,9 +139,12 @@ def _enumerate(search: Search, programs: list[Program]) -> bool:
             bound = max(preemptions, *(min(len(task), 2) for task in program[0].tasks))
             for exact in explore(search, program, bound, telling_only=telling_only):
                 inexact += not exact
-                if inexact > _MAX_INEXACT or not (required or search.has_time(0.7)):
-                    return inexact <= _MAX_INEXACT
-            search.tally.counts["programs"] += telling_only
+                # One that a library's own thread has disturbed is still close to what was meant.
+                if inexact > max(_MAX_INEXACT, counts["schedules"] / 2):
+                    return False
+                if not required and not search.has_time(0.7):
+                    return True
+            counts["programs"] += telling_only
         if not telling_only:
             search.tally.completed = {"preemptions": preemptions}
     return True
