@@ -28,6 +28,8 @@ def search(search: Search, max_depth: int | None = None) -> None:
             for step in contract.alphabet(steps, state):
                 if depth > MIN_DEPTH and (len(seen) > MAX_STATES or not search.has_time()):
                     return
+                if depth > 1 and search.is_cut_off():
+                    return
                 longer, after = [*steps, step], contract.after(state, [step])
                 for invariant in contract.broken_invariants(state, step, after):
                     raise CannotCheck(f"the model breaks its own invariant: {invariant}")

@@ -35,7 +35,9 @@ def search(search: Search) -> None:
     for scenario in search.mine(first[:_RESTARTS]) if server and server.throwaway else ():
         _strike(search, scenario, {"call": relay.SERVER, "nth": 1, "error": how})
     for scenario, fault in _most_telling_first(search, first):
-        if search.spent() > MAX_SECONDS_OF_MINIMUM and not search.has_time():
+        if (
+            search.spent() > MAX_SECONDS_OF_MINIMUM and not search.has_time()
+        ) or search.is_cut_off():
             break
         _strike(search, scenario, fault)
     for scenario in search.within(0.85, search.mine(s for s in scenarios if s not in first)):

@@ -1,5 +1,6 @@
 """How many cases to run at once, and how long the minimum will take, from the store's pace."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,17 +15,31 @@ _MAX_JOBS, _MAX_JOBS_IF_VERY_SLOW, _VERY_SLOW = 16, 32, 0.1
 #: The calls of each check's minimum, roughly. Those of `sequential` are counted.
 _CALLS_OF_A_MINIMUM = 1200
 _QUICK = 0.001
+#: With start-up and the cases under way, a default run then ends within a minute.
+_SECONDS_TO_THE_CUTOFF = 46
 
 
 def jobs_for(contract: FittedContract[Any], otherwise: int) -> int:
     """Many if the store mostly waits."""
     traits, cores = contract.traits, defaults.jobs()
-    if traits.pace < _WAITING_SECONDS or traits.work > traits.pace / 3:
+    if not _mostly_waits(contract):
         return otherwise
     most = _MAX_JOBS_IF_VERY_SLOW if traits.pace >= _VERY_SLOW else _MAX_JOBS
     # In powers of two, so that a seed usually means the same search again.
     wanted = cores * traits.pace / max(2 * traits.work, _QUICK)
     return min(most, 1 << int(wanted).bit_length() - 1)
+
+
+def seconds_to_the_cutoff(contract: FittedContract[Any], seconds: float) -> float:
+    """When a run leaves out the rest of its minimums. A store that waits gets more jobs instead."""
+    if not seconds or _mostly_waits(contract):
+        return math.inf
+    return _SECONDS_TO_THE_CUTOFF * max(1, seconds / defaults.SECONDS)
+
+
+def _mostly_waits(contract: FittedContract[Any]) -> bool:
+    traits = contract.traits
+    return traits.pace >= _WAITING_SECONDS and traits.work <= traits.pace / 3
 
 
 def seconds_of_minimum(contract: FittedContract[Any], checks: Sequence[Check], jobs: int) -> float:

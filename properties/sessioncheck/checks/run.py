@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import secrets
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,9 +11,9 @@ from typing import Any
 
 import attrs
 
-from sessioncheck.checks import Check
+from sessioncheck.checks import Check, pacing
 from sessioncheck.checks.causes import severity
-from sessioncheck.checks.search import GiveUp, Search, Shard
+from sessioncheck.checks.search import Cutoff, GiveUp, Search, Shard
 from sessioncheck.checks.tally import Tally, merged
 from sessioncheck.checks.turns import STOPPED, Done, Turns
 from sessioncheck.core import defaults
@@ -112,7 +113,8 @@ def run_checks(
         if reason := check.skip_reason(contract):
             tallies[check.name] = Tally(check.name, "skipped", reason)
             observer.finished(tallies[check.name])
-    run = functools.partial(_run_shard, contract, options, findings)
+    cutoff = Cutoff(time.monotonic(), pacing.seconds_to_the_cutoff(contract, options.seconds))
+    run = functools.partial(_run_shard, contract, options, findings, cutoff)
     seconds = max(min(options.seconds, SHARE_OF_A_DEADLINE * deadline.seconds_left()), 0)
     turns = Turns(
         run, [c for c in checks if c.name not in tallies], options.jobs, seconds, findings
@@ -148,6 +150,7 @@ def _run_shard(
     contract: FittedContract[Any],
     options: Options,
     findings: Findings,
+    cutoff: Cutoff,
     check: Check,
     shard: Shard,
     seconds: float,
@@ -162,7 +165,9 @@ def _run_shard(
     part = options.shard
     shard = Shard(part.number * shard.total + shard.number, part.total * shard.total)
     with Worker(contract, options.timeout) as worker:
-        search = Search(check.name, worker, findings, options.seed, seconds, shard, after_each_case)
+        search = Search(
+            check.name, worker, findings, options.seed, seconds, shard, after_each_case, cutoff
+        )
         try:
             check.search(search)
         except GiveUp as reason:
@@ -187,6 +192,8 @@ def _verdict(tally: Tally, check: Check, report: Report, *, is_whole: bool = Tru
         tally.status, tally.reason = "undecided", doubt
     else:
         doubts = [f"{count:,} cases undecided" for count in [tally.undecided.total()] if count]
+        if tally.counts["cut_off"]:
+            doubts.append("part of its minimum left out (--time allows more)")
         tally.reason = "; ".join(filter(None, [check.describe(tally), *doubts]))
     return tally
 

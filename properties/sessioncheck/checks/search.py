@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import Op, Trace, on, operations, reopen
-from sessioncheck.engine import outside
+from sessioncheck.engine import deadline, outside
 from sessioncheck.engine.contract import FittedContract
 from sessioncheck.engine.findings import Findings
 from sessioncheck.engine.fitting import fitted
@@ -32,6 +32,17 @@ class Shard(NamedTuple):
     total: int = 1
 
 
+class Cutoff(NamedTuple):
+    """The time, counted from the start of the run, after which even minimums are left out."""
+
+    start: float = 0.0
+    seconds: float = math.inf
+
+    def seconds_left(self, share: float) -> float:
+        """The early parts of a check end sooner, so that its later parts still get a turn."""
+        return self.start + self.seconds * (3 + min(share, 1)) / 4 - time.monotonic()
+
+
 class GiveUp(Exception):
     """Going on would show nothing new. The message says why."""
 
@@ -46,6 +57,7 @@ class Search:
         seconds: float,
         shard: Shard = Shard(),  # noqa: B008 (immutable)
         after_each_case: Callable[["Search"], None] = lambda search: None,
+        cutoff: Cutoff = Cutoff(),  # noqa: B008 (immutable)
     ) -> None:
         self.contract: FittedContract[Any] = worker.contract
         self.shard = shard
@@ -56,6 +68,7 @@ class Search:
         self.findings = findings
         self.seconds = seconds
         self._after_each_case = after_each_case
+        self.cutoff = cutoff
         self._started = time.monotonic()
         self._stopped_at: float | None = None
         self._lost_workers = 0
@@ -74,7 +87,13 @@ class Search:
 
     def has_time(self, share: float = 1.0) -> bool:
         """Whether less than `share` of the budget is gone."""
-        return self.spent() < share * self.seconds
+        return self.spent() < share * self.seconds and self.cutoff.seconds_left(share) > 0
+
+    def is_cut_off(self, share: float = 1.0) -> bool:
+        """Whether it is too late for the next case of a minimum. The report then says so."""
+        is_late = self.cutoff.seconds_left(share) <= 0
+        self.tally.counts["cut_off"] += is_late
+        return is_late
 
     def mine(self, items: Iterable[T]) -> Iterator[T]:
         """This shard's part of something that every shard enumerates alike."""
@@ -83,21 +102,28 @@ class Search:
     def within(self, share: float, items: Iterable[T], *, at_least: int = 0) -> Iterator[T]:
         """The items, until `share` of the budget is gone and the shards have taken `at_least`."""
         remaining = iter(items)
-        yield from itertools.islice(remaining, math.ceil(at_least / self.shard.total))
+        for taken in range(math.ceil(at_least / self.shard.total)):
+            if taken and self.is_cut_off(share):
+                return
+            yield from itertools.islice(remaining, 1)
         while self.has_time(share):
             try:
                 yield next(remaining)
             except StopIteration:
                 return
 
-    def run(self, steps: Trace) -> Result:
+    def run(self, steps: Trace, *, or_leave_after: float | None = None) -> Result:
+        """A case that is left after some seconds has no verdict, and no hang."""
         steps = fitted(steps, self.contract)
         if not steps:
             return Result()
         asked = time.monotonic()
         is_hurried = self.findings.has_hang() or self._locks_expire
         hurried = min(_TIMEOUT_ONCE_HUNG, self._worker.timeout)
-        result = self._worker.run(steps, hurried if is_hurried else None)
+        if or_leave_after is None:
+            result = self._worker.run(steps, hurried if is_hurried else None)
+        else:
+            result = self._attempt(steps, or_leave_after)
         answered = asked if result.lost_worker and not self._locks_expire else time.monotonic()
         tally = self.tally
         tally.cases += 1
@@ -131,6 +157,14 @@ class Search:
             reopen(),
             *self.audit(steps[-_RECENT_STEPS:] if self.random.random() < 0.7 else steps),
         ]
+
+    def _attempt(self, steps: Trace, seconds: float) -> Result:
+        try:
+            with deadline.after(min(seconds, deadline.seconds_left())):
+                return self._worker.run(steps, math.inf)
+        except deadline.Passed:
+            deadline.check()
+            return Result(undecided="the store is too slow for a case of this size")
 
     def _note(self, violation: Violation, is_hurried: bool) -> None:
         tally, hung = self.tally, violation.difference.kind == HUNG

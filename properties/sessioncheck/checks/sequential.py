@@ -20,13 +20,15 @@ _RESTART_EVERY = 20
 _SLOW = 0.01
 #: A large scenario is left out if it looks set to take this much longer than twice the budget.
 _LARGE_SECONDS = 0.5
+#: Then it is broken off. A store that rewrites its file for each entry is slow, but does not hang.
+_LARGE_AT_MOST = 10
 
 
 def search(search: Search) -> None:
     contract = search.contract
     for index, steps in search.mine(enumerate(_scenarios(search))):
         is_late = search.spent() > max(MAX_SECONDS_ON_A_SERVER, search.seconds)
-        if is_late and contract.target.server and index > _PLAINEST:
+        if index > _PLAINEST and ((is_late and contract.target.server) or _is_late(search, steps)):
             search.tally.counts["scenarios_left_out"] += 1
         else:
             search.run(steps)
@@ -37,8 +39,9 @@ def search(search: Search) -> None:
     for steps in search.within(search.share_spent() + 0.2, traces, at_least=MIN_DRAWN):
         search.run(steps)
     for steps in search.mine(contract.large_scenarios()):
-        if _seconds_for(search, steps) < _LARGE_SECONDS + 2 * search.seconds:
-            search.run(steps)
+        seconds = min(max(_LARGE_AT_MOST, search.seconds), search.cutoff.seconds_left(1))
+        if _seconds_for(search, steps) < min(_LARGE_SECONDS + 2 * search.seconds, seconds):
+            search.run(steps, or_leave_after=seconds)
     for steps in search.within(0.8, search.mine(contract.further_scenarios())):
         search.run(steps)
     for steps in search.within(0.92, traces):
@@ -59,11 +62,16 @@ def _scenarios(search: Search) -> list[Trace]:
     derived = list(search.contract.scenarios())
     apart = [*processes.scenarios(search), *processes.with_a_second_process(search, derived)]
     later = [*derived[_PLAINEST:], *apart[1:]]
-    if search.contract.target.server:  # so that what is left out is a little of every kind
+    # So that what is left out is a little of every kind.
+    if search.contract.target.server or search.contract.traits.pace > _SLOW / 2:
         kept = max(search.contract.count_of_examples() - _PLAINEST, 0)
         examples, rest = later[:kept], later[kept:]
         later = examples + [steps for start in range(_STRIDE) for steps in rest[start::_STRIDE]]
     return [*derived[:_PLAINEST], *apart[:1], *later]
+
+
+def _is_late(search: Search, steps: Trace) -> bool:
+    return _seconds_for(search, steps) > search.cutoff.seconds_left(0)
 
 
 def _drawn(search: Search) -> Iterator[Trace]:

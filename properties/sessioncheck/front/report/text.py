@@ -45,7 +45,13 @@ def opening_lines(
     run = f"seed {options.seed}, {options.seconds:g} s{jobs}"
     yield harmless(f"Checking {contract.target.name}{where} against {contract.name}: {run}")
     minimum = pacing.seconds_of_minimum(contract, checks, options.jobs)
-    if options.seconds and minimum > options.seconds:
+    cutoff = pacing.seconds_to_the_cutoff(contract, options.seconds)
+    if minimum > cutoff:
+        yield (
+            f"At {contract.traits.pace * 1000:,.0f} ms a call, the minimum will outlast --time: "
+            f"it needs about {minimum:,.0f} s, and gets {cutoff:,.0f}. More --time allows more."
+        )
+    elif options.seconds and minimum > options.seconds:
         yield (
             f"At {contract.traits.pace * 1000:,.0f} ms a call, the minimum will outlast --time: "
             f"expect about {minimum:,.0f} s. --jobs and --deadline shorten that."
