@@ -31,10 +31,19 @@ class Check(NamedTuple):
     doubt: Callable[[Tally], str | None] = lambda tally: None
     #: The seconds that it runs before the others get a turn. Most bugs need no race and no fault.
     head_start: float = 0
+    #: Multiplies its weight once the time is spent, and only minimums are left.
+    urgency: float = 1
 
 
 CHECKS = (
-    Check("sequential", 4.5, sequential.search, describe=sequential.describe, head_start=1.5),
+    Check(
+        "sequential",
+        4.5,
+        sequential.search,
+        describe=sequential.describe,
+        head_start=1.5,
+        urgency=2,
+    ),
     Check("corruption", 2, corruption.search, corruption.skip_reason),
     Check(
         "concurrency",
@@ -47,7 +56,7 @@ CHECKS = (
     Check("faults", 2.5, faults.search, faults.skip_reason, faults.describe, faults.doubt),
     Check("crash", 2.5, crash.search, crash.skip_reason, crash.describe, crash.doubt),
     Check("network", 5, network.search, network.skip_reason, network.describe, network.doubt),
-    Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe),
+    Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe, urgency=0.4),
 )
 
 

@@ -142,7 +142,7 @@ def _enumerate(search: Search, programs: list[Program]) -> bool:
                 # One that a library's own thread has disturbed is still close to what was meant.
                 if inexact > max(_MAX_INEXACT, counts["schedules"] / 2):
                     return False
-                if search.is_cut_off(0.7) if required else not search.has_time(0.7):
+                if search.is_cut_off(0.9) if required else not search.has_time(0.7):
                     return True
             counts["programs"] += telling_only
         if not telling_only:

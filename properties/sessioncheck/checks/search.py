@@ -38,9 +38,9 @@ class Cutoff(NamedTuple):
     start: float = 0.0
     seconds: float = math.inf
 
-    def seconds_left(self, share: float) -> float:
-        """The early parts of a check end sooner, so that its later parts still get a turn."""
-        return self.start + self.seconds * (3 + min(share, 1)) / 4 - time.monotonic()
+    def seconds_left(self, share: float = 1.0) -> float:
+        """A long part of a check takes only a `share`, so that the later parts still get a turn."""
+        return self.start + share * self.seconds - time.monotonic()
 
 
 class GiveUp(Exception):
@@ -87,7 +87,7 @@ class Search:
 
     def has_time(self, share: float = 1.0) -> bool:
         """Whether less than `share` of the budget is gone."""
-        return self.spent() < share * self.seconds and self.cutoff.seconds_left(share) > 0
+        return self.spent() < share * self.seconds and self.cutoff.seconds_left() > 0
 
     def is_cut_off(self, share: float = 1.0) -> bool:
         """Whether it is too late for the next case of a minimum. The report then says so."""
@@ -103,7 +103,7 @@ class Search:
         """The items, until `share` of the budget is gone and the shards have taken `at_least`."""
         remaining = iter(items)
         for taken in range(math.ceil(at_least / self.shard.total)):
-            if taken and self.is_cut_off(share):
+            if taken and self.is_cut_off():
                 return
             yield from itertools.islice(remaining, 1)
         while self.has_time(share):

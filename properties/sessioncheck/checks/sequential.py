@@ -22,6 +22,7 @@ _SLOW = 0.01
 _LARGE_SECONDS = 0.5
 #: Then it is broken off. A store that rewrites its file for each entry is slow, but does not hang.
 _LARGE_AT_MOST = 10
+_SHARE_OF_THE_CUTOFF = 0.85
 
 
 def search(search: Search) -> None:
@@ -29,7 +30,7 @@ def search(search: Search) -> None:
     for index, steps in search.mine(enumerate(_scenarios(search))):
         is_late = search.spent() > max(MAX_SECONDS_ON_A_SERVER, search.seconds)
         if index > _PLAINEST and ((is_late and contract.target.server) or _is_late(search, steps)):
-            search.tally.counts["scenarios_left_out"] += 1
+            search.tally.counts.update(scenarios_left_out=1, cut_off=1)
         else:
             search.run(steps)
     for steps in search.within(0.3, search.mine(_watched(search)), at_least=MIN_WATCHED):
@@ -39,7 +40,7 @@ def search(search: Search) -> None:
     for steps in search.within(search.share_spent() + 0.2, traces, at_least=MIN_DRAWN):
         search.run(steps)
     for steps in search.mine(contract.large_scenarios()):
-        seconds = min(max(_LARGE_AT_MOST, search.seconds), search.cutoff.seconds_left(1))
+        seconds = min(max(_LARGE_AT_MOST, search.seconds), search.cutoff.seconds_left())
         if _seconds_for(search, steps) < min(_LARGE_SECONDS + 2 * search.seconds, seconds):
             search.run(steps, or_leave_after=seconds)
     for steps in search.within(0.8, search.mine(contract.further_scenarios())):
@@ -52,8 +53,8 @@ def search(search: Search) -> None:
 def describe(tally: Tally) -> str:
     drawn = tally.counts["random_traces"]
     note = "" if tally.counts["random_beyond_minimum"] else " (the minimum: --time allows more)"
-    if left_out := tally.counts["scenarios_left_out"]:
-        note = f", {left_out:,} scenarios left out (--time allows more)"
+    if tally.counts["cut_off"]:
+        note = f", all but {tally.counts['scenarios_left_out']:,} scenarios"
     return f"{drawn:,} random traces{note}"
 
 
@@ -71,7 +72,7 @@ def _scenarios(search: Search) -> list[Trace]:
 
 
 def _is_late(search: Search, steps: Trace) -> bool:
-    return _seconds_for(search, steps) > search.cutoff.seconds_left(0)
+    return _seconds_for(search, steps) > search.cutoff.seconds_left(_SHARE_OF_THE_CUTOFF)
 
 
 def _drawn(search: Search) -> Iterator[Trace]:

@@ -24,7 +24,7 @@ def search(search: Search, share: float) -> None:
             for result in itertools.islice(results, limit):
                 search.tally.counts["wire_schedules"] += 1
                 is_required = preemptions == 1 and search.spent() < started + MAX_SECONDS_OF_MINIMUM
-                if search.is_cut_off(share) if is_required else not search.has_time(share):
+                if search.is_cut_off(0.9) if is_required else not search.has_time(share):
                     return
                 if any(not violation.excused for violation in result.violations):
                     break
