@@ -29,7 +29,7 @@ async def shared_state_makes_the_session_unreadable(bench):
 
 
 async def of_two_writers_of_shared_state_one_is_lost(bench):
-    chat, rival = await chat_on(bench), (await _chat(bench)).other("u", "t")
+    chat, rival = await chat_on(bench), (await chat_on(bench)).other("u", "t")
     mine, theirs = await chat.create(), await rival.create()
     waiting = [rival.say("b", theirs, state={"user:b": 1})]
 
