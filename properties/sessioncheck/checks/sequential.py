@@ -18,6 +18,7 @@ _PLAINEST = 12
 _STRIDE = 5
 _RESTART_EVERY = 20
 _SLOW = 0.01
+_MANY_SHARDS, _MANY_CALLS = 8, 100
 #: A large scenario is left out if it looks set to take this much longer than twice the budget.
 _LARGE_SECONDS = 0.5
 #: Then it is broken off. A store that rewrites its file for each entry is slow, but does not hang.
@@ -27,7 +28,10 @@ _SHARE_OF_THE_CUTOFF = 0.85
 
 def search(search: Search) -> None:
     contract = search.contract
-    for index, steps in search.mine(enumerate(_scenarios(search))):
+    scenarios = list(search.mine(enumerate(_scenarios(search))))
+    if search.shard.total > _MANY_SHARDS:  # the run lasts as long as its longest case
+        scenarios.sort(key=lambda each: _calls(each[1]) < _MANY_CALLS)
+    for index, steps in scenarios:
         is_late = search.spent() > max(MAX_SECONDS_ON_A_SERVER, search.seconds)
         if index > _PLAINEST and ((is_late and contract.target.server) or _is_late(search, steps)):
             search.tally.counts.update(scenarios_left_out=1, cut_off=1)
@@ -89,10 +93,14 @@ def _drawn(search: Search) -> Iterator[Trace]:
             yield search.audited(steps)
 
 
+def _calls(steps: Trace) -> int:
+    return sum(step.get("repeat", 1) for step in steps)
+
+
 def _seconds_for(search: Search, steps: Trace) -> float:
     """A store that waits on each call may well wait on each entry."""
     contract = search.contract
-    calls = sum(step.get("repeat", 1) for step in steps)
+    calls = _calls(steps)
     if contract.traits.pace > _SLOW:
         calls += sum(op.get("count", 0) for op in operations(steps))
     return calls * search.seconds_per_step()
