@@ -31,7 +31,7 @@ class Check(NamedTuple):
     doubt: Callable[[Tally], str | None] = lambda tally: None
     #: The seconds that it runs before the others get a turn. Most bugs need no race and no fault.
     head_start: float = 0
-    #: Multiplies its weight once the time is spent, and only minimums are left.
+    #: Multiplies its share of the turns, so that it has its time sooner than the others.
     urgency: float = 1
 
 
@@ -42,7 +42,7 @@ CHECKS = (
         sequential.search,
         describe=sequential.describe,
         head_start=1.5,
-        urgency=2,
+        urgency=3,
     ),
     Check("corruption", 2, corruption.search, corruption.skip_reason),
     Check(

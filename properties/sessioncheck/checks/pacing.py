@@ -6,6 +6,7 @@ from typing import Any
 
 from sessioncheck.checks import Check
 from sessioncheck.core import defaults
+from sessioncheck.core.steps import count_calls
 from sessioncheck.engine.contract import FittedContract
 
 #: A call that is quicker than this is busy with a disk or a server on this machine.
@@ -49,6 +50,6 @@ def seconds_of_minimum(contract: FittedContract[Any], checks: Sequence[Check], j
         return 0
     running = [check.name for check in checks if not check.skip_reason(contract)]
     scenarios = contract.scenarios() if "sequential" in running else ()
-    calls = [sum(step.get("repeat", 1) for step in steps) for steps in scenarios]
+    calls = list(map(count_calls, scenarios))
     in_all = sum(calls) + _CALLS_OF_A_MINIMUM * len(running)
     return pace * (in_all / jobs + max(calls, default=0) / 2)

@@ -1,7 +1,7 @@
 """The scenarios of `sequential` that are about processes: restarts, turns and growth."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sessioncheck.checks.search import Search, one_of_each
 from sessioncheck.core.steps import Op, Trace, bare, handle_of, is_operation, on, restart
@@ -26,7 +26,7 @@ def scenarios(search: Search) -> Iterator[Trace]:
             yield [*setup, last | {"repeat": growth.CALLS, "growth": True}]
 
 
-def with_a_second_process(search: Search, scenarios: list[Trace]) -> Iterator[Trace]:
+def with_a_second_process(search: Search, scenarios: Iterable[Trace]) -> Iterator[Trace]:
     def writes_on_b(step: Op) -> bool:
         return handle_of(step) == "B" and is_operation(step) and not search.contract.is_read(step)
 

@@ -1,5 +1,6 @@
 """Operations one after another, across handles, reopenings, processes and restarts."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ from sessioncheck.checks import clock, processes
 from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.checks.search import Search
 from sessioncheck.checks.tally import Tally
-from sessioncheck.core.steps import LOCAL_HANDLES, Trace, operations
+from sessioncheck.core.steps import LOCAL_HANDLES, Trace, count_calls, operations
 from sessioncheck.engine.contract import Wanted
 
 MIN_WATCHED = 10
@@ -15,7 +16,7 @@ MIN_DRAWN = 20
 #: A server can make the scenarios take minutes, so there the minimum is as many as fit into this.
 MAX_SECONDS_ON_A_SERVER = 24
 _PLAINEST = 12
-_STRIDE = 5
+_APART_EVERY = 15
 _RESTART_EVERY = 20
 _SLOW = 0.01
 _MANY_SHARDS, _MANY_CALLS = 8, 100
@@ -28,9 +29,9 @@ _SHARE_OF_THE_CUTOFF = 0.85
 
 def search(search: Search) -> None:
     contract = search.contract
-    scenarios = list(search.mine(enumerate(_scenarios(search))))
+    scenarios = search.mine(enumerate(_scenarios(search)))
     if search.shard.total > _MANY_SHARDS:  # the run lasts as long as its longest case
-        scenarios.sort(key=lambda each: _calls(each[1]) < _MANY_CALLS)
+        scenarios = iter(sorted(scenarios, key=lambda each: count_calls(each[1]) < _MANY_CALLS))
     for index, steps in scenarios:
         is_late = search.spent() > max(MAX_SECONDS_ON_A_SERVER, search.seconds)
         if index > _PLAINEST and ((is_late and contract.target.server) or _is_late(search, steps)):
@@ -62,17 +63,17 @@ def describe(tally: Tally) -> str:
     return f"{drawn:,} random traces{note}"
 
 
-def _scenarios(search: Search) -> list[Trace]:
+def _scenarios(search: Search) -> Iterator[Trace]:
     """The first few find the plainest bugs, which would only confuse the others."""
-    derived = list(search.contract.scenarios())
-    apart = [*processes.scenarios(search), *processes.with_a_second_process(search, derived)]
-    later = [*derived[_PLAINEST:], *apart[1:]]
-    # So that what is left out is a little of every kind.
-    if search.contract.target.server or search.contract.traits.pace > _SLOW / 2:
-        kept = max(search.contract.count_of_examples() - _PLAINEST, 0)
-        examples, rest = later[:kept], later[kept:]
-        later = examples + [steps for start in range(_STRIDE) for steps in rest[start::_STRIDE]]
-    return [*derived[:_PLAINEST], *apart[:1], *later]
+    derived, kept = itertools.tee(search.contract.scenarios())
+    yield from itertools.islice(derived, _PLAINEST)
+    apart = processes.scenarios(search)
+    for index, steps in enumerate(derived):
+        if index % _APART_EVERY == 0:
+            yield from itertools.islice(apart, 1)
+        yield steps
+    yield from apart
+    yield from processes.with_a_second_process(search, kept)
 
 
 def _is_late(search: Search, steps: Trace) -> bool:
@@ -93,14 +94,10 @@ def _drawn(search: Search) -> Iterator[Trace]:
             yield search.audited(steps)
 
 
-def _calls(steps: Trace) -> int:
-    return sum(step.get("repeat", 1) for step in steps)
-
-
 def _seconds_for(search: Search, steps: Trace) -> float:
     """A store that waits on each call may well wait on each entry."""
     contract = search.contract
-    calls = _calls(steps)
+    calls = count_calls(steps)
     if contract.traits.pace > _SLOW:
         calls += sum(op.get("count", 0) for op in operations(steps))
     return calls * search.seconds_per_step()

@@ -107,8 +107,7 @@ class Turns:
         # Shard 0 of each check comes before any shard 1, since each starts with its best.
         # With no time to share out they go in order, so that a seed repeats a run exactly.
         if self._seconds:
-            is_over = sum(part.searched for part in self._parts) > self._seconds * self._jobs
-            waiting.sort(key=lambda part: (_had(part, is_over), part.shard.number))
+            waiting.sort(key=lambda part: (_had(part), part.shard.number))
         for part in waiting if self._must_stop else waiting[: self._jobs - len(busy)]:
             if part.child is None:
                 serve = functools.partial(_serve, self._run, part.check, part.shard)
@@ -165,9 +164,9 @@ class Turns:
                 os.kill(part.child.pid, signal.SIGTERM)
 
 
-def _had(part: _Part, is_over: bool) -> float:
+def _had(part: _Part) -> float:
     check = part.check
-    return (part.held - check.head_start) / (check.weight * (check.urgency if is_over else 1))
+    return (part.held - check.head_start) / (check.weight * check.urgency)
 
 
 def _serve(run: Run, check: Check, shard: Shard, pipe: Connection) -> None:

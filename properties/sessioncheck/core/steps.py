@@ -128,3 +128,8 @@ def check_fields(op: Op, fields: str) -> None:
     for name in without(op, "op"):
         if name not in names and f"{name}?" not in names:
             raise ValueError(f"{op['op']} takes no {name!r:.60}")
+
+
+def count_calls(steps: Trace) -> int:
+    total: int = sum(step.get("repeat", 1) for step in steps)
+    return total

@@ -102,11 +102,11 @@ class Derived(Model):
 
     def scenarios(self) -> Iterable[Trace]:
         yield from self._both_ways(self.examples("sequential"))
-        yield from self._derived_scenarios[0]
+        if self.has_twins and self.target.server:
+            yield from self._on_a_server[0]
+        else:
+            yield from self._both_ways(scenarios.scenarios(self.words))
         yield from self._both_ways(self.examples("last"))
-
-    def count_of_examples(self) -> int:
-        return len(list(self._both_ways(self.examples("sequential"))))
 
     def large_scenarios(self) -> Iterable[Trace]:
         return self._both_ways(scenarios.large_scenarios(self.words))
@@ -116,7 +116,7 @@ class Derived(Model):
         if not self.has_twins:
             return further
         mixed = (twins.by_turns(s, turns) for s in further for turns in twins.PATTERNS)
-        return itertools.chain(self._derived_scenarios[1], mixed)
+        return itertools.chain(self._on_a_server[1] if self.target.server else (), mixed)
 
     def damage_scenarios(self) -> Iterable[Trace] | str:
         damage = [each for each in self.declared.operations.values() if each.kind == "damage"]
@@ -173,14 +173,14 @@ class Derived(Model):
         return symbols(directory.nonce).in_text(text) if symbols else text
 
     @functools.cached_property
-    def _derived_scenarios(self) -> tuple[list[Trace], list[Trace]]:
-        """Those that are always run, and those that are run if there is time.
+    def _on_a_server(self) -> tuple[list[Trace], list[Trace]]:
+        """The scenarios that are always run, and those that are run if there is time.
 
-        If both ways would take too long on a server, the scenarios take turns at each way.
+        If both ways would take too long, the scenarios take turns at each way.
         """
         derived = list(scenarios.scenarios(self.words))
         both = list(self._both_ways(derived))
-        if not (self.has_twins and self.target.server and sum(map(len, derived)) > _MANY_STEPS):
+        if sum(map(len, derived)) <= _MANY_STEPS:
             return both, []
         # Each pair of scenarios goes the other way, so that two shards get as much of each.
         chosen = [2 * index + index // 2 % 2 for index in range(len(derived))]

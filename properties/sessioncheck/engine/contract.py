@@ -272,10 +272,6 @@ class FittedContract(ABC, Generic[State]):
     def scenarios(self) -> Iterable[Trace]:
         """Complete with their reads. All are run, however short the time."""
 
-    def count_of_examples(self) -> int:
-        """How many of the first scenarios the author wrote. They are the last to be left out."""
-        return 0
-
     def large_scenarios(self) -> Iterable[Trace]:
         """Those that are left out for a slow store."""
         return ()

@@ -1,9 +1,10 @@
 """The fixed traces of the `sequential` check: each operation at each edge of its arguments."""
 
+import heapq
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from sessioncheck.core.steps import Trace
+from sessioncheck.core.steps import Trace, count_calls
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import variants_of
 from sessioncheck.derive.scenarios.calls import (
@@ -27,11 +28,11 @@ from sessioncheck.spec import pools
 
 
 def scenarios(words: Vocabulary) -> Iterator[Trace]:
-    """The quickest first. Only the commonest writes get every variant: see `further_scenarios`."""
+    """Only the commonest writes get every variant: see `further_scenarios`."""
     common = list(dict.fromkeys([words.create, *words.changes]))
-    drafts = itertools.chain(
-        every_read(words),
-        [used(grown(words, 12), len(words.changes))],
+    yield from (draft.steps for draft in every_read(words))
+    yield used(grown(words, 12), len(words.changes)).steps
+    yield from _by_turns(
         boundaries(words, common, variants_of),
         boundaries(words, [w for w in words.writes if w not in common], Draft.small),
         conversations(words, common),
@@ -46,7 +47,19 @@ def scenarios(words: Vocabulary) -> Iterator[Trace]:
         ),
         alike_ids(words),
     )
-    return (draft.steps for draft in drafts)
+
+
+def _by_turns(*kinds: Iterable[Draft]) -> Iterator[Trace]:
+    """Each kind gets as many calls as the others, so none waits long or is left out whole."""
+
+    def with_calls_so_far(drafts: Iterable[Draft]) -> Iterator[tuple[int, Trace]]:
+        calls = 0
+        for draft in drafts:
+            calls += count_calls(draft.steps)
+            yield calls, draft.steps
+
+    merged = heapq.merge(*map(with_calls_so_far, kinds), key=lambda each: each[0])
+    return (steps for _, steps in merged)
 
 
 def large_scenarios(words: Vocabulary) -> Iterator[Trace]:
