@@ -231,9 +231,8 @@ class _Shrinker:
         if step["op"] == "concurrently":
             yield from self._simpler_tasks(step)
             return
-        yield from (
-            [without(step, key)] for key in ("crash", "fault", "clock", "handle") if key in step
-        )
+        extras = ("crash", "fault", "clock", "growth", "handle")
+        yield from ([without(step, key)] for key in extras if key in step)
         if "clock" in step:
             yield from ([step | {"clock": move}] for move in clock.shorter(step["clock"]))
         if handle_of(step) not in LOCAL_HANDLES:
@@ -243,8 +242,8 @@ class _Shrinker:
                 yield [numbered(without(step, "repeat"), number)]
             yield from ([step | {"repeat": fewer}] for fewer in simpler_json(step["repeat"]))
         if is_operation(step):
-            extras = without(step, *bare(step))
-            yield from ([op | extras] for op in self._contract.simpler(bare(step)))
+            kept = without(step, *bare(step))
+            yield from ([op | kept] for op in self._contract.simpler(bare(step)))
 
     def _simpler_tasks(self, step: Op) -> Iterator[Trace]:
         tasks, schedule = step["tasks"], step["schedule"]
