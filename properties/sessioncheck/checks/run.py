@@ -15,7 +15,7 @@ from sessioncheck.checks import Check, pacing
 from sessioncheck.checks.causes import severity
 from sessioncheck.checks.search import Cutoff, GiveUp, Search, Shard
 from sessioncheck.checks.tally import Tally, merged
-from sessioncheck.checks.turns import STOPPED, Done, Turns
+from sessioncheck.checks.turns import Done, Turns
 from sessioncheck.core import defaults
 from sessioncheck.core.compare import waiver_for
 from sessioncheck.core.properties import LEVELS, Level
@@ -156,17 +156,20 @@ def _run_shard(
     seconds: float,
     end_turn: Callable[[Search], None],
 ) -> Done:
-    def after_each_case(search: Search) -> None:
-        if any(map(options.stop_at, search.tally.findings)):
-            raise GiveUp(STOPPED)
-        end_turn(search)
-
     interrupted = False
     part = options.shard
     shard = Shard(part.number * shard.total + shard.number, part.total * shard.total)
     with Worker(contract, options.timeout) as worker:
         search = Search(
-            check.name, worker, findings, options.seed, seconds, shard, after_each_case, cutoff
+            check.name,
+            worker,
+            findings,
+            options.seed,
+            seconds,
+            shard,
+            end_turn,
+            cutoff,
+            options.stop_at,
         )
         try:
             check.search(search)

@@ -12,7 +12,7 @@ from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import Op, Trace, on, operations, reopen
 from sessioncheck.engine import deadline, outside
 from sessioncheck.engine.contract import FittedContract
-from sessioncheck.engine.findings import Findings
+from sessioncheck.engine.findings import Finding, Findings
 from sessioncheck.engine.fitting import fitted
 from sessioncheck.engine.result import Result
 from sessioncheck.engine.shrink import is_cut
@@ -23,6 +23,8 @@ T = TypeVar("T")
 _TIMEOUT_ONCE_HUNG = 0.5
 _MAX_LOST_WORKERS = 3
 _RECENT_STEPS = 8
+
+STOPPED = "stopped at the first failure"
 
 
 class Shard(NamedTuple):
@@ -58,6 +60,7 @@ class Search:
         shard: Shard = Shard(),  # noqa: B008 (immutable)
         after_each_case: Callable[["Search"], None] = lambda search: None,
         cutoff: Cutoff = Cutoff(),  # noqa: B008 (immutable)
+        stop_at: Callable[[Finding], bool] = lambda finding: False,
     ) -> None:
         self.contract: FittedContract[Any] = worker.contract
         self.shard = shard
@@ -69,6 +72,7 @@ class Search:
         self.seconds = seconds
         self._after_each_case = after_each_case
         self.cutoff = cutoff
+        self._stop_at = stop_at
         self._started = time.monotonic()
         self._stopped_at: float | None = None
         self._lost_workers = 0
@@ -134,6 +138,8 @@ class Search:
             tally.undecided[result.undecided] += 1
         for violation in result.violations:
             self._note(violation, is_hurried)
+            if any(map(self._stop_at, tally.findings)):
+                raise GiveUp(STOPPED)
         self._stopped_at = answered
         self._after_each_case(self)
         self._stopped_at = None

@@ -12,14 +12,13 @@ from typing import NamedTuple, TypeAlias
 import attrs
 
 from sessioncheck.checks import Check
-from sessioncheck.checks.search import GiveUp, Search, Shard
+from sessioncheck.checks.search import STOPPED, GiveUp, Search, Shard
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.engine.findings import Findings
 from sessioncheck.world.processes import Child
 
 _TURN_SECONDS = 0.1
-STOPPED = "stopped at the first failure"
 
 
 class Done(NamedTuple):
