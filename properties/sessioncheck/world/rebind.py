@@ -17,6 +17,9 @@ _TOOLS = frozenset(
     | {"execnet", "rich", "click", "attr", "attrs", "pygments", "coverage", "__main__"}
 )
 _DEPTH = 3
+# Most of what a framework's modules hold. Skipping it shortens the start of each worker.
+_PLAIN = frozenset({str, int, bool, float, bytes, tuple, property, ModuleType, type(None)})
+_BUILTINS = vars(builtins)
 
 
 def rebind(replacements: Mapping[Any, Callable[..., Any]], adopt: Callable[[Any], Any]) -> None:
@@ -65,7 +68,9 @@ class _Rebinder:
 
     def _each(self, items: list[Any], assign: Callable[[Any, Any], None], depth: int) -> None:
         for key, value in items:
-            if value is not vars(builtins) and (new := self._swap(value, depth)) is not value:
+            if type(value) in _PLAIN or value is _BUILTINS:
+                continue
+            if (new := self._swap(value, depth)) is not value:
                 assign(key, new)
 
     def _swap(self, value: Any, depth: int) -> Any:
