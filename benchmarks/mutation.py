@@ -92,6 +92,8 @@ def measure(subject: str, package: Path, options: argparse.Namespace) -> Counter
     from mutation_cases import Case, Recording, Setting, is_fixed, record
     from mutation_trial import KILLED, LEFT_OUT, SURVIVED, Verdict, cases_for, trial
 
+    if "segmentlog" in sys.modules:
+        raise SystemExit("segmentlog is imported already, so no fork would see a mutant")
     paths = (path for pattern in SUBJECTS[subject].split() for path in package.glob(pattern))
     files = sorted(str(path.relative_to(package)) for path in paths)
     recording = Recording({}, [])

@@ -17,7 +17,6 @@ import attrs
 from sessioncheck.core.errors import CannotCheck, describe, without_passwords
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.spec.contract import PROMISES
-from sessioncheck.targets import backends
 from sessioncheck.targets.stdio import client
 from sessioncheck.targets.target import Source, Target
 from sessioncheck.world import servers
@@ -100,6 +99,8 @@ def _find(target: str | Callable[..., Any]) -> Target:
     if target.startswith("exec:"):
         return client.target(target)
     if target in _BACKENDS or target.startswith(_REDIS):
+        from sessioncheck.targets import backends  # only these need `segmentlog` imported
+
         return getattr(backends, target)() if target in _BACKENDS else backends.redis(target)
     named = _BUILT_IN.get(target, target)
     found = _function(named, "target", _FORMS)
