@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from sessioncheck.core.compare import Difference
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import (
     FREE,
     LOCAL_HANDLES,
+    REFUSED,
     Op,
     Trace,
     bare,
@@ -91,12 +93,18 @@ def is_cut(steps: Trace) -> bool:
 def _same_kind(result: Result, steps: Trace, like: Violation) -> Violation | None:
     """Only at the last step, so that shrinking one bug cannot slide into a shallower one."""
     for found in result.violations:
-        is_alike = found.difference.kind == like.difference.kind and found.excused <= like.excused
+        is_alike = _looks_like(found.difference, like.difference) and found.excused <= like.excused
         # Or a waiver for a shallow bug could swallow this one.
         is_alike &= found.is_singled_out == like.is_singled_out
         if is_alike and len(found.steps) == len(steps):
             return found
     return None
+
+
+def _looks_like(found: Difference, like: Difference) -> bool:
+    # Any error on an odd value counts as a refusal. On a plain one it shows as what it is.
+    has_raised = isinstance(found.actual, dict) and "exception" in found.actual
+    return found.kind == like.kind or (like.actual == REFUSED and has_raised)
 
 
 class _OutOfTime(Exception):
@@ -171,6 +179,9 @@ class _Shrinker:
         ]
         # After a wrong answer to a write the trace shows nothing more, whatever its kind.
         self._best = next(iter(alike or [v for v in found if self._ends_in_write(v)]), self._best)
+        # A call that failed may have left nothing, which is as if it had not been made.
+        if self._best.steps is steps and "fault" not in steps[-1]:
+            self._try_edit([step for step in steps if "fault" not in step])
 
     def _look_for_an_earlier_cause(self) -> None:
         """A write that answers wrongly may only be reacting to data that was already wrong."""
