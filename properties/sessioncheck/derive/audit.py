@@ -60,10 +60,11 @@ def audit(model: Model, ops: Trace, *, thorough: bool) -> list[Op]:
         and each.audit in (("always", "thorough") if thorough else ("always",))
         and (each.after is None or each.after in done)
     ]
+    takes_serials = any(serial_in(s) for each in operations for s in each.arguments.values())
     reads: dict[str, Op] = {}
     for index, (address, repeat) in enumerate(itertools.islice(_named(model, ops), _MAX_AUDITED)):
         every_way = thorough and index < _READ_IN_EVERY_WAY
-        serials = _serials(model, ops, address) if every_way else []
+        serials = _serials(model, ops, address) if every_way and takes_serials else []
         for operation in operations:
             for op in _reads(model, operation, address, every_way, serials):
                 if NUMBER.search(json.dumps(op)) and repeat:
