@@ -124,10 +124,13 @@ class _Shrinker:
         self.was_cut_short = False
 
     def run(self) -> Violation:
+        # The name rests on what is done before and after the time limit.
+        limit, self._deadline = self._deadline, math.inf
+        if _leaves_this_thread(self._best.steps):
+            self._try_any(self._on_fewer_handles())
+        self._drop_the_machinery()
+        self._deadline = limit
         try:
-            if _leaves_this_thread(self._best.steps):
-                self._try_any(self._on_fewer_handles())
-            self._drop_the_machinery()
             self._look_for_an_earlier_cause()
             self._pin_the_schedule()
             before = None
@@ -137,7 +140,6 @@ class _Shrinker:
                 self._simplify_steps()
         except _OutOfTime:
             self.was_cut_short = True
-        # The name rests on the last two, so they are done however late it is.
         self._deadline = math.inf
         while self.was_cut_short and self._try_any(self._without_what_names_it()):
             pass
