@@ -249,3 +249,13 @@ def test_a_repeated_event_may_be_refused_or_passed_over_in_any_step(factory):
     batch = {"op": "append_events", "session": "s1", "events": [said(1)]}
     tried = [[create, once, once, read], [create, batch, batch, read]]
     assert known.violations(fitted("adk", factory), tried) == []
+
+
+def test_a_held_session_may_keep_the_temp_state_of_an_earlier_event():
+    append = {"op": "append", "session": "s1", "via": "x"}
+    steps = [
+        {"op": "create", "session": "s1", "as": "x"},
+        append | {"event": said(1, state={"temp:k": 1})},
+        append | {"event": said(2), "show": True},
+    ]
+    assert violated(fitted("adk", "in_memory"), steps) == []

@@ -102,3 +102,10 @@ def test_an_async_saver_over_stdio(saver, expected):
         {"op": "list_all"},
     ]
     assert set(violated(contract, steps)) == expected
+
+
+def test_a_namespace_that_was_only_read_is_a_warning_whatever_lies_below_it():
+    below = {"op": "put", "namespace": "users.u1.more", "key": "k1", "value": {}}
+    steps = [{"op": "get", "namespace": "users.u1", "key": "k1"}, below, {"op": "list_namespaces"}]
+    store = bound(f"{OFFICIAL}:memory_store", "langgraph-store", volatile=True)
+    assert violated(store, steps) == ["namespaces-were-written"]

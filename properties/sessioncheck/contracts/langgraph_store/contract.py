@@ -133,15 +133,11 @@ def _holding_items(items: Items, listing: Any, op: Op) -> Any:
     return [name for name in listing if name not in emptied] if type(listing) is list else listing
 
 
-def _has_unwritten_ones(expected: Any, actual: Any, state: Items, op: Op) -> bool:
-    """They match what was asked, and no write has named them or anything below them."""
+def _has_unwritten_ones(expected: Any, actual: Any, op: Op) -> bool:
+    """Nothing is missing or doubled, and the others match what was asked."""
     extra = set(actual) - set(expected)
     is_cut = "max_depth" in op and ("suffix" in op or "prefix" in op)  # which hides what matched
-    return (
-        sorted([*expected, *extra]) == actual
-        and (is_cut or _listed(extra, op) == extra)
-        and not any(f"{name}.".startswith(f"{each}.") for name in state.named for each in extra)
-    )
+    return sorted([*expected, *extra]) == actual and (is_cut or _listed(extra, op) == extra)
 
 
 @store.read(

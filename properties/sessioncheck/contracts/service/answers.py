@@ -63,6 +63,19 @@ def found(world: World, op: Op) -> Any:
 # What a framework is free to choose
 
 
+def without_earlier_temp(answer: Any, op: Op) -> Any:
+    """A session object that the caller holds on to may keep the `temp:` state of earlier events."""
+    if "via" not in op or not isinstance(answer, dict):
+        return answer
+    delta = op.get("event", {}).get("state", {})
+    state = answer["state"].items()
+    return answer | {
+        "state": {
+            name: v for name, v in state if name in delta or not name.startswith(sessions.TEMP)
+        }
+    }
+
+
 def unranked(world: World, results: Any, op: Op) -> Any:
     """Any of the user's own memories may match, and any matches may fill the limit."""
     limit, own = op.get("limit", DEFAULT_LIMIT), _own_memories(world, op)

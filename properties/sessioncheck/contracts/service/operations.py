@@ -74,6 +74,10 @@ def refusal_if_so(world: World, answer: Any, op: Op) -> Any:
     return ID_TAKEN if repeats_an_event(world, op) else answer
 
 
+def of_a_frameworks_write(world: World, answer: Any, op: Op) -> Any:
+    return answers.without_earlier_temp(refusal_if_so(world, answer, op), op)
+
+
 def declare(
     name: str,
     properties: list[Property],
@@ -136,7 +140,7 @@ def declare(
             options = {
                 "overlaps": seldom_raced,
                 "cancellable": False,
-                "observe": refusal_if_so if lenient else None,
+                "observe": of_a_frameworks_write if lenient else None,
             }
             return contract.write(native(change.__name__), **options | declared)(model)
 
