@@ -180,7 +180,8 @@ class _Shrinker:
             v for v in found if v.difference.kind == kind or (kind == ROLLED_BACK and not v.excused)
         ]
         # After a wrong answer to a write the trace shows nothing more, whatever its kind.
-        self._best = next(iter(alike or [v for v in found if self._ends_in_write(v)]), self._best)
+        others = [v for v in found if self._ends_in_write(v) or self._fails_anyway(v)]
+        self._best = next(iter(alike or others), self._best)
         # A call that failed may have left nothing, which is as if it had not been made.
         if self._best.steps is steps and "fault" not in steps[-1]:
             self._try_edit([step for step in steps if "fault" not in step])
@@ -196,6 +197,13 @@ class _Shrinker:
             steps = [*earlier, on(handle_of(last), reads[0])]
             found = (v for v in self._run(steps).violations if len(v.steps) == len(steps))
             self._best = next(found, self._best)
+
+    def _fails_anyway(self, plain: Violation) -> bool:
+        """At the same read. A fault allows more answers, so it may differ in another way."""
+        best = self._best
+        is_as_grave = not plain.excused and plain.is_singled_out == best.is_singled_out
+        is_after_a_fault = any("fault" in step for step in best.steps[:-1])
+        return is_after_a_fault and is_as_grave and len(plain.steps) == len(best.steps)
 
     def _ends_in_write(self, violation: Violation) -> bool:
         last = violation.steps[-1]
