@@ -5,6 +5,7 @@ import hashlib
 from langchain_community.chat_message_histories import FileChatMessageHistory, SQLChatMessageHistory
 from llama_index.core.storage.chat_store import SimpleChatStore
 from llama_index.storage.chat_store.redis import RedisChatStore
+from redis import Redis
 from strands.storage import InMemoryStorage, LocalFileStorage
 
 
@@ -14,6 +15,11 @@ def simple_chat_store(directory):
 
 def redis_chat_store(directory, url):
     return RedisChatStore(redis_url=url)
+
+
+def flush(directory, url):
+    with Redis.from_url(url) as client:
+        client.flushdb()
 
 
 def sql_history(directory, session_id):

@@ -73,3 +73,12 @@ def test_the_redis_chat_store_reverses_a_history_and_the_script_shows_it(redis_u
     finding = next(filter(is_it, report.findings))
     assert finding.violation.property.name == "delete-message"
     assert "AssertionError" in run_script(finding.script, redis_url).stderr
+
+
+def test_a_warning_about_what_a_delete_returns_does_not_hide_what_it_loses():
+    def is_it(finding):
+        return finding.violation.property.name == "failure-is-atomic"
+
+    with served(load(released.redis_chat_store, cleanup=released.flush), "redis") as target:
+        report = at_minimums(target, "llamaindex", only=["network"], stop_at=is_it)
+    assert any(map(is_it, report.findings)), verdicts(report)

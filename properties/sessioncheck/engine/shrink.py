@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from sessioncheck.core import properties
 from sessioncheck.core.compare import Difference
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import (
@@ -174,7 +175,7 @@ class _Shrinker:
             return
         if "crash" in steps[-1]:
             plain += self._contract.audit(operations(plain), thorough=False)
-        found = self._run(plain).violations
+        found = list(filter(self._may_stand_in, self._run(plain).violations))
         kind = self._best.difference.kind
         alike = [
             v for v in found if v.difference.kind == kind or (kind == ROLLED_BACK and not v.excused)
@@ -196,14 +197,20 @@ class _Shrinker:
         ):
             steps = [*earlier, on(handle_of(last), reads[0])]
             found = (v for v in self._run(steps).violations if len(v.steps) == len(steps))
-            self._best = next(found, self._best)
+            self._best = next(filter(self._may_stand_in, found), self._best)
+
+    def _may_stand_in(self, other: Violation) -> bool:
+        """A warning, or an answer that a waiver allows, must not swallow a failure."""
+        # These two say only that the store never promised what the steps ask of it.
+        is_unpromised = other.property in (properties.ACROSS_THREADS, properties.ACROSS_PROCESSES)
+        is_as_grave = other.excused <= self._best.excused or is_unpromised
+        return is_as_grave and other.is_singled_out <= self._best.is_singled_out
 
     def _fails_anyway(self, plain: Violation) -> bool:
         """At the same read. A fault allows more answers, so it may differ in another way."""
-        best = self._best
-        is_as_grave = not plain.excused and plain.is_singled_out == best.is_singled_out
-        is_after_a_fault = any("fault" in step for step in best.steps[:-1])
-        return is_after_a_fault and is_as_grave and len(plain.steps) == len(best.steps)
+        steps = self._best.steps
+        is_after_a_fault = any("fault" in step for step in steps[:-1])
+        return is_after_a_fault and not plain.excused and len(plain.steps) == len(steps)
 
     def _ends_in_write(self, violation: Violation) -> bool:
         last = violation.steps[-1]
