@@ -24,7 +24,8 @@ class Cause:
 
 def signature(finding):
     """The finding on one line: its property, its difference, its steps and the wrong answer."""
-    steps = " ".join(line.strip() for line in step_lines(finding["steps"]))
+    # One at a time, since the middle of a long trace would be left out.
+    steps = " ".join(line.strip() for step in finding["steps"] for line in step_lines([step]))
     return f"{finding['property']} {finding['difference']} {steps} => {finding['actual']!r}"
 
 
