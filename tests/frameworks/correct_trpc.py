@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import threading
 import uuid
 from collections import defaultdict
 
@@ -17,13 +18,25 @@ class Revised(Session):
     revision: str = ""
 
 
+def locked(method):
+    """Against other threads. No method gives way to another task while it holds the lock."""
+
+    @functools.wraps(method)
+    async def call(self, *arguments, **options):
+        with self.lock:
+            return await method(self, *arguments, **options)
+
+    return call
+
+
 class Sessions(BaseSessionService):
     """Refuses a session object that is not the latest."""
 
-    def __init__(self, stored, shared):
+    def __init__(self, stored, shared, lock):
         super().__init__()
-        self.stored, self.shared = stored, shared
+        self.stored, self.shared, self.lock = stored, shared, lock
 
+    @locked
     async def create_session(self, *, app_name, user_id, state=None, session_id=None):
         id = session_id or str(uuid.uuid4())
         if (app_name, user_id, id) in self.stored:
@@ -32,19 +45,23 @@ class Sessions(BaseSessionService):
         self.put(Revised(id=id, **names, save_key=f"{app_name}/{user_id}"), state or {})
         return await self.get_session(**names, session_id=id)
 
+    @locked
     async def get_session(self, *, app_name, user_id, session_id):
         session = copy.deepcopy(self.stored.get((app_name, user_id, session_id)))
         if session:
             session.state |= copy.deepcopy(self.shared[app_name] | self.shared[app_name, user_id])
         return session
 
+    @locked
     async def list_sessions(self, *, app_name, user_id=None):
         found = [s for k, s in self.stored.items() if k[0] == app_name and user_id in (None, k[1])]
         return ListSessionsResponse(sessions=found)
 
+    @locked
     async def delete_session(self, *, app_name, user_id, session_id):
         self.stored.pop((app_name, user_id, session_id), None)
 
+    @locked
     async def append_event(self, session, event):
         self.check(session)
         known = [e.id for e in (*session.events, *session.historical_events)]
@@ -53,6 +70,7 @@ class Sessions(BaseSessionService):
             self.put(session, event.actions.state_delta)
         return event
 
+    @locked
     async def update_session(self, session):
         self.check(session)
         self.summarise_orphans(session)
@@ -96,7 +114,7 @@ class Sessions(BaseSessionService):
 
 @functools.lru_cache(maxsize=4)
 def _data_in(directory):
-    return {}, defaultdict(dict)
+    return {}, defaultdict(dict), threading.RLock()
 
 
 def factory(directory):
