@@ -62,8 +62,10 @@ class WireScheduler:
     def supervise(self) -> None:
         """Returns when every task has finished."""
         with self._changed:
-            while not all(task.is_done for task in self.tasks):
+            while True:
                 self._settle()
+                if all(task.is_done for task in self.tasks):
+                    return
                 if ready := [i for i, t in enumerate(self.tasks) if t.held and not t.is_done]:
                     self._release(self._choose(ready))
                 else:
