@@ -83,7 +83,12 @@ def races(words: Vocabulary) -> Iterator[Race]:
     for start in (Draft(words), Draft(words).fill(1)):
         yield from (_race(start, [(words.create, 0), call]) for call in calls[1:])
         yield from (_race(start, [call, call]) for call in calls[1:] if call[0].kind == "write")
-    tasks = itertools.product([*changes[:2], *reads[:1]], repeat=2)
+    commonest = [*changes[:2], *reads[:1]]
+    # A change in two steps can undo a write that came between them. It takes another call to tell.
+    for change, task in itertools.product(changes[2:], itertools.permutations(commonest, 2)):
+        if grow in task:
+            yield Race(two.steps, [[two.usual(change)], [two.usual(each) for each in task]])
+    tasks = itertools.product(commonest, repeat=2)
     for pair in itertools.combinations_with_replacement(tasks, 2):
         if any(each.kind == "write" for task in pair for each in task):
             yield Race(two.steps, [[two.usual(each) for each in task] for task in pair])
