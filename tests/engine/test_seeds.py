@@ -10,11 +10,12 @@ import pytest
 #: Prints a digest of each case that is run.
 RUN = """
 import hashlib, json
-from sessioncheck.checks import search
+from sessioncheck.checks import search, sequential
 from sessioncheck.engine import findings
 from sessioncheck.front import cli
 
 findings._SECONDS_EACH = findings._SECONDS_IN_ALL = 600
+sequential._LARGE_SECONDS = 0  # which large scenarios are run depends on the pace of the machine
 run = search.Search.run
 
 def noted(self, steps):
