@@ -11,8 +11,8 @@ from tests.language.scripts import run_script
 
 ALL = [*subjects("langgraph"), *subjects("langgraph-store")]
 QUICK = {"FirstSpecialWins", "AsyncForgetsTaskPath", "CounterVersions", "FirstPutInBatchWins"}
-#: The engine judges these two alike for every contract.
-OF_THE_ENGINE = {"overlap-is-no-error", "batch-is-whole"}
+#: The engine judges these alike for every contract.
+OF_THE_ENGINE = {"overlap-is-no-error", "shows-in-order", "batch-is-whole"}
 #: test_official.py sees LangGraph's own stores break these.
 SEEN_ELSEWHERE = {"namespaces-were-written", "no-aliasing", "exact-numbers", *OF_THE_ENGINE}
 

@@ -134,6 +134,12 @@ OVERLAP_IS_NO_ERROR = Property(
     _ASSUMED,
     "implied",
 )
+SHOWS_IN_ORDER = Property(
+    "shows-in-order",
+    "Writes that overlap become visible in the order in which they are kept.",
+    _ASSUMED,
+    "implied",
+)
 
 SURVIVES_RESTART = Property(
     "survives-restart",

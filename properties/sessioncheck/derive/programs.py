@@ -74,6 +74,8 @@ def races(words: Vocabulary) -> Iterator[Race]:
     yield from itertools.islice(on_one, 6)
     if grow.batch:
         yield Race(two.steps, [[two.counted(grow, 130)], [two.usual(grow)]])
+    for read in reads[:1]:  # of one's own write, while another is under way
+        yield Race(two.steps, [[two.usual(grow)], [two.usual(grow), two.usual(read)]])
     for address in words.neighbours():
         both = two.copy().fill(1, address)
         yield from (_race(both, [(grow, 0), (c, 0)], [address, words.home]) for c in changes)

@@ -8,7 +8,7 @@ import attrs
 from sessioncheck.core import linearizability
 from sessioncheck.core.compare import WAIVED, Difference, fingerprint, outcome_difference, same
 from sessioncheck.core.linearizability import Call, overlaps
-from sessioncheck.core.properties import Property
+from sessioncheck.core.properties import SHOWS_IN_ORDER, Property
 from sessioncheck.core.steps import BUSY, REFUSED, UNKNOWN, Op, Outcome, is_exception
 from sessioncheck.engine.contract import Allowed, FittedContract, History, Left
 from sessioncheck.world.faults import source_of
@@ -108,6 +108,8 @@ class Judge:
             if not (remaining := self._unexplained(judged, self._contract.properties, [])):
                 return objection and objection._replace(breaks=broken)
             objection = remaining
+        if objection and self._has_a_late_commit(judged):
+            return objection._replace(breaks=SHOWS_IN_ORDER)
         return objection
 
     def move_past(self, history: History) -> None:
@@ -117,7 +119,37 @@ class Judge:
         for _, overlook in self._contract.leniencies():
             judged = overlook(judged)
             ends = ends or linearizability.end_states(judged, self.possible, self._after_call)
+        for _, rest in self._late_commits(judged):
+            ends = ends or linearizability.end_states(rest, self.possible, self._after_call)
         self.possible = ends or self.possible
+
+    def _has_a_late_commit(self, history: History) -> bool:
+        """A write may take its place, such as a row's number, before others can see it."""
+        weaker = self._contract.properties
+        return any(
+            not self._unexplained(unseen, weaker, []) and not self._unexplained(rest, weaker, [])
+            for unseen, rest in self._late_commits(history)
+        )
+
+    def _late_commits(self, history: History) -> Iterator[tuple[History, History]]:
+        """For each write, and each read that it may have stayed hidden from, two histories.
+
+        One ends with that read and lacks the write. The other lacks the reads that were blind.
+        """
+        if SHOWS_IN_ORDER not in self._contract.properties:
+            return
+        reads = [call for call in history if self._contract.is_read(call.op)]
+        writes = [call for call in history if not self._contract.is_read(call.op)]
+        for write in (write for write in writes if overlaps(write, writes)):
+            beside = [read for read in reads if overlaps(read, [write])]
+            for last in beside:
+                blind = [read for read in beside if read.end <= last.end]
+                # A batch may have been split into parts, which share their times.
+                others = [c for c in history if (c.start, c.end) != (write.start, write.end)]
+                yield (
+                    [c for c in others if c.start <= last.end and (c in blind or c not in beside)],
+                    [call for call in history if call not in blind],
+                )
 
     def _judged(self, history: History) -> History:
         """A call that another overlaps may be turned away, if that changes nothing."""

@@ -182,7 +182,7 @@ class Contract:
         if any(each.batch and not each.batch[1].atomic for each in self.operations.values()):
             implied += [shared_properties.BATCH_IS_WHOLE, shared_properties.BATCH_IS_CONTIGUOUS]
         if not self.strict:
-            implied.append(shared_properties.OVERLAP_IS_NO_ERROR)
+            implied += [shared_properties.OVERLAP_IS_NO_ERROR, shared_properties.SHOWS_IN_ORDER]
         return list(dict.fromkeys([*listed, *self.tolerates, *implied]))
 
     @property

@@ -8,6 +8,7 @@ from tests.broken.flaws import FailsOnOverlap, KeepsTheLockWhenCancelled
 from tests.correct.openai import MemorySession
 
 racy = functools.partial(broken, check="concurrency")
+_UNCOMMITTED = {}
 
 
 @racy("linearizable")
@@ -83,6 +84,47 @@ class LocksForEachItem(MemorySession):
 @racy("overlap-is-no-error", level="implied")
 class SharesOneTransaction(FailsOnOverlap, MemorySession):
     """Begins a transaction on a connection that may already be in one."""
+
+
+@racy("shows-in-order", level="implied")
+class NumbersRowsBeforeTheCommit(MemorySession):
+    """An item has its place before it can be seen, so a later one may be seen first."""
+
+    def __init__(self, directory, session_id):
+        super().__init__(directory, session_id)
+        self.uncommitted = _UNCOMMITTED.setdefault((directory, session_id), [])
+
+    async def add_items(self, items):
+        items = [self.accept(item) for item in items]
+        places = range(start := len(self.items()), start + len(items))
+        self.add(items)
+        self.uncommitted.append(places)
+        try:
+            for _ in range(4 if len(self.uncommitted) == 1 else 1):  # commits differ in length
+                await asyncio.sleep(0)
+        finally:
+            self.uncommitted.remove(places)
+
+    async def get_items(self, limit=None):
+        await asyncio.sleep(0)
+        items = [item for place, item in enumerate(self.items()) if not self.is_hidden(place)]
+        return items if limit is None else self.newest(items, limit)
+
+    def is_hidden(self, place):
+        return any(place in places for places in self.uncommitted)
+
+    async def run(self, action):
+        while self.uncommitted:
+            await asyncio.sleep(0)
+        return action()
+
+
+@racy("linearizable", tags=["core"])
+class ReadsUpToTheFirstGap(NumbersRowsBeforeTheCommit):
+    """Hides all that follows an uncommitted item, even what it has acknowledged."""
+
+    def is_hidden(self, place):
+        return any(place >= places.start for places in self.uncommitted)
 
 
 @racy("no-hang", tags=["hangs"])
