@@ -79,6 +79,8 @@ class Turns:
         try:
             while not all(part.done for part in self._parts):
                 try:
+                    if self._must_stop:
+                        yield from self._drop_those_not_started()
                     self._hand_out()
                     yield from self._gather()
                     searched = sum(part.searched for part in self._parts) / self._jobs
@@ -99,6 +101,17 @@ class Turns:
         done = self._run(part.check, part.shard, self._seconds, report)
         done.tally.seconds, self.is_interrupted = time.monotonic() - started, done.interrupted
         return done
+
+    def _drop_those_not_started(self) -> Iterator[tuple[Check, list[Done]]]:
+        for part in self._parts:
+            if part.child is None and part.done is None:
+                part.done = Done(Tally(part.check.name, "undecided", STOPPED), Findings(), 0, False)
+                yield from self._if_ended(part.check)
+
+    def _if_ended(self, check: Check) -> Iterator[tuple[Check, list[Done]]]:
+        shards = [part.done for part in self._parts if part.check is check]
+        if all(shards):
+            yield check, [done for done in shards if done]
 
     def _hand_out(self) -> None:
         busy = [part for part, _ in self._running.values()]
@@ -126,7 +139,7 @@ class Turns:
         )
 
     def _gather(self) -> Iterator[tuple[Check, list[Done]]]:
-        ready = wait(list(self._running))
+        ready = wait(list(self._running)) if self._running else []
         for pipe in [pipe for pipe in self._running if pipe in ready]:
             try:
                 message = pipe.recv()
@@ -149,9 +162,7 @@ class Turns:
             )
             message.tally.seconds = part.held
             self._must_stop |= message.tally.reason == STOPPED
-            shards = [each.done for each in self._parts if each.check is part.check]
-            if all(shards):
-                yield part.check, [done for done in shards if done]
+            yield from self._if_ended(part.check)
 
     def _interrupt(self) -> None:
         """The first time, it asks for what has been found so far."""
@@ -192,12 +203,9 @@ def _serve(run: Run, check: Check, shard: Shard, pipe: Connection) -> None:
         findings.absorb([news.findings] if news.findings else [])
         search.seconds, turn_started, known = news.seconds, time.monotonic(), findings.revision
 
-    outcome: Done | CannotCheck = Done(
-        Tally(check.name, "undecided", STOPPED), Findings(), 0, False
-    )
+    outcome: Done | CannotCheck
     try:
-        if not news.must_stop:
-            outcome = run(check, shard, news.seconds, after_each_case)
+        outcome = run(check, shard, news.seconds, after_each_case)
     except CannotCheck as error:
         outcome = error
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

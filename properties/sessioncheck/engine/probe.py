@@ -154,9 +154,7 @@ def _find_traits(workspace: Workspace) -> Traits:
     writes, read = contract.sample()
     driver, is_shared = target.handshake, not target.volatile
     workspace.processes.get("P")
-    interpose.install(workspace.scratch)
     with workspace.new_directory() as directory, contextlib.closing(Wire(workspace)) as wire:
-        recorder = interpose.watch.recorder = Recorder(str(directory.path), workspace.temporary)
         adapter = contract.open(attrs.evolve(directory, url=wire.url_of("A")))
         awaited = awaits.calls_awaited()
         before = wire.lane("A").requests if target.server else 0
@@ -170,9 +168,7 @@ def _find_traits(workspace: Workspace) -> Traits:
         answer = adapter.perform(read)
         with contextlib.suppress(Exception):
             adapter.close()
-        interpose.watch.recorder = None
         on_disk = is_shared and any(content for _, content in read_tree(str(directory.path)))
-        is_visible = on_disk and recorder.unaccounted() is None
         processes = (
             is_shared
             and driver is None
@@ -188,7 +184,7 @@ def _find_traits(workspace: Workspace) -> Traits:
     return Traits(
         volatile=target.volatile,
         processes=processes,
-        calls_are_visible=is_visible,
+        calls_are_visible=on_disk and _are_calls_visible(workspace),
         details=details,
         awaits=is_async,
         lacks={**lacks, **(driver or {}).get("lacks", {})},
@@ -200,6 +196,23 @@ def _find_traits(workspace: Workspace) -> Traits:
         pace=pace,
         work=work,
     )
+
+
+def _are_calls_visible(workspace: Workspace) -> bool:
+    """Whether Python's own file calls account for all that the store leaves on the disk."""
+    contract = workspace.contract
+    writes, read = contract.sample()
+    interpose.install(workspace.scratch)
+    with workspace.new_directory() as directory:
+        recorder = interpose.watch.recorder = Recorder(str(directory.path), workspace.temporary)
+        adapter = contract.open(directory)
+        for op in (*writes, read):
+            adapter.perform(op)
+        adapter.lacks()  # which tries the optional methods and the twins
+        with contextlib.suppress(Exception):
+            adapter.close()
+        interpose.watch.recorder = None
+        return recorder.unaccounted() is None
 
 
 def _refuse_if_unreachable(target: Target, outcomes: list[Outcome]) -> None:

@@ -5,6 +5,7 @@ template has imported libraries alone. Each of its forks imports the store's own
 """
 
 import contextlib
+import gc
 import importlib
 import os
 import socket
@@ -130,6 +131,7 @@ def _serve(pipe: Connection, requests: socket.socket) -> NoReturn:
         except Exception as error:
             pipe.send(f"a clean interpreter cannot import the store: {describe(error)}")
         else:
+            gc.freeze()  # as in any fork
             pipe.send(None)
             serve(loaded, Template(made, requests), *arguments, pipe)
     sys.exit()

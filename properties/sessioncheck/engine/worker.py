@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import gc
 import os
 import resource
 import shutil
@@ -200,7 +199,6 @@ def _clean_up_leftovers(workspace: Workspace) -> None:
 
 
 def _serve(contract: FittedContract[Any], scratch: str, pipe: Connection) -> None:
-    gc.freeze()  # or collections would copy every page that is shared with the parent
     quieten()
     # A store may keep a pool for each URL that it is given, and every case has new ones.
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

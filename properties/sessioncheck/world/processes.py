@@ -1,6 +1,7 @@
 """Children that serve requests over a pipe, and that end with their parent."""
 
 import contextlib
+import gc
 import os
 import signal
 import subprocess
@@ -92,6 +93,7 @@ class Child(Process):
 
 def _run(serve: Callable[[Connection], None], pipe: Connection, own_group: bool) -> None:
     try:
+        gc.freeze()  # or collections would copy every page that is shared with the parent
         if own_group:
             os.setpgid(0, 0)
         # With these closed, a parent that dies is the end of the input for all its children.

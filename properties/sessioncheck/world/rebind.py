@@ -1,11 +1,10 @@
 """Reaches the functions and locks that code took hold of before they were replaced."""
 
-import builtins
 import functools
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from types import FunctionType, ModuleType
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
 # Of the standard library, only the modules through which stores reach files, locks and sleep.
@@ -18,8 +17,10 @@ _TOOLS = frozenset(
 )
 _DEPTH = 3
 # Most of what a framework's modules hold. Skipping it shortens the start of each worker.
-_PLAIN = frozenset({str, int, bool, float, bytes, tuple, property, ModuleType, type(None)})
-_BUILTINS = vars(builtins)
+_PLAIN = frozenset(
+    {str, int, bool, float, bytes, tuple, set, frozenset, type(None)}
+    | {property, GetSetDescriptorType, MemberDescriptorType, ModuleType}
+)
 
 
 def rebind(replacements: Mapping[Any, Callable[..., Any]], adopt: Callable[[Any], Any]) -> None:
@@ -48,8 +49,13 @@ class _Rebinder:
         self._by_id = by_id
         self._adopt = adopt
         self._module = module
+        #: To what depth each has been visited. The members of an enum, say, all lead to each other.
+        self._visited: dict[int, int] = {}
 
     def visit(self, holder: Any, depth: int) -> None:
+        if self._visited.get(id(holder), -1) >= depth:
+            return
+        self._visited[id(holder)] = depth
         kind = type(holder)
         if issubclass(kind, dict):
             self._each(list(dict.items(holder)), holder.__setitem__, depth)
@@ -68,12 +74,18 @@ class _Rebinder:
 
     def _each(self, items: list[Any], assign: Callable[[Any, Any], None], depth: int) -> None:
         for key, value in items:
-            if type(value) in _PLAIN or value is _BUILTINS:
+            if (kind := type(value)) in _PLAIN:
                 continue
-            if (new := self._swap(value, depth)) is not value:
+            is_entered = kind is FunctionType or not _is_bookkeeping(key)
+            if (new := self._swap(value, depth if is_entered else 0)) is not value:
                 assign(key, new)
 
     def _swap(self, value: Any, depth: int) -> Any:
         if depth:
             self.visit(value, depth - 1)
         return self._by_id.get(id(value)) or self._adopt(value)
+
+
+def _is_bookkeeping(key: object) -> bool:
+    """Such as `__builtins__`, `__annotations__` and the schemas of a library's classes."""
+    return type(key) is str and key[:2] == key[-2:] == "__"
