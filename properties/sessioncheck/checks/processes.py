@@ -13,6 +13,11 @@ _EVERY = 4
 
 
 def scenarios(search: Search) -> Iterator[Trace]:
+    pairs = itertools.zip_longest(_derived(search), search.contract.process_scenarios())
+    return filter(None, itertools.chain.from_iterable(pairs))
+
+
+def _derived(search: Search) -> Iterator[Trace]:
     contract = search.contract
     short = [s for s in contract.short_scenarios() if not contract.is_external(s[-1])]
     for scenario in one_of_each(short):

@@ -16,7 +16,8 @@ MIN_DRAWN = 20
 #: A server can make the scenarios take minutes, so there the minimum is as many as fit into this.
 MAX_SECONDS_ON_A_SERVER = 24
 _PLAINEST = 12
-_APART_EVERY = 15
+#: In calls. Starting a process costs as much as a hundred of them.
+_APART_EVERY = 300
 _RESTART_EVERY = 20
 _SLOW = 0.01
 _MANY_SHARDS, _MANY_CALLS = 8, 100
@@ -67,11 +68,12 @@ def _scenarios(search: Search) -> Iterator[Trace]:
     """The first few find the plainest bugs, which would only confuse the others."""
     derived, kept = itertools.tee(search.contract.scenarios())
     yield from itertools.islice(derived, _PLAINEST)
-    apart = processes.scenarios(search)
-    for index, steps in enumerate(derived):
-        if index % _APART_EVERY == 0:
-            yield from itertools.islice(apart, 1)
+    apart, calls = processes.scenarios(search), 0
+    for steps in derived:
         yield steps
+        if (calls := calls + count_calls(steps)) >= _APART_EVERY:
+            yield from itertools.islice(apart, 1)
+            calls = 0
     yield from apart
     yield from processes.with_a_second_process(search, kept)
 

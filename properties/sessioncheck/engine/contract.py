@@ -272,6 +272,10 @@ class FittedContract(ABC, Generic[State]):
     def scenarios(self) -> Iterable[Trace]:
         """Complete with their reads. All are run, however short the time."""
 
+    def process_scenarios(self) -> Iterable[Trace]:
+        """More of them, which start processes, and so are spread among the quicker ones."""
+        return ()
+
     def large_scenarios(self) -> Iterable[Trace]:
         """Those that are left out for a slow store."""
         return ()

@@ -119,7 +119,7 @@ class FsStorePromises(Segments):
     def large_scenarios(self) -> Iterable[Trace]:
         return ()  # those of `segments` are for that contract to run
 
-    further_scenarios = large_scenarios
+    further_scenarios = process_scenarios = large_scenarios
 
     def damage_scenarios(self) -> Iterable[Trace]:
         return [*repairs(), *damage_scenarios(self.dialect)]

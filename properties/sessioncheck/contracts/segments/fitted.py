@@ -9,7 +9,7 @@ from sessioncheck.contracts.segments import choices, examples  # noqa: F401 (it 
 from sessioncheck.contracts.segments.clocks import descend_with_clock_behind
 from sessioncheck.contracts.segments.contract import TS, append, log_of, segments
 from sessioncheck.contracts.segments.damage import looks_for
-from sessioncheck.contracts.segments.forking import ForkingAdapter, fork_process
+from sessioncheck.contracts.segments.forking import ForkingAdapter, every_order, fork_process
 from sessioncheck.contracts.segments.properties import SURVIVES_FORK
 from sessioncheck.contracts.segments.situations import situations
 from sessioncheck.core.compare import Json
@@ -40,6 +40,9 @@ class Segments(Derived, declared=segments):
 
     def open(self, directory: CaseDirectory) -> Adapter:
         return ForkingAdapter(self.words, directory)
+
+    def process_scenarios(self) -> Iterable[Trace]:
+        return every_order() if self.offers(fork_process.name) else ()
 
     def step(self, state: Store, op: Op) -> Sequence[Allowed]:
         allowed = super().step(state, op)

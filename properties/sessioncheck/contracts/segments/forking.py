@@ -46,15 +46,12 @@ def fork_process(store: Store) -> Iterator[Json]:
     yield {"lost or doubled": []}
 
 
-def _every_order() -> Iterator[Trace]:
+def every_order() -> Iterator[Trace]:
     """Either side closes, between appends by either."""
     appends, closes = _TURNS[:2], _TURNS[2:]
     for handle, close, then in itertools.product(_HANDLES, closes, appends):
         turns = ["child appends", close, then, *appends]
         yield [fork_process(child_uses=handle, turns=turns)]
-
-
-segments.examples(_every_order)
 
 
 class ForkingAdapter(DeclaredAdapter):

@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from sessioncheck.core.steps import Trace, count_calls
 from sessioncheck.derive.draft import Draft, Vocabulary
@@ -32,34 +32,36 @@ def scenarios(words: Vocabulary) -> Iterator[Trace]:
     common = list(dict.fromkeys([words.create, *words.changes]))
     yield from (draft.steps for draft in every_read(words))
     yield used(grown(words, 12), len(words.changes)).steps
+    rare = [write for write in words.writes if write not in common]
+    # Values and ids come in far more kinds than calls do, so they get a greater share.
     yield from _by_turns(
-        boundaries(words, common, variants_of),
-        boundaries(words, [w for w in words.writes if w not in common], Draft.small),
-        conversations(words, common),
-        repeated_writes(words),
-        forks(words),
-        extreme_values(words, common, pools.EXTREMES),
-        extreme_values(words, [w for w in words.writes if w not in common], pools.EXTREMES[:2]),
-        odd_texts(words),
-        *(
-            kind(words)
-            for kind in (among_neighbours, careless_callers, failures, round_sizes, turns)
-        ),
-        alike_ids(words),
+        (4, extreme_values(words, [words.grow], pools.EXTREMES)),
+        (2, repeated_writes(words)),
+        (1, round_sizes(words)),
+        (1, odd_texts(words)),
+        (2, conversations(words, common)),
+        (1, boundaries(words, common, variants_of)),
+        (1, forks(words)),
+        (1, careless_callers(words)),
+        (3, alike_ids(words)),
+        (1, failures(words)),
+        (1, among_neighbours(words)),
+        (1, turns(words)),
+        (1, boundaries(words, rare, Draft.small)),
+        (1, extreme_values(words, [w for w in common if w is not words.grow], pools.EXTREMES)),
+        (1, extreme_values(words, rare, pools.EXTREMES[:2])),
     )
 
 
-def _by_turns(*kinds: Iterable[Draft]) -> Iterator[Trace]:
-    """Each kind gets as many calls as the others, so none waits long or is left out whole."""
-
-    def with_calls_so_far(drafts: Iterable[Draft]) -> Iterator[tuple[int, Trace]]:
-        calls = 0
-        for draft in drafts:
-            calls += count_calls(draft.steps)
-            yield calls, draft.steps
-
-    merged = heapq.merge(*map(with_calls_so_far, kinds), key=lambda each: each[0])
-    return (steps for _, steps in merged)
+def _by_turns(*kinds: tuple[int, Iterator[Draft]]) -> Iterator[Trace]:
+    """Each kind gets calls in proportion to its share, so none waits long or is left out whole."""
+    waiting = [(0.0, index) for index in range(len(kinds))]
+    while waiting:
+        had, index = heapq.heappop(waiting)
+        share, drafts = kinds[index]
+        if draft := next(drafts, None):
+            yield draft.steps
+            heapq.heappush(waiting, (had + count_calls(draft.steps) / share, index))
 
 
 def large_scenarios(words: Vocabulary) -> Iterator[Trace]:
