@@ -1,5 +1,6 @@
 """Exact comparison of JSON data: `1`, `1.0` and `true` differ, and key order does not matter."""
 
+import copy
 import json
 import math
 import re
@@ -53,6 +54,7 @@ _UNUSUAL = {
     "very deep nesting": r"[\]}]{32}",
 }
 _LARGE = 400_000
+_SCALARS = frozenset({str, int, bool, type(None)})
 
 
 def same(expected: Json, actual: Json) -> bool:
@@ -191,10 +193,23 @@ def outcome_difference(
     return Difference("", allowed[0], actual, kind)
 
 
+def copied(value: Json) -> Json:
+    """A deep copy, which for JSON data is several times quicker than `copy.deepcopy`."""
+    if type(value) is dict:
+        return {key: copied(field) for key, field in value.items()}
+    if type(value) is list:
+        return list(map(copied, value))
+    return value if type(value) in _SCALARS else copy.deepcopy(value)
+
+
 def plain(value: object) -> Json:
     """`value` as JSON data, with whatever JSON cannot hold made visible instead of coerced."""
-    if value is None or type(value) in (str, int, bool):
+    if type(value) in _SCALARS:
         return value
+    if isinstance(value, dict) and set(map(type, value)) <= {str}:
+        return {key: plain(field) for key, field in value.items()}
+    if isinstance(value, list):
+        return list(map(plain, value))
     # A subclass, such as a database driver's 64-bit integer, is the same JSON.
     if isinstance(value, str):
         return str.__str__(value)
@@ -202,10 +217,6 @@ def plain(value: object) -> Json:
         return int(value)
     if isinstance(value, float) and math.isfinite(value):
         return float(value)
-    if isinstance(value, list):
-        return [plain(element) for element in value]
-    if isinstance(value, dict) and all(type(key) is str for key in value):
-        return {key: plain(field) for key, field in value.items()}
     return {"$python": f"{value!r:.200}"}
 
 

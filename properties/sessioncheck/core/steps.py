@@ -107,6 +107,8 @@ def numbered(value: Any, number: int) -> Any:
     if isinstance(value, str):
         if value == AS_INTEGER:
             return number
+        if "{n" not in value:
+            return value
         return NUMBER.sub(lambda mark: format(number, mark[1] or ""), value)
     if isinstance(value, dict):
         return {name: numbered(field, number) for name, field in value.items()}

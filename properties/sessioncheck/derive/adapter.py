@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from sessioncheck.core.compare import Json, same
+from sessioncheck.core.compare import Json, copied, same
 from sessioncheck.core.errors import DriverError, describe
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.steps import BUSY, REFUSED, UNKNOWN, Op, Outcome, bare, is_exception
@@ -210,7 +210,7 @@ class DeclaredAdapter(Adapter):
     ) -> Any:
         data = given | {"op": bare(given)}
         asked_for = {key: data[key] for _, key in parameters_of(function) if key in data}
-        offered = self._offered() | copy.deepcopy(asked_for)
+        offered = self._offered() | copied(asked_for)
         if inspect.iscoroutinefunction(function):
             return resolve(
                 call_by_name(function, [Awaitable(store, self._directory.beat)], offered)
@@ -225,7 +225,7 @@ class DeclaredAdapter(Adapter):
         if self._target.handshake or not (is_method or may_choose):
             return store
         stubs = self._stubs if self._model.twinned else None
-        return Routed(store, self._model.declared, op, self._model.absent, stubs)
+        return Routed(store, self._binding, self._model.methods, op, self._model.absent, stubs)
 
     def _own_details(self) -> Mapping[str, Json]:
         details = self._binding.details
@@ -273,9 +273,9 @@ class DeclaredAdapter(Adapter):
         }
 
     def _blocking(self, store: Any, note: Callable[..., None] | None) -> Blocking:
-        methods = self._model.store.required_methods
+        methods = self._model.required_methods
         if not self._model.store.binding.wrap:
-            methods += _coroutines_of(self.store.__class__)
+            methods = methods + _coroutines_of(self.store.__class__)
         return Blocking(store, methods, lambda name: self._directory.beat(), note)
 
     def _result(self, op: Op, result: Any) -> Json:
@@ -297,14 +297,13 @@ class DeclaredAdapter(Adapter):
             return call_by_name(codec.to_native, [value], {"details": self._details})
         if isinstance(value, list):
             return [
-                v | {"unserialisable": object()} if is_poisoned(v) else v
-                for v in copy.deepcopy(value)
+                v | {"unserialisable": object()} if is_poisoned(v) else v for v in copied(value)
             ]
-        return copy.deepcopy(value)
+        return copied(value)
 
     def _as_op(self, name: str, arguments: Any, options: Mapping[str, Any]) -> Op:
         """The step that would have made this call of a method."""
-        method, operations = self._model.declared.methods[name], self._model.declared.operations
+        method, operations = self._model.methods[name], self._model.declared.operations
         operation = next(each for each in operations.values() if each.native is method)
         values = dict(zip(method.positional_names, arguments, strict=False)) | dict(options)
         op = {"op": operation.name}

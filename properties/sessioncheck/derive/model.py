@@ -48,7 +48,9 @@ class Model(FittedContract[Any]):
         self.survives = [crash for crash in CRASHES if crash in promises]
         self.spans_processes = "processes" in promises
         self.by_name = {listed.name: listed for listed in (*self.properties, *properties.GENERAL)}
-        self.twinned = [method for method in self.declared.methods.values() if method.twin]
+        # Kept here, since a declaration works them out anew each time.
+        self.methods, self.required_methods = self.declared.methods, self.store.required_methods
+        self.twinned = [method for method in self.methods.values() if method.twin]
         self.absent: Sequence[str] = traits.details.get(ABSENT, ())
         #: Whether the store has some method both ways, so that a step can choose.
         self.has_twins = traits.driver is None and any(

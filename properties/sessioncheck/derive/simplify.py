@@ -122,24 +122,27 @@ def _with_equal_values_changed(original: Trace, changed: Trace) -> Trace:
 def _with_counts_moved(model: Model, original: Trace, changed: Trace) -> Trace:
     """Moves each count by as much as the edit has changed what it is near."""
 
-    def sizes(state: object, op: Op) -> dict[str, int]:
+    def counts(op: Op) -> dict[str, Count]:
         operation = model.declared.operations.get(op["op"])
         shapes = operation.arguments.items() if operation and "repeat" not in op else ()
         bare_shapes = ((n, s.shape if isinstance(s, Optional) else s) for n, s in shapes if n in op)
-        return {n: model.ask(s.near, state, op) for n, s in bare_shapes if isinstance(s, Count)}
+        return {name: shape for name, shape in bare_shapes if isinstance(shape, Count)}
+
+    def sizes(state: object, op: Op) -> dict[str, int]:
+        return {name: model.ask(count.near, state, op) for name, count in counts(op).items()}
 
     def moved(op: Op, state: object) -> Op:
         old, new = before.get(id(op), {}), sizes(state, op)
         return op | {name: max(op[name] + new[name] - size, 0) for name, size in old.items()}
 
+    if not any(map(counts, operations(changed))):
+        return changed
     before: dict[int, dict[str, int]] = {}
     state = model.initial()
     for step in original:
         inner = [op for task in step.get("tasks", ()) for op in task["ops"]]
         before |= {id(op): sizes(state, op) for op in (step, *inner)}
         state = model.after(state, [step])
-    if not any(before.values()):
-        return changed
     steps, state = [], model.initial()
     for step in changed:
         steps += edited([step], lambda op: moved(op, state))  # noqa: B023 (used at once)

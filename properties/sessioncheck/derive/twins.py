@@ -11,8 +11,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from sessioncheck.core.steps import Op, Trace, edited, handle_of
-from sessioncheck.spec.binding import Attribute, Method, has
-from sessioncheck.spec.contract import Contract, Race
+from sessioncheck.spec.binding import Attribute, Binding, Method, has
+from sessioncheck.spec.contract import Race
 from sessioncheck.world.awaits import call_on_the_loop, resolve
 
 ASYNC = "async"
@@ -35,13 +35,19 @@ class Routed:
     """
 
     def __init__(
-        self, store: Any, contract: Contract, op: Op, absent: Container[str], stubs: set[str] | None
+        self,
+        store: Any,
+        binding: Binding,
+        methods: Mapping[str, Method],
+        op: Op,
+        absent: Container[str],
+        stubs: set[str] | None,
     ) -> None:
-        self._store = store
-        self._contract, self._op, self._absent, self._stubs = contract, op, absent, stubs
+        self._store, self._binding, self._methods = store, binding, methods
+        self._op, self._absent, self._stubs = op, absent, stubs
 
     def __getattr__(self, name: str) -> Any:
-        method = self._contract.methods.get(name)
+        method = self._methods.get(name)
         return functools.partial(self._call, method) if method else getattr(self._store, name)
 
     def _call(self, method: Method, /, *arguments: Any, **options: Any) -> Any:
@@ -52,7 +58,7 @@ class Routed:
             try:
                 return self._call_one(method, name, arguments, options)
             except Exception as error:
-                if has(self._store, name) and not self._contract.binding.is_stub(error):
+                if has(self._store, name) and not self._binding.is_stub(error):
                     raise
                 self._stubs.add(name)
         raise NotImplementedError(method.name)
@@ -61,7 +67,7 @@ class Routed:
         found = getattr(self._store, name)
         if isinstance(method, Attribute) and name == method.name:
             result = resolve(found)
-        elif name == method.twin or self._contract.binding.is_async:
+        elif name == method.twin or self._binding.is_async:
             result = call_on_the_loop(found, *arguments, **options)
         else:
             result = resolve(found(*arguments, **options))

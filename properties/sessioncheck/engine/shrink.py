@@ -239,13 +239,17 @@ class _Shrinker:
 
     def _simplify_steps(self) -> None:
         self._try_any(self._on_fewer_handles())
-        index = 0
+        index = start = 0
         while index < len(self._best.steps):
             steps = self._best.steps
-            edits = (
-                [*steps[:index], *new, *steps[index + 1 :]] for new in self._simpler(steps[index])
-            )
-            index += not self._try_any(edits)
+            # After an edit that worked, those before it mostly fail again: the next round has them.
+            edits = itertools.islice(enumerate(self._simpler(steps[index])), start, None)
+            for number, new in edits:
+                if self._try_edit([*steps[:index], *new, *steps[index + 1 :]]):
+                    start = number
+                    break
+            else:
+                index, start = index + 1, 0
 
     def _on_fewer_handles(self) -> Iterator[Trace]:
         steps = self._best.steps

@@ -72,11 +72,11 @@ class Method:
     def names(self) -> list[str]:
         return [self.name, self.twin] if self.twin else [self.name]
 
-    @property
+    @functools.cached_property
     def positional_names(self) -> list[str]:
         return [each if isinstance(each, str) else each.name for each in self.positional]
 
-    @property
+    @functools.cached_property
     def sources(self) -> dict[str, str | Param]:
         """By the name of the parameter, the positional ones first."""
         return dict(zip(self.positional_names, self.positional, strict=True)) | self.keywords

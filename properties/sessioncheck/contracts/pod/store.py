@@ -10,6 +10,7 @@ from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.core.compare import Json
 from sessioncheck.world.awaits import resolve
 
+_METHODS = frozenset(segments.required_methods)
 _WRITES = ("append", "create_segment", "truncate")
 
 
@@ -22,7 +23,7 @@ class Awaited:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._store, name)
-        if name not in segments.required_methods:
+        if name not in _METHODS:
             return found
 
         def call(*arguments: Any, **options: Any) -> Any:

@@ -8,13 +8,15 @@ from segmentlog import InvalidEntry
 from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.targets.proxies import Blocking
 
+_METHODS = frozenset(segments.required_methods)
+
 
 class Interrupted(OSError):
     """A failure that was scripted, and is not the store's."""
 
 
 def blocking(store: Any, before: Callable[[str], None] = lambda method: None) -> Blocking:
-    return Blocking(store, segments.required_methods, before)
+    return Blocking(store, _METHODS, before)
 
 
 def counting(store: Blocking, before: Callable[[int], None]) -> Blocking:
