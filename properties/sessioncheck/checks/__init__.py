@@ -41,10 +41,10 @@ CHECKS = (
         4.5,
         sequential.search,
         describe=sequential.describe,
-        head_start=1.2,
-        urgency=1.5,
+        head_start=1.5,
+        urgency=2.5,
     ),
-    Check("corruption", 2, corruption.search, corruption.skip_reason, urgency=2.5),
+    Check("corruption", 2, corruption.search, corruption.skip_reason, urgency=1.5),
     Check(
         "concurrency",
         5.5,
@@ -52,12 +52,11 @@ CHECKS = (
         concurrency.skip_reason,
         concurrency.describe,
         concurrency.doubt,
-        urgency=1.5,
     ),
     Check(
-        "faults", 2.5, faults.search, faults.skip_reason, faults.describe, faults.doubt, urgency=2
+        "faults", 2.5, faults.search, faults.skip_reason, faults.describe, faults.doubt, urgency=1.5
     ),
-    Check("crash", 2.5, crash.search, crash.skip_reason, crash.describe, crash.doubt, urgency=1.5),
+    Check("crash", 2.5, crash.search, crash.skip_reason, crash.describe, crash.doubt),
     Check("network", 5, network.search, network.skip_reason, network.describe, network.doubt),
     Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe, urgency=0.2),
 )

@@ -33,21 +33,21 @@ def scenarios(words: Vocabulary) -> Iterator[Trace]:
     yield from (draft.steps for draft in every_read(words))
     yield used(grown(words, 12), len(words.changes)).steps
     rare = [write for write in words.writes if write not in common]
-    # Values and ids come in far more kinds than calls do, so they get a greater share.
+    # The kinds that have the most to try get a greater share.
     yield from _by_turns(
         (4, extreme_values(words, [words.grow], pools.EXTREMES)),
         (2, repeated_writes(words)),
         (1, round_sizes(words)),
         (1, odd_texts(words)),
         (2, conversations(words, common)),
-        (1, boundaries(words, common, variants_of)),
+        (4, boundaries(words, common, variants_of)),
         (1, forks(words)),
         (1, careless_callers(words)),
         (3, alike_ids(words)),
         (1, failures(words)),
         (1, among_neighbours(words)),
-        (1, turns(words)),
-        (1, boundaries(words, rare, Draft.small)),
+        (2, turns(words)),
+        (3, boundaries(words, rare, Draft.small)),
         (1, extreme_values(words, [w for w in common if w is not words.grow], pools.EXTREMES)),
         (1, extreme_values(words, rare, pools.EXTREMES[:2])),
     )

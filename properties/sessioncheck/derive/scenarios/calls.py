@@ -48,17 +48,23 @@ def _options_together(draft: Draft, read: Operation) -> Iterator[Op]:
 def boundaries(
     words: Vocabulary, writes: list[Operation], variants: Callable[[Draft, Operation], list[Op]]
 ) -> Iterator[Draft]:
-    """The same for writes, after which the store must work on."""
-    for write in writes:
-        for start in (Draft(words).furnish(3), Draft(words)):
-            for op in variants(start, write):
-                yield start.copy().add(op).audit().fill(1).read()
-        # Until nothing is left, and then from the start.
-        draft = Draft(words).fill(2)
-        for _ in range(3):
-            draft.add(draft.usual(write)).read()
-        draft.audit().fill(1).read()
-        yield draft.add(draft.usual(write)).read_back()
+    """The same for writes, after which the store must work on. Each has one before any has two."""
+    rounds = itertools.zip_longest(*(_boundaries_of(words, write, variants) for write in writes))
+    return filter(None, itertools.chain.from_iterable(rounds))
+
+
+def _boundaries_of(
+    words: Vocabulary, write: Operation, variants: Callable[[Draft, Operation], list[Op]]
+) -> Iterator[Draft]:
+    # Until nothing is left, and then from the start.
+    draft = Draft(words).fill(2)
+    for _ in range(3):
+        draft.add(draft.usual(write)).read()
+    draft.audit().fill(1).read()
+    yield draft.add(draft.usual(write)).read_back()
+    for start in (Draft(words).furnish(3), Draft(words)):
+        for op in variants(start, write):
+            yield start.copy().add(op).audit().fill(1).read()
 
 
 def pairs_of_writes(words: Vocabulary) -> Iterator[Draft]:
