@@ -143,6 +143,21 @@ def test_a_minimum_that_the_deadline_cuts_off_is_undecided():
     assert report.exit_status == 2
 
 
+def test_past_the_cutoff_a_check_ends_after_one_case_and_says_so(monkeypatch):
+    monkeypatch.setattr(pacing, "seconds_to_the_cutoff", lambda *arguments: 0)
+    selected = checks.select(["sequential", "exhaustive"])
+    report = run_checks(bound(stores.Sqlite, "openai"), selected, Options(seed=0))
+    assert [(tally.status, tally.cases) for tally in report.checks] == [("passed", 1)] * 2
+    assert all("part of its minimum left out" in tally.reason for tally in report.checks)
+
+
+def test_a_slow_start_counts_towards_the_cutoff_but_leaves_time_to_check():
+    contract = bound(stores.Sqlite, "openai")
+    contract = type(contract)(contract.target, type(contract.traits)())
+    left = [pacing.seconds_to_the_cutoff(contract, 20, start) for start in (0, 10, 600)]
+    assert left == [47, 37, 30]
+
+
 def at_minimums_of(contract):
     return run_checks(contract, checks.select("sequential"), Options(seconds=0, jobs=2))
 

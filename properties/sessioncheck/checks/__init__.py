@@ -58,7 +58,7 @@ CHECKS = (
     ),
     Check("crash", 2.5, crash.search, crash.skip_reason, crash.describe, crash.doubt),
     Check("network", 5, network.search, network.skip_reason, network.describe, network.doubt),
-    Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe, urgency=0.2),
+    Check("exhaustive", 3, exhaustive.search, describe=exhaustive.describe, urgency=0.4),
 )
 
 

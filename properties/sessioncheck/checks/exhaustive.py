@@ -22,6 +22,7 @@ def search(search: Search, max_depth: int | None = None) -> None:
     frontier: list[tuple[Trace, Any]] = [(opening, contract.after(contract.initial(), opening))]
     seen = {fingerprint(frontier[0][1])}
     transitions = 0
+    tally.completed = {"depth": 0, "states": 1, "transitions": 0}
     for depth in itertools.count(1) if max_depth is None else range(1, max_depth + 1):
         successors: list[tuple[Trace, Any]] = []
         for steps, state in frontier:

@@ -16,8 +16,10 @@ _MAX_JOBS, _MAX_JOBS_IF_VERY_SLOW, _VERY_SLOW = 16, 32, 0.1
 #: The calls of each check's minimum, roughly. Those of `sequential` are counted.
 _CALLS_OF_A_MINIMUM = 1200
 _QUICK = 0.001
-#: With start-up and the cases under way, a default run then ends within a minute.
-_SECONDS_TO_THE_CUTOFF = 46
+#: With the grace that follows it, a default run then ends within a minute.
+_SECONDS_TO_THE_CUTOFF = 47
+#: A start that is slower still delays the end, or nothing would be checked.
+_MAX_SECONDS_TO_START = 17
 
 
 def jobs_for(contract: FittedContract[Any], otherwise: int) -> int:
@@ -31,11 +33,12 @@ def jobs_for(contract: FittedContract[Any], otherwise: int) -> int:
     return min(most, 1 << int(wanted).bit_length() - 1)
 
 
-def seconds_to_the_cutoff(contract: FittedContract[Any], seconds: float) -> float:
+def seconds_to_the_cutoff(contract: FittedContract[Any], seconds: float, to_start: float) -> float:
     """When a run leaves out the rest of its minimums. A store that waits gets more jobs instead."""
     if not seconds or _mostly_waits(contract):
         return math.inf
-    return _SECONDS_TO_THE_CUTOFF * max(1, seconds / defaults.SECONDS)
+    in_all = _SECONDS_TO_THE_CUTOFF * max(1, seconds / defaults.SECONDS)
+    return in_all - min(to_start, _MAX_SECONDS_TO_START)
 
 
 def _mostly_waits(contract: FittedContract[Any]) -> bool:

@@ -13,7 +13,7 @@ import attrs
 
 from sessioncheck.checks import Check, pacing
 from sessioncheck.checks.causes import severity
-from sessioncheck.checks.search import Cutoff, GiveUp, Search, Shard
+from sessioncheck.checks.search import Cutoff, GiveUp, Overtime, Search, Shard
 from sessioncheck.checks.tally import Tally, merged
 from sessioncheck.checks.turns import Done, Turns
 from sessioncheck.core import defaults
@@ -34,6 +34,8 @@ class Options:
     seed: int = attrs.Factory(lambda: secrets.randbelow(1_000_000))
     seconds: float = defaults.SECONDS
     jobs: int = 1
+    #: What importing the store and starting its server have taken already.
+    seconds_to_start: float = 0
     #: This run's part of a search that several runs share. Its jobs split that part further.
     shard: Shard = attrs.Factory(Shard)
     timeout: float = defaults.TIMEOUT
@@ -113,7 +115,10 @@ def run_checks(
         if reason := check.skip_reason(contract):
             tallies[check.name] = Tally(check.name, "skipped", reason)
             observer.finished(tallies[check.name])
-    cutoff = Cutoff(time.monotonic(), pacing.seconds_to_the_cutoff(contract, options.seconds))
+    to_the_cutoff = pacing.seconds_to_the_cutoff(
+        contract, options.seconds, options.seconds_to_start
+    )
+    cutoff = Cutoff(time.monotonic(), to_the_cutoff)
     run = functools.partial(_run_shard, contract, options, findings, cutoff)
     seconds = max(min(options.seconds, SHARE_OF_A_DEADLINE * deadline.seconds_left()), 0)
     turns = Turns(
@@ -175,6 +180,8 @@ def _run_shard(
             check.search(search)
         except GiveUp as reason:
             search.tally.status, search.tally.reason = "undecided", str(reason)
+        except Overtime:
+            search.tally.counts["cut_off"] += 1
         except deadline.Passed:
             search.tally.status, search.tally.reason = "undecided", "unfinished at the deadline"
         except KeyboardInterrupt:

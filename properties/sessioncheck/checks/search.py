@@ -21,6 +21,8 @@ from sessioncheck.engine.worker import HUNG, Worker
 T = TypeVar("T")
 
 _TIMEOUT_ONCE_HUNG = 0.5
+#: After the cutoff, each later part of a check may still run one case, up to this share.
+_WITH_GRACE = 1.15
 _MAX_LOST_WORKERS = 3
 _RECENT_STEPS = 8
 
@@ -47,6 +49,10 @@ class Cutoff(NamedTuple):
 
 class GiveUp(Exception):
     """Going on would show nothing new. The message says why."""
+
+
+class Overtime(Exception):
+    """The cutoff and its grace are past. What the check has done so far stands."""
 
 
 class Search:
@@ -118,6 +124,8 @@ class Search:
 
     def run(self, steps: Trace, *, or_leave_after: float | None = None) -> Result:
         """A case that is left after some seconds has no verdict, and no hang."""
+        if self.tally.cases and self.cutoff.seconds_left(_WITH_GRACE) <= 0:
+            raise Overtime
         steps = fitted(steps, self.contract)
         if not steps:
             return Result()
@@ -177,7 +185,8 @@ class Search:
         may_expire = hung and is_cut(violation.steps)
         finding = None
         if not (may_expire and self._locks_expire):
-            finding = self.findings.add(violation, tally.name, self._worker)
+            seconds = self.cutoff.seconds_left(_WITH_GRACE)
+            finding = self.findings.add(violation, tally.name, self._worker, seconds)
         if finding:
             if not any(finding is known for known in tally.findings):
                 tally.findings.append(finding)

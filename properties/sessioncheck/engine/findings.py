@@ -83,10 +83,12 @@ class Findings:
     def has_hang(self) -> bool:
         return any(f.violation.difference.kind == HUNG for f in self.distinct.values())
 
-    def add(self, violation: Violation, check: str, worker: Worker) -> Finding | None:
+    def add(
+        self, violation: Violation, check: str, worker: Worker, at_most: float
+    ) -> Finding | None:
         """The finding that the violation turns out to be. Raises `CannotCheck` for outside trouble.
 
-        None for a stall or a lost connection that never recurs.
+        None for a stall or a lost connection that never recurs. `at_most` is in seconds.
         """
         if known := self.distinct.get(violation.signature()):
             return known
@@ -102,7 +104,7 @@ class Findings:
         if may_be_outside or worker.contract.target.server:
             check_still_there(worker)
         started = time.monotonic()
-        seconds = max(_SECONDS_WHEN_SPENT, min(self._seconds_each, self._seconds_left))
+        seconds = max(_SECONDS_WHEN_SPENT, min(self._seconds_each, self._seconds_left, at_most))
         smallest = shrink(worker, violation, seconds)
         self._seconds_left -= time.monotonic() - started
         self.revision += 1

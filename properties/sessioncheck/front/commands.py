@@ -4,6 +4,7 @@ import contextlib
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import attrs
@@ -46,6 +47,7 @@ def check(
     exitfirst: bool,
     report: Path | None,
 ) -> int:
+    started = monotonic()
     kind, selected = contracts.find(contract) if contract else None, all_checks.select(checks)
     if report:
         data.check_destination(report)
@@ -63,6 +65,7 @@ def check(
         options = Options(
             seconds=time,
             jobs=jobs or pacing.jobs_for(bound, defaults.jobs()),
+            seconds_to_start=monotonic() - started,
             timeout=timeout,
             level=level or "must",
             save=save,

@@ -45,7 +45,7 @@ def opening_lines(
     run = f"seed {options.seed}, {options.seconds:g} s{jobs}"
     yield harmless(f"Checking {contract.target.name}{where} against {contract.name}: {run}")
     minimum = pacing.seconds_of_minimum(contract, checks, options.jobs)
-    cutoff = pacing.seconds_to_the_cutoff(contract, options.seconds)
+    cutoff = pacing.seconds_to_the_cutoff(contract, options.seconds, options.seconds_to_start)
     if minimum > cutoff:
         yield (
             f"At {contract.traits.pace * 1000:,.0f} ms a call, the minimum will outlast --time: "
