@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import weakref
 
 import pytest
 
@@ -43,6 +44,64 @@ class PopsInTwoStatements:
         return await asyncio.to_thread(pop)
 
     clear_session = get_items
+
+
+class KeepsATurnThatItNeverTook(MemorySession):
+    """A cancel takes back the request for a turn, though the turn may have been given already."""
+
+    taken = False
+
+    async def pop_item(self):
+        turn = asyncio.get_running_loop().create_future()
+
+        def give():
+            if not turn.cancelled():
+                self.taken = True
+                turn.set_result(None)
+
+        asyncio.get_running_loop().call_later(0.01, give)
+        await turn
+        self.taken = False
+        return await super().pop_item()
+
+    async def get_items(self, limit=None):
+        if self.taken:
+            raise RuntimeError("the turn is taken")
+        return await super().get_items(limit)
+
+
+def test_a_late_cancel_comes_between_the_end_of_a_wait_and_the_next_line():
+    pop = POP | {"fault": {"call": "await", "nth": 1, "error": "late-cancel"}}
+    steps = [add("a"), concurrently([("A", [pop])], []), GET]
+    assert violated(bound(KeepsATurnThatItNeverTook, "openai"), steps) == ["no-unexpected-error"]
+    assert violated(bound(MemorySession, "openai"), steps) == []
+
+
+class LeavesACursorOpen(MemorySession):
+    """As any store on aiosqlite does, for as long as the caller keeps the `CancelledError`."""
+
+    def __init__(self, directory, session_id):
+        super().__init__(directory, session_id)
+        self.cursors = weakref.WeakSet()
+
+    async def pop_item(self):
+        self.cursors.add(cursor := asyncio.Event())
+        await asyncio.sleep(0)
+        self.cursors.remove(cursor)
+        return await super().pop_item()
+
+    async def get_items(self, limit=None):
+        if self.cursors:
+            raise RuntimeError("statements in progress")
+        return await super().get_items(limit)
+
+
+@pytest.mark.parametrize("error", ["cancel", "late-cancel"])
+def test_nothing_of_a_cancelled_call_is_kept_alive(error):
+    pop = POP | {"fault": {"call": "await", "nth": 1, "error": error}}
+    steps = [add("a"), concurrently([("A", [pop])], []), GET]
+    contract = bound(LeavesACursorOpen, "openai")
+    assert [violated(contract, steps) for _ in range(5)] == [[]] * 5
 
 
 def test_a_race_across_awaits_is_found_and_repeats():

@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
 from sessioncheck.world import locks
-from sessioncheck.world.tamper import AWAIT, Cancelled, Tampering, applied, current
+from sessioncheck.world.tamper import AWAIT, LATE_CANCEL, Cancelled, Tampering, applied, current
 
 # How long a task may wait for a socket or a foreign thread before the others go on without it.
 _PATIENCE = 0.03
@@ -142,7 +142,7 @@ class _Stepped:
 
     def result(self) -> Any:
         self._loop.call_soon_threadsafe(self._start)
-        tampering, waits_for = current(), ""
+        tampering, waits_for, cancels_late = current(), "", False
         while True:
             match self._next_message(waits_for):
                 case "job", job:
@@ -150,13 +150,17 @@ class _Stepped:
                     job()
                 case "suspended", waits_for:
                     if tampering and tampering.strikes(AWAIT):
-                        self._loop.call_soon_threadsafe(self._task.cancel)
+                        cancels_late = tampering.error == LATE_CANCEL
+                        if not cancels_late:
+                            self._loop.call_soon_threadsafe(self._task.cancel)
                 case "ready", permit:
                     # The step before this may have released a lock that another task waits for.
                     locks.pause(locks.RELEASED, AWAIT)
                     if waits_for == "time":
                         locks.pause(locks.SLEEP, "sleep")
-                    waits_for = ""
+                    if cancels_late:
+                        self._loop.call_soon_threadsafe(self._task.cancel)
+                    waits_for, cancels_late = "", False
                     self._loop.call_soon_threadsafe(_grant, permit)
                 case _, task:
                     locks.pause(locks.RELEASED, "return")
@@ -183,6 +187,8 @@ class _Stepped:
     def _start(self) -> None:
         def done(task: Any) -> None:
             self.finished = True
+            if task.cancelled():
+                _drop_cancellation(task)
             self.inbox.put(("done", task))
 
         _owner.set(self)
@@ -197,6 +203,8 @@ class _Stepped:
                     awaited = resume()
             except StopIteration as returned:
                 return returned.value
+            finally:
+                del resume  # or an error that it throws is in a cycle with this frame
             self.inbox.put(("suspended", "" if awaited is None else self._waits_for()))
             resume = functools.partial(self._coroutine.send, None)
             try:
@@ -230,6 +238,12 @@ async def _awaited(value: Awaitable[Any]) -> Any:
 def _grant(permit: "asyncio.Future[None]") -> None:
     if not permit.done():
         permit.set_result(None)
+
+
+def _drop_cancellation(task: "asyncio.Future[Any]") -> None:
+    """As a caller that has caught it would. Its traceback may hold a cursor, and so a lock."""
+    with contextlib.suppress(asyncio.CancelledError):
+        task.result()
 
 
 def _result_of(task: "asyncio.Future[Any]") -> Any:

@@ -15,7 +15,16 @@ from sessioncheck.core.steps import FREE, PROCESS_HANDLES, Trace
 from sessioncheck.core.traits import Traits
 from sessioncheck.world import interpose, relay
 from sessioncheck.world.syscalls import tracing
-from sessioncheck.world.tamper import AWAIT, CHANGE, SIZE_LIMIT, SYSTEM, Tampering, applied
+from sessioncheck.world.tamper import (
+    AWAIT,
+    CANCEL,
+    CHANGE,
+    LATE_CANCEL,
+    SIZE_LIMIT,
+    SYSTEM,
+    Tampering,
+    applied,
+)
 
 _ENDS_OF_A_RUN = 6
 
@@ -158,7 +167,7 @@ class SystemKills(SystemCalls):
 class Cancellations(FaultSource):
     """The caller cancels a coroutine at one of its awaits."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {AWAIT: ("cancel",)}
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {AWAIT: (CANCEL, LATE_CANCEL)}
     lands_late = True
 
     def skip_reason(self, traits: Traits) -> str | None:

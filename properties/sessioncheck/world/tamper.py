@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from sessioncheck.core.compare import Json
 
 AWAIT = "await"
+#: A cancellation comes as an await begins, or once what it waits for is done.
+CANCEL, LATE_CANCEL = "cancel", "late-cancel"
 #: A program that cannot be traced gets a limit on the size of its files, or is killed once they
 #: have changed.
 SIZE_LIMIT, CHANGE = "size-limit", "change"
@@ -38,6 +40,10 @@ class Tampering:
     def aims_at(self, call: str) -> bool:
         return bool(self._fault.get("call") == call)
 
+    @property
+    def error(self) -> str:
+        return str(self._fault.get("error", ""))
+
     def strikes(self, call: str) -> bool:
         """Counts the call, and says whether the fault is due now."""
         self.calls.append(call)
@@ -48,7 +54,7 @@ class Tampering:
 
     def before(self, call: str, size: int) -> int:
         """May raise. Returns how many of `size` bytes a write is to accept."""
-        error, fired = self._fault.get("error", ""), self.fired
+        error, fired = self.error, self.fired
         is_write = call.removeprefix(SYSTEM) == "write"
         if self.strikes(call):
             if error.startswith("short"):
