@@ -38,3 +38,11 @@ async def a_listing_repeats_a_session(bench):
     proxy.hold(key, shrink_the_table)
     listed = await chat.service.list_sessions(**chat.user)
     assert [session.id for session in listed.sessions] == ["s", "s"]
+
+
+async def a_broken_connection_hides_a_session(bench):
+    chat = await chat_on(bench, proxy := bench.proxy())
+    await chat.create()
+    proxy.cut_at(b"user_state")  # read for each session that is found, if no user is named
+    listed = await chat.service.list_sessions(app_name=chat.user["app_name"])
+    assert listed.sessions == []

@@ -34,10 +34,9 @@ async def a_broken_delete_loses_the_history(bench):
     assert _texts(store) == []
 
 
-async def two_deletes_return_one_message(bench):
+async def a_delete_returns_one_message_and_removes_another(bench):
     store, other = await bench.open(through=(proxy := bench.proxy())), await bench.open()
     _add(store, "a", "b")
-    deleted = []
-    proxy.hold(b"UPDATE chat", lambda: deleted.append(other.delete_last_message("k")))
-    deleted.append(store.delete_last_message("k"))
-    assert ([message.content for message in deleted], _texts(store)) == (["b", "b"], [])
+    proxy.hold(b"UPDATE chat", lambda: _add(other, "c"))
+    deleted = store.delete_last_message("k")
+    assert (deleted.content, _texts(store)) == ("b", ["a", "b"])
