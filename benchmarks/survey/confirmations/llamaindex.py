@@ -24,6 +24,10 @@ async def a_delete_writes_back_a_stale_copy(bench):
     proxy.hold(b"\r\nDEL\r\n", lambda: _add(other, "c"))
     store.delete_message("k", 0)
     assert _texts(store) == ["b"]
+    _add(store, "d")
+    proxy.hold(b"\r\nDEL\r\n", lambda: other.delete_last_message("k"))
+    store.delete_message("k", 0)
+    assert _texts(store) == ["d"]
 
 
 async def a_broken_delete_loses_the_history(bench):
