@@ -11,7 +11,7 @@ from sessioncheck.targets.loading import load
 from tests.correct import claude, compacting, openai
 from tests.hunting import at_minimums, bound, verdicts
 
-IN_CI = ("memory", "files", "branching")
+IN_CI = ("memory", "branching")
 STORES = [
     pytest.param(
         contract, factory, id=f"{contract}-{name}", marks=[pytest.mark.long] * (name not in IN_CI)

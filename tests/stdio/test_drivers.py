@@ -87,7 +87,12 @@ def test_a_broken_store_is_caught_behind_serve(store, check, broken):
 
 
 @pytest.mark.parametrize(
-    "check", ["sequential", pytest.param("concurrency", marks=pytest.mark.long)]
+    "check",
+    [
+        "exhaustive",
+        pytest.param("sequential", marks=pytest.mark.long),
+        pytest.param("concurrency", marks=pytest.mark.long),
+    ],
 )
 def test_a_driver_may_lack_expected_count_and_hold_doubles(check):
     target = f"exec:{shlex.join([sys.executable, 'tests/stdio/stores.py'])}"
