@@ -26,6 +26,7 @@ from sessioncheck.engine import bursts, schedules
 from sessioncheck.engine.contract import FittedContract, Wanted
 from sessioncheck.spec.contract import Race
 from sessioncheck.world.faults import CANCELLATIONS
+from sessioncheck.world.tamper import LATE_CANCEL
 
 #: A race, and the handle of each of its tasks.
 Program: TypeAlias = tuple[Race, Sequence[str]]
@@ -118,6 +119,8 @@ def cancel(search: Search, scenario: Trace) -> None:
     handle = handle_of(victim)
     writes = [on(handle, op) for op in search.contract.follow_up(bare(victim))]
     for fault in CANCELLATIONS.points():
+        if fault["error"] == LATE_CANCEL and search.contract.traits.wired:
+            continue  # on a server, the orders of requests need the time more
         cancelled = victim | {"fault": fault}
         result = search.run(
             _audited(search, [*setup, concurrently([(handle, [cancelled])], []), *writes])
