@@ -24,6 +24,7 @@ from sessioncheck.core.steps import (
 )
 from sessioncheck.engine import bursts, schedules
 from sessioncheck.engine.contract import FittedContract, Wanted
+from sessioncheck.engine.result import Result
 from sessioncheck.spec.contract import Race
 from sessioncheck.world.faults import CANCELLATIONS
 from sessioncheck.world.tamper import LATE_CANCEL
@@ -33,6 +34,7 @@ Program: TypeAlias = tuple[Race, Sequence[str]]
 
 MIN_DRAWN = 10
 MIN_CANCELLED = 4
+_WIRE_SCHEDULES_A_CANCELLATION = 2
 _QUICK_SECONDS = 1.5
 _FREE_RUNS = 4
 _MAX_INEXACT = 20
@@ -54,15 +56,7 @@ def search(search: Search) -> None:
         for _ in range(_FREE_RUNS):
             search.run(steps)
             search.tally.counts["free_runs"] += 1
-    scenarios = (
-        s
-        for s in contract.short_scenarios()
-        if contract.traits.awaits and contract.may_cancel(s[-1])
-    )
-    for scenario in search.within(0.15, search.mine(scenarios), at_least=MIN_CANCELLED):
-        cancel(search, scenario)
-    if contract.traits.wired and not contract.traits.volatile:
-        wire_races.search(search, 0.7)
+    _cancel_and_race_on_the_wire(search)
     scheduled = contract.traits.schedulable and _enumerate(search, programs)
     # After the schedules, since a bug that has one makes a far better finding.
     if not contract.traits.calls_are_visible:
@@ -113,7 +107,31 @@ def explore(
             return
 
 
-def cancel(search: Search, scenario: Trace) -> None:
+def _cancel_and_race_on_the_wire(search: Search) -> None:
+    """They take turns, since on a slow server either could use up the check's time."""
+    traits = search.contract.traits
+    has_wire_races = traits.wired and not traits.volatile
+    cancellations = _cancellations(search, 0.4 if has_wire_races else 0.15)
+    if has_wire_races:
+        for number, _ in enumerate(wire_races.explore(search, 0.7), 1):
+            if number % _WIRE_SCHEDULES_A_CANCELLATION == 0:
+                next(cancellations, None)
+    for _ in cancellations:
+        pass
+
+
+def _cancellations(search: Search, share: float) -> Iterator[Result]:
+    contract = search.contract
+    scenarios = (
+        s
+        for s in contract.short_scenarios()
+        if contract.traits.awaits and contract.may_cancel(s[-1])
+    )
+    for scenario in search.within(share, search.mine(scenarios), at_least=MIN_CANCELLED):
+        yield from _cancel(search, scenario)
+
+
+def _cancel(search: Search, scenario: Trace) -> Iterator[Result]:
     """Cancels the last step at each of its awaits in turn, and goes on using the store."""
     *setup, victim = scenario
     handle = handle_of(victim)
@@ -128,6 +146,7 @@ def cancel(search: Search, scenario: Trace) -> None:
         if not result.faults_fired or result.violations:
             return
         search.tally.counts["cancellations"] += 1
+        yield result
 
 
 def _enumerate(search: Search, programs: list[Program]) -> bool:

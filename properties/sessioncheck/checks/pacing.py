@@ -17,7 +17,7 @@ _MAX_JOBS, _MAX_JOBS_IF_VERY_SLOW, _VERY_SLOW = 16, 32, 0.1
 _CALLS_OF_A_MINIMUM = 1200
 _QUICK = 0.001
 #: With the grace that follows it, a default run then ends within a minute.
-_SECONDS_TO_THE_CUTOFF = 47
+_SECONDS_TO_THE_CUTOFF = 45
 #: A start that is slower still delays the end, or nothing would be checked.
 _MAX_SECONDS_TO_START = 17
 

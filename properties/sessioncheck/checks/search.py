@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 _TIMEOUT_ONCE_HUNG = 0.5
 #: After the cutoff, each later part of a check may still run one case, up to this share.
-_WITH_GRACE = 1.15
+_WITH_GRACE = 1.1
 _MAX_LOST_WORKERS = 3
 _RECENT_STEPS = 8
 

@@ -1,10 +1,12 @@
 """Two handles' requests to their server, in each order up to a preemption bound."""
 
 import itertools
+from collections.abc import Iterator
 
 from sessioncheck.checks.search import Search
 from sessioncheck.core.steps import Op, bare, concurrently, on
 from sessioncheck.engine import schedules
+from sessioncheck.engine.result import Result
 from sessioncheck.spec.contract import Race
 
 #: The minimum is one preemption in every race, or in as many as fit into this time.
@@ -13,7 +15,8 @@ _SINGLE_CALLS_FIRST = 18
 _MAX_SCHEDULES_AT_FIRST = 60
 
 
-def search(search: Search, share: float) -> None:
+def explore(search: Search, share: float) -> Iterator[Result]:
+    """Runs one schedule for each result that is asked for."""
     races, started = _races(search), search.spent()
     for preemptions in (1, 2, 3):
         for race in search.mine(races):
@@ -23,6 +26,7 @@ def search(search: Search, share: float) -> None:
             limit = _MAX_SCHEDULES_AT_FIRST if preemptions == 1 else None
             for result in itertools.islice(results, limit):
                 search.tally.counts["wire_schedules"] += 1
+                yield result
                 is_required = preemptions == 1 and search.spent() < started + MAX_SECONDS_OF_MINIMUM
                 if search.is_cut_off(0.9) if is_required else not search.has_time(share):
                     return
