@@ -57,9 +57,13 @@ def hunt(subject, seed=0, **options):
 
 
 def to_hunt(subjects):
-    """As parameters. CI hunts those with a tag, and one for each property and check."""
+    """As parameters. CI hunts the `core` and `minimum` ones, and one for each property and check.
+
+    It leaves out the `slow` ones, whose saved traces it replays.
+    """
     one_each = {(subject.property, subject.check): subject for subject in subjects}.values()
     quick = {s.name for s in subjects if s in one_each or {"core", "minimum"} & set(s.tags)}
+    quick -= {s.name for s in subjects if "slow" in s.tags}
     return [
         pytest.param(s, id=f"{s.contract}-{s}", marks=[pytest.mark.long] * (s.name not in quick))
         for s in subjects

@@ -78,7 +78,7 @@ def test_a_script_passes_once_the_bug_is_fixed(broken):
 @pytest.mark.parametrize(
     ("factory", "check", "broken"),
     [
-        ("sql", "sequential", "summary-first"),
+        pytest.param("sql", "sequential", "summary-first", marks=pytest.mark.long),
         ("redis", "sequential", "shared-state"),
         ("redis", "sequential", "stale-append-loses-nothing"),
         ("redis_async", "concurrency", "linearizable"),

@@ -23,11 +23,12 @@ def fs():
 @pytest.mark.parametrize(
     ("target", "only"),
     [
-        ("fs", None),
+        ("fs", ["sequential", "corruption"]),
+        pytest.param("fs", None, marks=pytest.mark.long),
         (legacy, ["corruption"]),
         pytest.param(legacy, None, marks=pytest.mark.long),
     ],
-    ids=["current", "legacy", "legacy in full"],
+    ids=["current", "current in full", "legacy", "legacy in full"],
 )
 def test_the_store_passes(target, only):
     report = at_minimums(target, "fsstore", only=only, level="implied")

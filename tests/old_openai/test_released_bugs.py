@@ -12,7 +12,8 @@ from tests.hunting import at_minimums
 @pytest.mark.parametrize(
     ("factory", "check", "broken"),
     [
-        ("advanced", "sequential", "branches"),
+        # An earlier finding leaves the database locked, and shrinking it waits for minutes.
+        pytest.param("advanced", "sequential", "branches", marks=pytest.mark.long),
         ("compacting", "sequential", "failed-compaction"),
         ("compacting", "sequential", "add-during-compaction"),
         ("advanced", "concurrency", "linearizable"),

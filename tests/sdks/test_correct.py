@@ -28,10 +28,13 @@ SITUATIONS = {
 
 
 @pytest.mark.parametrize(("contract", "factory"), STORES)
-def test_it_passes(contract, factory):
+def test_it_passes_and_every_situation_is_reached(contract, factory):
     report = at_minimums(factory, contract, level="implied")
     assert report.findings == []
     assert report.exit_status == 0, verdicts(report)
+    if factory in (claude.STORES["memory"], openai.STORES["memory"]):
+        reached = sum((tally.situations for tally in report.checks), Counter())
+        assert SITUATIONS[contract] | SHARED <= set(reached)
 
 
 @pytest.mark.long
@@ -56,22 +59,6 @@ def test_it_passes_a_search(contract, factory):
         options = Options(seed=seed, seconds=10, level="implied")
         report = run_checks(bound(factory, contract), checks.select(None), options)
         assert (report.exit_status, report.findings) == (0, [])
-
-
-@pytest.mark.parametrize(
-    ("contract", "factory", "awaiting"),
-    [
-        ("claude", claude.MemoryStore, claude.MemoryStore),
-        ("openai", openai.BranchingSession, openai.MemorySession),
-    ],
-)
-def test_every_situation_is_reached(contract, factory, awaiting):
-    reports = [
-        at_minimums(factory, contract, only=["sequential"]),
-        at_minimums(awaiting, contract, only=["concurrency"]),
-    ]
-    reached = sum((report.checks[0].situations for report in reports), Counter())
-    assert SITUATIONS[contract] | SHARED <= set(reached)
 
 
 def test_absent_methods_are_reported_as_skipped():

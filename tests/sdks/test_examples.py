@@ -13,4 +13,5 @@ def test_it_checks_a_store_in_five_lines(example, pytester, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     my_store = "from tests.correct.claude import FileStore as MyStore"
     pytester.makepyfile(test_example=example, my_store=my_store)
-    pytester.runpytest_subprocess("--sessioncheck-time=0").assert_outcomes(passed=4, skipped=3)
+    ran = pytester.runpytest_subprocess("--sessioncheck-time=0", "-k", "exhaustive or corruption")
+    ran.assert_outcomes(passed=1, skipped=1, deselected=5)

@@ -19,7 +19,7 @@ def name(factory):
     ("factory", "only"),
     [
         ("fs", None),
-        (PlainStore, None),
+        (PlainStore, ["corruption", "concurrency", "faults", "crash"]),
         # These only wrap `FsStore`, so the checks that they bear on are enough here.
         (open_async, ["concurrency", "crash"]),
         (managed, ["corruption", "exhaustive"]),

@@ -49,9 +49,7 @@ def serving(target):
     return f"exec:{shlex.join([sys.executable, '-m', 'sessioncheck', 'serve', target])}"
 
 
-@pytest.mark.parametrize(
-    "only", [["corruption", "faults", "crash"], pytest.param(None, marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("only", [["faults", "crash"], pytest.param(None, marks=pytest.mark.long)])
 def test_the_file_store_passes_behind_serve(only):
     report = at_minimums(serving("fs"), only=only)
     assert {status for check, status in verdicts(report).items() if check != "network"} == {

@@ -27,7 +27,7 @@ class AppendsInTwoWrites(PlainStore):
             self.sync_file(file)
 
 
-@racy("linearizable", tags=["core"])
+@racy("linearizable", tags=["core", "slow"])
 class RepairsUnderAThreadLock(PlainStore):
     """Mends the tail under a lock that other processes do not see, and so cuts their entries."""
 
@@ -54,7 +54,7 @@ class ChecksThenAppends(FsStore):
         super().append(session, segment, entry)
 
 
-@racy("linearizable", tags=["minimum"])
+@racy("linearizable", tags=["minimum", "slow"])
 class TruncatesInTwoCalls(FsStore):
     """Reads, then writes the prefix back, so an append that was checked for can be lost."""
 
@@ -84,7 +84,7 @@ class LocksPerProcess(PlainStore):
             yield
 
 
-@racy("no-deadlock", tags=["hangs", "minimum"])
+@racy("no-deadlock", tags=["hangs", "minimum", "slow"])
 class TakesLocksInBothOrders(FsStore):
     """An append locks the log and then the index, and a truncation the other way round."""
 
