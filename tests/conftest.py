@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from sessioncheck.checks.search import Shard
+
 pytest_plugins = ["pytester", "tests.redis_server"]
 
 
@@ -14,3 +16,11 @@ def shared_data():
         missing = pytest.fail if os.environ.get("SESSIONCHECK_NO_SKIPS") else pytest.skip
         missing("the public test data is not beside the checkout")
     return folder
+
+
+@pytest.fixture(
+    params=[Shard(0, 5), pytest.param(Shard(), marks=pytest.mark.long)], ids=["a fifth", "whole"]
+)
+def shard(request):
+    """How much of each check's minimum a correct store is put through."""
+    return request.param

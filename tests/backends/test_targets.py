@@ -16,17 +16,17 @@ def target(request):
     return getattr(backends, request.param)()
 
 
-@pytest.mark.parametrize("target", ["memory", "sqlite", "redis"], indirect=True)
-def test_the_backend_keeps_the_segments_contract_in_small_cases(target):
-    report = at_minimums(target, only=["concurrency", "exhaustive"])
-    assert verdicts(report) == {"concurrency": "passed", "exhaustive": "passed"}
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("target", ["memory", "sqlite", "redis"], indirect=True)
-@pytest.mark.parametrize("contract", ["segments", "service", "pod"])
-def test_the_backend_keeps_the_contract(target, contract):
-    report = at_minimums(target, contract)
+@pytest.mark.parametrize(
+    ("target", "contract"),
+    [
+        pytest.param(target, contract, marks=[pytest.mark.long] * (contract != "segments"))
+        for target in ("memory", "sqlite", "redis")
+        for contract in ("segments", "service", "pod")
+    ],
+    indirect=["target"],
+)
+def test_the_backend_keeps_the_contract(target, contract, shard):
+    report = at_minimums(target, contract, shard=shard)
     assert report.findings == []
     assert verdicts(report)["sequential"] == "passed"
     assert report.exit_status == 0

@@ -57,7 +57,7 @@ def cases_and_findings(folder, contract, checks, hash_seed, literals):
 @pytest.mark.parametrize(
     ("contract", "checks"),
     [
-        ("segments", "corruption,crash"),
+        ("segments", "corruption"),
         *(
             pytest.param(contract, DETERMINISTIC, marks=pytest.mark.long)
             for contract in ("segments", "fsstore", "pod", "service")

@@ -102,4 +102,4 @@ def test_a_replay_fails_at_the_level_of_the_run_that_saved_the_trace(command):
     check = "check weak.py:Store --contract openai --checks sequential --time 0 --volatile"
     replay = "replay counterexamples --target weak.py:Store --volatile"
     assert [command(line).returncode for line in (check, replay)] == [0, 0]
-    assert [command(line).returncode for line in (f"{check} --level should", replay)] == [1, 1]
+    assert [command(line).returncode for line in (f"{check} --level should -x", replay)] == [1, 1]

@@ -97,11 +97,12 @@ def test_a_whole_run_finds_and_shrinks_it(factory, check, broken):
         ("adk", adk_targets.with_memory, True, {"redelivery-stored-once"}),
     ],
 )
-def test_a_correct_service_passes(name, factory, volatile, warnings):
-    report = at_minimums(factory, name, volatile=volatile)
+def test_a_correct_service_passes(name, factory, volatile, warnings, shard):
+    report = at_minimums(factory, name, volatile=volatile, shard=shard)
     ran = {check for check, status in verdicts(report).items() if status == "passed"}
     assert (report.exit_status, ran) == (0, {"sequential", "concurrency", "exhaustive"})
-    assert {finding.violation.property.name for finding in report.findings} == warnings
+    found = {finding.violation.property.name for finding in report.findings}
+    assert found == warnings if shard.total == 1 else found <= warnings
 
 
 class CountsFromTheWrongEnd(InMemorySessionService):

@@ -20,18 +20,9 @@ def fs():
     return bound("fs", "fsstore")
 
 
-@pytest.mark.parametrize(
-    ("target", "only"),
-    [
-        ("fs", ["sequential", "corruption"]),
-        pytest.param("fs", None, marks=pytest.mark.long),
-        (legacy, ["corruption"]),
-        pytest.param(legacy, None, marks=pytest.mark.long),
-    ],
-    ids=["current", "current in full", "legacy", "legacy in full"],
-)
-def test_the_store_passes(target, only):
-    report = at_minimums(target, "fsstore", only=only, level="implied")
+@pytest.mark.parametrize("target", ["fs", legacy], ids=["current", "legacy"])
+def test_the_store_passes(target, shard):
+    report = at_minimums(target, "fsstore", level="implied", shard=shard)
     assert set(verdicts(report).values()) <= {"passed", "skipped"}
     assert report.exit_status == 0
 

@@ -76,19 +76,27 @@ def transitions(contract, traces):
                 yield before, step, state
 
 
-def test_every_check_passes_on_files_and_the_shortest_run_reaches_every_situation():
-    report = at_minimums("fs", "pod")
-    assert verdicts(report) == EVERY_CHECK
+def test_every_check_passes_on_files(shard):
+    assert verdicts(at_minimums("fs", "pod", shard=shard)) == EVERY_CHECK
+
+
+def test_the_shortest_run_reaches_every_situation():
+    report = at_minimums("fs", "pod", only="sequential")
+    assert verdicts(report) == {"sequential": "passed"}
     assert SITUATIONS - set(report.checks[0].situations) == set()
 
 
-def test_it_passes_in_memory():
-    assert verdicts(at_minimums("memory", "pod", only="sequential")) == {"sequential": "passed"}
+def test_it_passes_in_memory(shard):
+    assert verdicts(at_minimums("memory", "pod", only="sequential", shard=shard)) == {
+        "sequential": "passed"
+    }
 
 
-def test_it_passes_in_the_legacy_dialect():
+def test_it_passes_in_the_legacy_dialect(shard):
     legacy = functools.partial(FsStore, dialect="legacy")
-    assert verdicts(at_minimums(legacy, "pod", only="sequential")) == {"sequential": "passed"}
+    assert verdicts(at_minimums(legacy, "pod", only="sequential", shard=shard)) == {
+        "sequential": "passed"
+    }
 
 
 def test_the_machine_alone_reaches_every_situation(fs, drawn):

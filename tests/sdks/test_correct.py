@@ -28,11 +28,11 @@ SITUATIONS = {
 
 
 @pytest.mark.parametrize(("contract", "factory"), STORES)
-def test_it_passes_and_every_situation_is_reached(contract, factory):
-    report = at_minimums(factory, contract, level="implied")
+def test_it_passes_and_every_situation_is_reached(contract, factory, shard):
+    report = at_minimums(factory, contract, level="implied", shard=shard)
     assert report.findings == []
     assert report.exit_status == 0, verdicts(report)
-    if factory in (claude.STORES["memory"], openai.STORES["memory"]):
+    if shard.total == 1 and factory in (claude.STORES["memory"], openai.STORES["memory"]):
         reached = sum((tally.situations for tally in report.checks), Counter())
         assert SITUATIONS[contract] | SHARED <= set(reached)
 

@@ -17,8 +17,8 @@ def in_memory(directory):
 @pytest.mark.parametrize(
     "factory", [targets.sqlite, pytest.param(targets.advanced, marks=pytest.mark.long)]
 )
-def test_the_sqlite_sessions_pass(factory):
-    report = at_minimums(factory, "openai", level="implied")
+def test_the_sqlite_sessions_pass(factory, shard):
+    report = at_minimums(factory, "openai", level="implied", shard=shard)
     assert (report.exit_status, report.findings) == (0, []), verdicts(report)
 
 
@@ -39,9 +39,11 @@ def test_the_in_memory_store_gets_three_warnings_and_no_other():
     assert found == {"foreign-ids": False, "uuid-once": False, "no-aliasing": False}
 
 
-def test_a_waiver_lets_it_pass():
+def test_a_waiver_lets_it_pass(shard):
     known = ("foreign-ids", "uuid-once", "no-aliasing")
     allowed = waivers.parse([{"property": name, "reason": "known"} for name in known], "test")
     target = load(in_memory, waivers=allowed)
-    report = at_minimums(target, "claude", volatile=True, only=["sequential"], level="implied")
+    report = at_minimums(
+        target, "claude", volatile=True, only=["sequential"], level="implied", shard=shard
+    )
     assert report.exit_status == 0

@@ -19,7 +19,7 @@ def name(factory):
     ("factory", "only"),
     [
         ("fs", None),
-        (PlainStore, ["corruption", "concurrency", "faults", "crash"]),
+        (PlainStore, None),
         # These only wrap `FsStore`, so the checks that they bear on are enough here.
         (open_async, ["concurrency", "crash"]),
         (managed, ["corruption", "exhaustive"]),
@@ -27,14 +27,14 @@ def name(factory):
     ],
     ids=name,
 )
-def test_a_file_store_passes(factory, only):
-    report = at_minimums(factory, only=only, level="implied")
+def test_a_file_store_passes(factory, only, shard):
+    report = at_minimums(factory, only=only, level="implied", shard=shard)
     assert verdicts(report) == {check: ALL_PASS[check] for check in only or ALL_PASS}
     assert report.exit_status == 0
 
 
-def test_a_volatile_store_passes_what_applies_to_it():
-    report = at_minimums(DictStore, volatile=True, level="implied")
+def test_a_volatile_store_passes_what_applies_to_it(shard):
+    report = at_minimums(DictStore, volatile=True, level="implied", shard=shard)
     assert verdicts(report) == ALL_PASS | dict.fromkeys(
         ["corruption", "faults", "crash"], "skipped"
     )

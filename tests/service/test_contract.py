@@ -24,10 +24,13 @@ def contract():
     return bound("memory", "service")
 
 
-def test_the_file_store_passes_every_check_that_applies():
-    report = at_minimums("fs", "service", only=["sequential", "faults", "crash", "exhaustive"])
+def test_the_file_store_passes_every_check_that_applies(shard):
+    only = ["sequential", "faults", "crash", "exhaustive"]
+    report = at_minimums("fs", "service", only=only, shard=shard)
     assert set(verdicts(report).values()) == {"passed"}
     assert report.findings == []
+    if shard.total > 1:
+        return
     reached = sum((tally.situations for tally in report.checks), Counter())
     named = {
         text for name, text in vars(situations).items() if name.isupper() and name != "PLAIN_ID"

@@ -50,8 +50,8 @@ def serving(target):
 
 
 @pytest.mark.parametrize("only", [["faults", "crash"], pytest.param(None, marks=pytest.mark.long)])
-def test_the_file_store_passes_behind_serve(only):
-    report = at_minimums(serving("fs"), only=only)
+def test_the_file_store_passes_behind_serve(only, shard):
+    report = at_minimums(serving("fs"), only=only, shard=shard)
     assert {status for check, status in verdicts(report).items() if check != "network"} == {
         "passed"
     }
@@ -61,10 +61,10 @@ def test_the_file_store_passes_behind_serve(only):
     assert by_name["crash"].situations["crash state: power-cut"]
 
 
-def test_the_javascript_example_passes():
+def test_the_javascript_example_passes(shard):
     if not shutil.which("node"):
         (pytest.fail if os.environ.get("SESSIONCHECK_NO_SKIPS") else pytest.skip)("no node")
-    statuses = verdicts(at_minimums("exec:node examples/openai_store.js", "openai"))
+    statuses = verdicts(at_minimums("exec:node examples/openai_store.js", "openai", shard=shard))
     assert statuses.pop("corruption") == statuses.pop("network") == "skipped"
     assert set(statuses.values()) == {"passed"}
 

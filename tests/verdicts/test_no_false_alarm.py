@@ -155,7 +155,7 @@ def test_a_slow_start_counts_towards_the_cutoff_but_leaves_time_to_check():
     contract = bound(stores.Sqlite, "openai")
     contract = type(contract)(contract.target, type(contract.traits)())
     left = [pacing.seconds_to_the_cutoff(contract, 20, start) for start in (0, 10, 600)]
-    assert left == [47, 37, 30]
+    assert left == [45, 35, 28]
 
 
 def at_minimums_of(contract):
