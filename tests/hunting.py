@@ -56,12 +56,12 @@ def hunt(subject, seed=0, **options):
     return found
 
 
-def to_hunt(subjects):
-    """As parameters. CI hunts the `core` and `minimum` ones, and one for each property and check.
+def to_hunt(subjects, *, have_traces=False):
+    """As parameters. CI hunts the `core` and `minimum` ones that are not `slow`, and some more.
 
-    It leaves out the `slow` ones, whose saved traces it replays.
+    Those are one for each check and, unless saved traces show each property failing, property.
     """
-    one_each = {(subject.property, subject.check): subject for subject in subjects}.values()
+    one_each = {(s.check, None if have_traces else s.property): s for s in subjects}.values()
     quick = {s.name for s in subjects if s in one_each or {"core", "minimum"} & set(s.tags)}
     quick -= {s.name for s in subjects if "slow" in s.tags}
     return [

@@ -12,10 +12,10 @@ from tests.hunting import at_minimums
 @pytest.mark.parametrize(
     ("factory", "check", "broken"),
     [
-        # An earlier finding leaves the database locked, and shrinking it waits for minutes.
+        # Each of these two comes after other findings that take long to shrink.
         pytest.param("advanced", "sequential", "branches", marks=pytest.mark.long),
+        pytest.param("compacting", "sequential", "add-during-compaction", marks=pytest.mark.long),
         ("compacting", "sequential", "failed-compaction"),
-        ("compacting", "sequential", "add-during-compaction"),
         ("advanced", "concurrency", "linearizable"),
         ("alchemy", "concurrency", "linearizable"),
     ],

@@ -23,7 +23,7 @@ def test_every_property_has_a_subject_and_every_subject_a_trace():
     assert {path.stem for path in FOLDER.glob("*.jsonl")} == {subject.name for subject in ALL}
 
 
-@pytest.mark.parametrize("subject", to_hunt(ALL))
+@pytest.mark.parametrize("subject", to_hunt(ALL, have_traces=True))
 def test_it_is_caught_with_a_trace_that_a_correct_pod_passes(subject, correct):
     assert violated(correct, hunt(subject).violation.steps) == []
 

@@ -21,6 +21,15 @@ CORRECT = {
     "claude": "tests.correct.claude:MemoryStore",
     "openai": "tests.correct.openai:BranchingSession",
 }
+#: Each script spends seconds on starting, so CI runs only these.
+SCRIPTS_IN_CI = {
+    "LetsSmallBatchesOvertake",
+    "MarksTheCallersItems",
+    "ReplacesWhatCameMeanwhile",
+    "SanitisesIds",
+    "SelectsThenDeletes",
+    "StoresUpToABadItem",
+}
 
 
 @pytest.mark.parametrize("broken", [*to_hunt(subjects("claude")), *to_hunt(subjects("openai"))])
@@ -44,10 +53,7 @@ def one_of_each_property():
     for contract in CORRECT:
         for broken in {s.property: s for s in subjects(contract)}.values():
             if broken.property not in ("no-hang", "no-deadlock", "errors-surface"):
-                # Each script for Claude spends seconds on importing the SDK.
-                marks = [pytest.mark.long] * (
-                    contract == "claude" and broken.property != "call-order"
-                )
+                marks = [pytest.mark.long] * (broken.name not in SCRIPTS_IN_CI)
                 yield pytest.param(contract, broken.name, marks=marks)
 
 

@@ -42,7 +42,7 @@ def test_every_subject_has_a_trace_and_every_trace_a_subject():
     assert set(FOLDER.glob("*.jsonl")) == set(map(trace_path, ALL))
 
 
-@pytest.mark.parametrize("subject", to_hunt(ALL))
+@pytest.mark.parametrize("subject", to_hunt(ALL, have_traces=True))
 def test_it_is_caught_with_a_trace_that_passes_on_a_correct_store(subject, fs):
     assert violated(fs, hunt(subject).violation.steps) == []
 

@@ -23,7 +23,7 @@ def test_every_property_has_a_subject_and_every_subject_a_trace():
     assert {path.stem for path in files} == {subject.name for subject in BROKEN}
 
 
-@pytest.mark.parametrize("subject", to_hunt(BROKEN))
+@pytest.mark.parametrize("subject", to_hunt(BROKEN, have_traces=True))
 def test_it_is_caught(subject, correct):
     assert not violated(correct, hunt(subject).violation.steps)
 

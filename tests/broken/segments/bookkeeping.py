@@ -126,7 +126,7 @@ class WaitsForAMissingLog(FsStore):
         return super().read_all(session, segment)
 
 
-@broken("append-read", check="exhaustive", tags=["slow"])
+@broken("append-read", check="exhaustive")
 class AppendsAtARememberedOffset(PlainStore):
     """After a rewind, writes where it left the file, whatever has been appended since."""
 

@@ -151,7 +151,7 @@ class EmptiesTheCompactedSource(Operations):
         return head
 
 
-@operation("head-or-fork", tags=["slow"])
+@operation("head-or-fork")
 class ForksOnAHigherCountOnly(Operations):
     """Does not notice that somebody has rewound the log."""
 

@@ -137,7 +137,7 @@ class TakesZeroForNoCondition(FsStore):
         super().append(session, segment, entry, expected_count=expected_count or None)
 
 
-@broken("equal-bytes", tags=["slow"])
+@broken("equal-bytes")
 class KeepsTheCallersKeyOrder(PlainStore):
     """Does not sort the keys of a payload."""
 
