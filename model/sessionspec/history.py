@@ -27,10 +27,13 @@ def replace(history: History, messages: list[Json]) -> Results:
 
 
 def half_replaced(history: History, messages: list[Json]) -> Iterator[History | Weaker]:
-    """A store that clears and then adds may stop anywhere."""
+    """A store that clears and adds in separate steps may stop anywhere."""
     yield history
     for length in range(min(len(messages), _MAX_PREFIXES)):
         yield Weaker("batch-is-whole", tuple(messages[:length]))
+        # It may add before it clears, or one of its adds may land late, after another's write.
+        yield Weaker("batch-is-whole", (*history, *messages[: length + 1]))
+        yield Weaker("batch-is-whole", (*history, messages[length]))
 
 
 def get(history: History, limit: int | None = None) -> Iterator[Json]:
