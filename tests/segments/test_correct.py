@@ -3,10 +3,11 @@
 import pytest
 
 from sessioncheck.checks import CHECKS
+from sessioncheck.checks.processes import restarted
 from sessioncheck.checks.run import Options, run_checks
 from tests.correct.plain import PlainStore
 from tests.correct.segment_stores import DictStore, legacy, managed, open_async
-from tests.hunting import at_minimums, bound, verdicts
+from tests.hunting import at_minimums, bound, searching, verdicts
 
 ALL_PASS = {check.name: "passed" for check in CHECKS} | {"network": "skipped"}
 
@@ -55,3 +56,11 @@ def test_a_volatile_store_that_does_not_say_so_fails():
 def test_a_file_store_passes_a_whole_run(factory, seed):
     report = run_checks(bound(factory), CHECKS, Options(seed=seed, jobs=2, level="implied"))
     assert verdicts(report) == ALL_PASS
+
+
+def test_a_repeated_step_is_followed_up_with_its_number_filled_in():
+    key = {"session": "s01", "segment": "g01"}
+    entry = {"kind": "turn_end", "ts": "{n:d}", "turn_count": "{n:d}"}
+    with searching(bound("fs")) as search:
+        steps = restarted(search, [{"op": "append", **key, "entry": entry, "repeat": 2}])
+        assert search.run(steps).violations == []

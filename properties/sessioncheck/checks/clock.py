@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.checks.search import Search
 from sessioncheck.core.compare import Json, same
-from sessioncheck.core.steps import Op, Trace, bare, is_operation, reopen
+from sessioncheck.core.steps import Op, Trace, first_call, is_operation, reopen
 from sessioncheck.engine.contract import Wanted
 from sessioncheck.world.clock import FURTHEST, HOUR, STOP
 
@@ -49,14 +49,14 @@ def _drawn(search: Search) -> Iterator[Trace]:
 def _before_each_write(search: Search, scenario: Trace, move: Json) -> Trace:
     """The other handle reads in between, so that it may keep something by its date."""
     *setup, last = _moving(search, scenario, move)
-    writes = _moving(search, search.contract.follow_up(bare(last)), move)
+    writes = _moving(search, search.contract.follow_up(first_call(last)), move)
     reads = search.audit([*scenario, *writes], "B")
     return [*setup, *reads, last, *reads, *writes, *reads, *search.audit([*scenario, *writes])]
 
 
 def _much_later(search: Search, scenario: Trace) -> Trace:
     """What a read has shown to be gone must stay gone, also once the session is written again."""
-    writes = search.contract.follow_up(bare(scenario[-1]))
+    writes = search.contract.follow_up(first_call(scenario[-1]))
     first, *reads = every = search.audit([*scenario, *writes])
     later = [first | {"clock": FURTHEST}, *reads]
     return [*scenario, *later, *every, *writes, *every, reopen(), *every]

@@ -17,8 +17,8 @@ from sessioncheck.core.steps import (
     LOCAL_HANDLES,
     Op,
     Trace,
-    bare,
     concurrently,
+    first_call,
     handle_of,
     on,
 )
@@ -135,7 +135,7 @@ def _cancel(search: Search, scenario: Trace) -> Iterator[Result]:
     """Cancels the last step at each of its awaits in turn, and goes on using the store."""
     *setup, victim = scenario
     handle = handle_of(victim)
-    writes = [on(handle, op) for op in search.contract.follow_up(bare(victim))]
+    writes = [on(handle, op) for op in search.contract.follow_up(first_call(victim))]
     for fault in CANCELLATIONS.points():
         if fault["error"] == LATE_CANCEL and search.contract.traits.wired:
             continue  # on a server, the orders of requests need the time more

@@ -10,7 +10,16 @@ from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.checks.search import Search
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import FREE, Op, Trace, bare, concurrently, is_operation, on, restart
+from sessioncheck.core.steps import (
+    FREE,
+    Op,
+    Trace,
+    concurrently,
+    first_call,
+    is_operation,
+    on,
+    restart,
+)
 from sessioncheck.engine import schedules
 from sessioncheck.engine.contract import FittedContract, Wanted
 from sessioncheck.engine.result import Result
@@ -129,7 +138,7 @@ def _kill(search: Search, scenario: Trace, kill: Json) -> None:
     """A handle that lives on, or else the next process, must cope with what is left."""
     contract = search.contract
     writer = "A" if contract.spans_processes or contract.traits.driver else "P"
-    writes = [on(writer, op) for op in contract.follow_up(bare(scenario[-1]))]
+    writes = [on(writer, op) for op in contract.follow_up(first_call(scenario[-1]))]
     reads = search.audit([*scenario, *writes], "B" if contract.traits.driver else writer)
     _run(search, [*scenario[:-1], scenario[-1] | {"fault": kill}, *reads, *writes, *reads])
 

@@ -11,8 +11,8 @@ from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import (
     Op,
     Trace,
-    bare,
     concurrently,
+    first_call,
     handle_of,
     is_operation,
     on,
@@ -126,7 +126,7 @@ def _try_fault(search: Search, scenario: Trace, fault: Json) -> None:
     """In the scenario's last step, followed by more use of the store."""
     *setup, victim = scenario
     contract, handle = search.contract, handle_of(victim)
-    writes = [on(handle, op) for op in contract.follow_up(bare(victim))]
+    writes = [on(handle, op) for op in contract.follow_up(first_call(victim))]
     reads = search.audit([*scenario, *writes], handle)
     aftermath = [
         *search.audit(scenario, "B" if handle == "A" else "A")[:1],  # would wait for a leaked lock

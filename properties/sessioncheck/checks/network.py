@@ -8,7 +8,7 @@ from sessioncheck.checks.drawing import draw_traces
 from sessioncheck.checks.search import Search, one_of_each
 from sessioncheck.checks.tally import Tally
 from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import Op, Trace, bare, handle_of, is_operation, on
+from sessioncheck.core.steps import Op, Trace, first_call, handle_of, is_operation, on
 from sessioncheck.engine.contract import FittedContract, Wanted
 from sessioncheck.world import relay
 from sessioncheck.world.faults import CONNECTIONS
@@ -97,7 +97,7 @@ def _aftermath(search: Search, scenario: Trace, fault: Json) -> list[Op]:
     other = "B" if own == "A" else "A"
     # After a restart nobody is locked out, and another handle might only set the server up again.
     writer = own if fault["call"] == relay.SERVER else other
-    writes = [on(writer, op) for op in search.contract.follow_up(bare(victim))]
+    writes = [on(writer, op) for op in search.contract.follow_up(first_call(victim))]
     reads = search.audit([*scenario, *writes], own)
     first = search.audit(scenario, other)[:1]
     return [*first, *reads, *writes, *reads[:1], victim, *reads, *first]

@@ -4,7 +4,15 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from sessioncheck.checks.search import Search, one_of_each
-from sessioncheck.core.steps import Op, Trace, bare, handle_of, is_operation, on, restart
+from sessioncheck.core.steps import (
+    Op,
+    Trace,
+    first_call,
+    handle_of,
+    is_operation,
+    on,
+    restart,
+)
 from sessioncheck.engine import growth
 
 _TURNS = 8
@@ -47,7 +55,7 @@ def can_restart(search: Search) -> bool:
 def restarted(search: Search, steps: Trace) -> Trace:
     """One process makes the steps. The next reads all of it, writes on, and reads again."""
     last = next(step for step in reversed(steps) if is_operation(step))
-    writes = search.contract.follow_up(bare(last))
+    writes = search.contract.follow_up(first_call(last))
     later = [*search.audit(steps, thorough=True), *writes, *search.audit([*steps, *writes])]
     return [*(on("P", step) for step in steps), restart(), *(on("P", op) for op in later)]
 
@@ -55,6 +63,6 @@ def restarted(search: Search, steps: Trace) -> Trace:
 def _in_turns(search: Search, scenario: Trace) -> Trace:
     """Each process looks before and after the other's write, which shows what it has cached."""
     *setup, last = scenario
-    writes = search.contract.follow_up(bare(last))
+    writes = search.contract.follow_up(first_call(last))
     here, there = (search.audit([*scenario, *writes], handle) for handle in "AP")
     return [*setup, *here, on("P", last), *here, *there, *writes, *there, *here]

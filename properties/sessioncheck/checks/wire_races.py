@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from sessioncheck.checks.search import Search
-from sessioncheck.core.steps import Op, bare, concurrently, on
+from sessioncheck.core.steps import Op, concurrently, first_call, on
 from sessioncheck.engine import schedules
 from sessioncheck.engine.result import Result
 from sessioncheck.spec.contract import Race
@@ -56,6 +56,6 @@ def _trace(search: Search, race: Race) -> list[Op]:
     # So that connecting is no part of the race.
     warming = [on(handle, read) for handle in handles for read in reads[:1]]
     # What a race has left wrong, such as a counter, may show only at the next write.
-    writes = search.contract.follow_up(bare(race.tasks[0][0]))
+    writes = search.contract.follow_up(first_call(race.tasks[0][0]))
     later = [*reads, *writes, *(on(handles[1], op) for op in search.audit(writes)[:1])]
     return [*race.setup, *warming, step, *later]

@@ -56,6 +56,11 @@ def bare(op: Op) -> Op:
     return without(op, *_ENGINE_KEYS)
 
 
+def first_call(step: Op) -> Op:
+    """The bare call. That of a repeated step is only a template until it has its number."""
+    return bare(numbered(step, 0) if "repeat" in step else step)
+
+
 def reopen(handle: str = "A") -> Op:
     return on(handle, {"op": "reopen"})
 

@@ -82,7 +82,7 @@ class Derived(Model):
     def follow_up(self, op: Op) -> list[Op]:
         draft, words = Draft(self.words), self.words
         draft.skip_numbers(_PAST_ANY_TRACE)
-        known = op["op"] in self.declared.operations and "repeat" not in op
+        known = op["op"] in self.declared.operations
         address = words.home | (addresses_of(self, op)[-1] if known else {})
         # A store that promises to recover must also take the same call again.
         again = [op] if self.recovers and self.declared.strict else []
