@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 
 from sessioncheck.core.properties import LEVELS
-from sessioncheck.core.steps import Op, without
+from sessioncheck.core.steps import Op, operations, without
 from sessioncheck.engine.findings import Finding
 
 
-def severity(finding: Finding) -> tuple[int, bool, int]:
-    """By level. Then lost data comes first, and then the shortest."""
+def severity(finding: Finding) -> tuple[int, bool, bool, int]:
+    """By level. Then those that fail every time come first, then lost data, then the shortest."""
     violation = finding.violation
     is_loss = violation.difference.kind == "lost"
-    return LEVELS.index(violation.property.level), not is_loss, len(violation.steps)
+    level = LEVELS.index(violation.property.level)
+    return level, not finding.repeats, not is_loss, len(operations(violation.steps))
 
 
 def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -1,0 +1,39 @@
+"""Which finding leads a report, and which are shown with it."""
+
+from sessioncheck.checks.causes import grouped, severity
+from sessioncheck.core import properties
+from sessioncheck.core.compare import Difference
+from sessioncheck.core.properties import Violation
+from sessioncheck.core.steps import concurrently
+from sessioncheck.engine.findings import Finding
+from tests.engine.samples import GET, POP, add
+
+
+def finding(steps, kind, broken=properties.LINEARIZABLE, repeats=True):
+    violation = Violation(broken, steps, Difference("result", 1, 2, kind))
+    return Finding(violation, "concurrency", "mine.py:Store", False, repeats=repeats)
+
+
+def test_one_that_fails_every_time_comes_before_one_that_chance_found():
+    by_chance = finding([GET], "lost", repeats=False)
+    always = finding([add("a"), GET], "extra")
+    warning = finding([GET], "lost", properties.NO_ALIASING)
+    assert sorted([warning, by_chance, always], key=severity) == [always, by_chance, warning]
+
+
+def test_lost_data_comes_first_and_then_the_fewest_calls():
+    race = finding([concurrently([("A", [POP, POP]), ("B", [POP])], [])], "extra")
+    short = finding([add("a"), GET], "extra")
+    loss = finding([add("a"), add("b"), POP, GET], "lost")
+    assert sorted([race, short, loss], key=severity) == [loss, short, race]
+
+
+def test_those_with_one_property_or_the_same_earlier_steps_are_one():
+    first = finding([add("a"), GET], "lost")
+    same_property = finding([POP], "extra")
+    same_steps = finding([add("a"), POP], "KeyError", properties.NO_UNEXPECTED_ERROR)
+    other = finding([add("b"), POP], "hung", properties.NO_HANG)
+    assert grouped([first, other, same_property, same_steps]) == [
+        [first, same_property, same_steps],
+        [other],
+    ]
