@@ -47,7 +47,9 @@ _SLOW = 0.05
 
 
 def skip_reason(contract: FittedContract[Any]) -> str | None:
-    return None if contract.races() else f"the {contract.name} contract has no concurrent calls"
+    if contract.has_races():
+        return None
+    return f"the {contract.name} contract has no concurrent calls"
 
 
 def search(search: Search) -> None:

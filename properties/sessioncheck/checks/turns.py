@@ -19,6 +19,8 @@ from sessioncheck.engine.findings import Findings
 from sessioncheck.world.processes import Child
 
 _TURN_SECONDS = 0.1
+#: A usual one would go on starting a worker, and a check's first few cases are its best.
+_FIRST_TURN_SECONDS = 0.4
 
 
 class Done(NamedTuple):
@@ -182,12 +184,12 @@ def _had(part: _Part) -> float:
 def _serve(run: Run, check: Check, shard: Shard, pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     news = pipe.recv()
-    turn_started, known = time.monotonic(), 0
+    turn_ends, known = time.monotonic() + _FIRST_TURN_SECONDS * min(check.urgency, 1), 0
 
     def after_each_case(search: Search) -> None:
-        nonlocal turn_started, known
+        nonlocal turn_ends, known
         findings = search.findings
-        if time.monotonic() - turn_started < _TURN_SECONDS:
+        if time.monotonic() < turn_ends:
             return
         with _undisturbed():
             pipe.send(
@@ -201,7 +203,8 @@ def _serve(run: Run, check: Check, shard: Shard, pipe: Connection) -> None:
         if news.must_stop:
             raise GiveUp(STOPPED)
         findings.absorb([news.findings] if news.findings else [])
-        search.seconds, turn_started, known = news.seconds, time.monotonic(), findings.revision
+        search.seconds, known = news.seconds, findings.revision
+        turn_ends = time.monotonic() + _TURN_SECONDS
 
     outcome: Done | CannotCheck
     try:

@@ -1,8 +1,9 @@
 """The reads that show what a trace has stored."""
 
+import functools
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from sessioncheck.core.steps import NUMBER, Op, Trace, bare, numbered
@@ -53,25 +54,41 @@ def aimed(operation: Operation, address: Address) -> Op | None:
 def audit(model: Model, ops: Trace, *, thorough: bool) -> list[Op]:
     """Each read of each thing that the operations named, the latest first."""
     done = {op["op"] for op in ops}
-    operations = [
+    operations = tuple(
         each
         for each in model.declared.operations.values()
         if each.kind == "read"
         and each.audit in (("always", "thorough") if thorough else ("always",))
         and (each.after is None or each.after in done)
-    ]
+    )
     takes_serials = any(serial_in(s) for each in operations for s in each.arguments.values())
     reads: dict[str, Op] = {}
     for index, (address, repeat) in enumerate(itertools.islice(_named(model, ops), _MAX_AUDITED)):
         every_way = thorough and index < _READ_IN_EVERY_WAY
         serials = _serials(model, ops, address) if every_way and takes_serials else []
-        for operation in operations:
-            for op in _reads(model, operation, address, every_way, serials):
-                if NUMBER.search(json.dumps(op)) and repeat:
-                    is_main = operation is operations[0]
-                    op = op | {"repeat": min(repeat, _MAX_REPEATS)} if is_main else numbered(op, 0)
-                reads.setdefault(json.dumps(op), op)
-    return [op for op in reads.values() if model.offers(op["op"], *op)]
+        reads |= _reads_at(model, operations, (*address.items(),), repeat, every_way, (*serials,))
+    return list(map(dict, reads.values()))
+
+
+@functools.lru_cache(maxsize=1024)  # nearly every trace reads the same few things
+def _reads_at(
+    model: Model,
+    operations: tuple[Operation, ...],
+    address: tuple[tuple[Id, str], ...],
+    repeat: int,
+    every_way: bool,
+    serials: tuple[str, ...],
+) -> dict[str, Op]:
+    """Each under its JSON."""
+    reads = {}
+    for operation in operations:
+        for op in _reads(model, operation, dict(address), every_way, serials):
+            if repeat and NUMBER.search(json.dumps(op)):
+                is_main = operation is operations[0]
+                op = op | {"repeat": min(repeat, _MAX_REPEATS)} if is_main else numbered(op, 0)
+            if model.offers(op["op"], *op):
+                reads[json.dumps(op)] = op
+    return reads
 
 
 def _named(model: Model, ops: Trace) -> Iterator[tuple[Address, int]]:
@@ -103,7 +120,7 @@ def _serials(model: Model, ops: Trace, address: Address) -> list[str]:
 
 
 def _reads(
-    model: Model, operation: Operation, address: Address, every_way: bool, serials: list[str]
+    model: Model, operation: Operation, address: Address, every_way: bool, serials: Sequence[str]
 ) -> Iterator[Op]:
     if (op := aimed(operation, address)) is None:
         return

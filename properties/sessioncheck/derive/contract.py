@@ -131,6 +131,9 @@ class Derived(Model):
     def races(self) -> Sequence[Race]:
         return self._races
 
+    def has_races(self) -> bool:
+        return next(programs.races(self.words), None) is not None or super().has_races()
+
     def free_scenarios(self) -> Sequence[Trace]:
         return list(self._both_ways(self.examples("concurrency")))
 

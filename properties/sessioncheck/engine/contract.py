@@ -296,6 +296,10 @@ class FittedContract(ABC, Generic[State]):
         """Small concurrent programs, the most telling first."""
         return ()
 
+    def has_races(self) -> bool:
+        """Asked before any check starts, so it is worth answering without making them all."""
+        return bool(self.races())
+
     def free_scenarios(self) -> Sequence[Trace]:
         """Those whose calls overlap unsupervised, and so are worth running more than once."""
         return ()

@@ -1,9 +1,11 @@
 """Reaches the functions and locks that code took hold of before they were replaced."""
 
+import _thread
 import functools
 import sys
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -34,6 +36,9 @@ def rebind(replacements: Mapping[Any, Callable[..., Any]], adopt: Callable[[Any]
         id(real): new if isinstance(new, type) else functools.partial(new)
         for real, new in replacements.items()
     }
+    sources = {*by_id, *(id(sys.modules[name]) for name in _STANDARD & sys.modules.keys())}
+    sources |= {id(_thread), id(_thread.LockType), id(_thread.RLock)}
+    sources |= {id(getattr(threading, name)) for name in threading.__all__}
     for name, module in list(sys.modules.items()):
         package = name.partition(".")[0]
         if name in _STANDARD:
@@ -41,7 +46,16 @@ def rebind(replacements: Mapping[Any, Callable[..., Any]], adopt: Callable[[Any]
                 vars(module), _DEPTH * (name == "tempfile")
             )
         elif package not in _TOOLS and package not in sys.stdlib_module_names:
-            _Rebinder(by_id, adopt, name).visit(getattr(module, "__dict__", {}), _DEPTH)
+            names = getattr(module, "__dict__", {})
+            # Of a framework's thousand modules, few have anything to do with files or locks.
+            if "-packages" not in str(names.get("__file__")) or _has_any(names, sources):
+                _Rebinder(by_id, adopt, name).visit(names, _DEPTH)
+
+
+def _has_any(names: Mapping[str, Any], sources: Set[int]) -> bool:
+    """Whether a module holds one of the objects with these ids, or an instance of one."""
+    values = list(names.values())
+    return not sources.isdisjoint(map(id, [*values, *map(type, values)]))
 
 
 class _Rebinder:

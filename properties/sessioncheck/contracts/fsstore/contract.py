@@ -122,7 +122,8 @@ class FsStorePromises(Segments):
     further_scenarios = process_scenarios = large_scenarios
 
     def damage_scenarios(self) -> Iterable[Trace]:
-        return [*repairs(), *damage_scenarios(self.dialect)]
+        yield from repairs()
+        yield from damage_scenarios(self.dialect)
 
     def short_scenarios(self) -> Sequence[Trace]:
         return short.scenarios()

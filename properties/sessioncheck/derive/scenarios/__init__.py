@@ -2,9 +2,10 @@
 
 import heapq
 import itertools
+import json
 from collections.abc import Iterator
 
-from sessioncheck.core.steps import Trace, count_calls
+from sessioncheck.core.steps import Trace, count_calls, operations
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import variants_of
 from sessioncheck.derive.scenarios.calls import (
@@ -26,6 +27,9 @@ from sessioncheck.derive.scenarios.values import (
 )
 from sessioncheck.spec import pools
 
+#: So many take a store about as long as one plain call does.
+_ENTRIES_A_CALL, _CHARACTERS_A_CALL = 10, 5000
+
 
 def scenarios(words: Vocabulary) -> Iterator[Trace]:
     """Only the commonest writes get every variant: see `further_scenarios`."""
@@ -33,35 +37,43 @@ def scenarios(words: Vocabulary) -> Iterator[Trace]:
     yield from (draft.steps for draft in every_read(words))
     yield used(grown(words, 12), len(words.changes)).steps
     rare = [write for write in words.writes if write not in common]
-    # The kinds that have the most to try get a greater share.
     yield from _by_turns(
-        (4, extreme_values(words, [words.grow], pools.EXTREMES)),
-        (2, repeated_writes(words)),
-        (1, round_sizes(words)),
-        (1, odd_texts(words)),
-        (2, conversations(words, common)),
-        (4, boundaries(words, common, variants_of)),
-        (1, forks(words)),
-        (1, careless_callers(words)),
-        (3, alike_ids(words)),
-        (1, failures(words)),
-        (1, among_neighbours(words)),
-        (2, turns(words)),
-        (3, boundaries(words, rare, Draft.small)),
-        (1, extreme_values(words, [w for w in common if w is not words.grow], pools.EXTREMES)),
-        (1, extreme_values(words, rare, pools.EXTREMES[:2])),
+        extreme_values(words, [words.grow], pools.EXTREMES),
+        repeated_writes(words),
+        round_sizes(words),
+        odd_texts(words),
+        conversations(words, common),
+        boundaries(words, common, variants_of),
+        forks(words),
+        careless_callers(words),
+        alike_ids(words),
+        failures(words),
+        among_neighbours(words),
+        turns(words),
+        boundaries(words, rare, Draft.small),
+        extreme_values(words, [w for w in common if w is not words.grow], pools.EXTREMES),
+        extreme_values(words, rare, pools.EXTREMES[:2]),
     )
 
 
-def _by_turns(*kinds: tuple[int, Iterator[Draft]]) -> Iterator[Trace]:
-    """Each kind gets calls in proportion to its share, so none waits long or is left out whole."""
-    waiting = [(0.0, index) for index in range(len(kinds))]
-    while waiting:
-        had, index = heapq.heappop(waiting)
-        share, drafts = kinds[index]
-        if draft := next(drafts, None):
-            yield draft.steps
-            heapq.heappush(waiting, (had + count_calls(draft.steps) / share, index))
+def _by_turns(*kinds: Iterator[Draft]) -> Iterator[Trace]:
+    """Each kind gets as much work as the others, so none waits long or is left out whole."""
+
+    def with_work_so_far(drafts: Iterator[Draft]) -> Iterator[tuple[float, Trace]]:
+        work = 0.0
+        for draft in drafts:
+            work += _work_in(draft)
+            yield work, draft.steps
+
+    merged = heapq.merge(*map(with_work_so_far, kinds), key=lambda each: each[0])
+    return (steps for _, steps in merged)
+
+
+def _work_in(draft: Draft) -> float:
+    """Roughly, in calls."""
+    entries = sum(map(draft.model.size, operations(draft.steps)))
+    characters = len(json.dumps(draft.steps))
+    return count_calls(draft.steps) + entries / _ENTRIES_A_CALL + characters / _CHARACTERS_A_CALL
 
 
 def large_scenarios(words: Vocabulary) -> Iterator[Trace]:
