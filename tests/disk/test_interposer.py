@@ -1,9 +1,11 @@
 """Python code behaves under the interposer as it does without."""
 
 import fcntl
+import importlib
 import os
 import posix
 import sqlite3
+import sys
 
 import pytest
 
@@ -85,3 +87,28 @@ def test_the_full_sync_of_macos_counts_as_one(interposed):
             return fcntl.fcntl(file, 51), recorder.changes[-1]
 
     assert interposed(work, as_on_macos) == (0, disk.Sync(2))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from os import write as put\nclass Log:\n    held = [put]",
+        "import os\nclass Log:\n    held = [os.write]",
+        "import threading as t\nclass Log:\n    held = [t.Lock()]",
+        "from threading import RLock\nclass Log:\n    held = [RLock()]",
+    ],
+)
+def test_it_reaches_what_an_installed_library_took_hold_of(interposed, tmp_path, source):
+    library = tmp_path / "site-packages" / "library.py"
+    library.parent.mkdir()
+    library.write_text(source)
+    at_first = []
+
+    def before():
+        sys.path.append(str(library.parent))
+        at_first.extend(importlib.import_module("library").Log.held)
+
+    def work(recorder):
+        return sys.modules["library"].Log.held[0] is not at_first[0]
+
+    assert interposed(work, before)

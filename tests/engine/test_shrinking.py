@@ -1,9 +1,12 @@
 """A finding is not blamed on a fault or an odd value that it does not need."""
 
+import json
+
 from sessioncheck.engine.shrink import shrink
 from sessioncheck.engine.worker import Worker
+from tests.broken.catalogue import subjects
 from tests.correct.openai import FileSession, MemorySession
-from tests.hunting import GENEROUS_SECONDS, bound
+from tests.hunting import GENEROUS_SECONDS, bound, hunt
 
 
 def add(text, session="s1"):
@@ -47,3 +50,10 @@ def test_an_error_on_an_odd_id_is_not_taken_for_a_refusal_of_that_id():
         shrunk = shrink(worker, found, GENEROUS_SECONDS)
     assert (found.difference.kind, shrunk.difference.kind) == ("refused", "TypeError")
     assert shrunk.steps[-1] == get()
+
+
+def test_two_values_that_differ_only_in_key_order_shrink_together():
+    [subject] = [s for s in subjects("segments") if s.name == "KeepsTheCallersKeyOrder"]
+    first, second, _ = hunt(subject).violation.steps
+    assert first["entry"] == second["entry"]
+    assert len(json.dumps(first["entry"])) < 200

@@ -17,7 +17,9 @@ MIN_DRAWN = 20
 MAX_SECONDS_ON_A_SERVER = 24
 _PLAINEST = 12
 #: In calls. Starting a process costs as much as a hundred of them.
-_APART_EVERY = 300
+_APART_EVERY = 1000
+#: On a server it is the calls that take the time.
+_APART_EVERY_ON_A_SERVER = 300
 _RESTART_EVERY = 20
 _SLOW = 0.01
 _MANY_SHARDS, _MANY_CALLS = 8, 100
@@ -69,9 +71,10 @@ def _scenarios(search: Search) -> Iterator[Trace]:
     derived, kept = itertools.tee(search.contract.scenarios())
     yield from itertools.islice(derived, _PLAINEST)
     apart, calls = processes.scenarios(search), 0
+    every = _APART_EVERY_ON_A_SERVER if search.contract.target.server else _APART_EVERY
     for steps in derived:
         yield steps
-        if (calls := calls + count_calls(steps)) >= _APART_EVERY:
+        if (calls := calls + count_calls(steps)) >= every:
             yield from itertools.islice(apart, 1)
             calls = 0
     yield from apart

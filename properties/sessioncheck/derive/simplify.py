@@ -15,6 +15,7 @@ from sessioncheck.derive.audit import addresses_of, serials_of
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.model import Model
 from sessioncheck.spec.ids import Id
+from sessioncheck.spec.pools import keys_reversed
 from sessioncheck.spec.scalars import Count
 from sessioncheck.spec.shapes import Optional
 from sessioncheck.spec.simpler import simpler_json
@@ -116,7 +117,16 @@ def _with_equal_values_changed(original: Trace, changed: Trace) -> Trace:
         for name in bare(old).keys() & new.keys()
         if isinstance(old[name], dict | list) and name != "tasks" and old[name] != new[name]
     ]
-    return edited(changed, lambda op: op | {n: new for n, old, new in edits if op.get(n) == old})
+
+    def alike(op: Op) -> Op:
+        # So is it that the two have their keys in different orders.
+        return op | {
+            name: new if repr(op[name]) == repr(old) else keys_reversed(new)
+            for name, old, new in edits
+            if op.get(name) == old
+        }
+
+    return edited(changed, alike)
 
 
 def _with_counts_moved(model: Model, original: Trace, changed: Trace) -> Trace:

@@ -27,8 +27,11 @@ def among_neighbours(words: Vocabulary) -> Iterator[Draft]:
 
 
 def alike_ids(words: Vocabulary) -> Iterator[Draft]:
-    for id in words.key:
-        yield from (_kept_apart(words, [{id: name} for name in names]) for names in id.alike)
+    """Each id has one family before any has two."""
+    for families in itertools.zip_longest(*(id.alike for id in reversed(words.key))):
+        for id, names in zip(reversed(words.key), families, strict=True):
+            if names:
+                yield _kept_apart(words, [{id: name} for name in names])
     for change in words.changes[3:] if words.home else ():
         yield _changed_apart(words, list(words.home)[-1], change)
     for left, right in itertools.pairwise(words.key):
