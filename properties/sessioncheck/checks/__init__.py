@@ -29,7 +29,8 @@ class Check(NamedTuple):
     describe: Callable[[Tally], str] = lambda tally: ""
     #: Why finding nothing was no pass, such as that no fault fired.
     doubt: Callable[[Tally], str | None] = lambda tally: None
-    #: The seconds that it runs before the others get a turn. Most bugs need no race and no fault.
+    #: The seconds that it runs before the checks that have none. Most bugs need no race and no
+    #: fault, and the first few cases of damage are both quick and telling.
     head_start: float = 0
     #: Multiplies its share of the turns, so that it has its time sooner than the others.
     urgency: float = 1
@@ -44,7 +45,7 @@ CHECKS = (
         head_start=1.5,
         urgency=2.5,
     ),
-    Check("corruption", 2, corruption.search, corruption.skip_reason, urgency=1.5),
+    Check("corruption", 2, corruption.search, corruption.skip_reason, head_start=0.06, urgency=1.5),
     Check(
         "concurrency",
         5.5,

@@ -44,6 +44,8 @@ class _News(NamedTuple):
     findings: Findings | None
     cases: int = 0
     must_stop: bool = False
+    #: How long the turn is to last, in seconds.
+    turn: float = 0
 
 
 @attrs.define
@@ -121,13 +123,15 @@ class Turns:
         # Shard 0 of each check comes before any shard 1, since each starts with its best.
         # With no time to share out they go in order, so that a seed repeats a run exactly.
         if self._seconds:
-            waiting.sort(key=lambda part: (_had(part), part.shard.number))
+            waiting.sort(key=lambda part: (*_had(part), part.shard.number))
         for part in waiting if self._must_stop else waiting[: self._jobs - len(busy)]:
             if part.child is None:
                 serve = functools.partial(_serve, self._run, part.check, part.shard)
                 part.child, part.told = Child(serve, own_group=True), self._version
             news = self._findings if part.told != self._version else None
-            part.child.pipe.send(_News(self._budget(part), news, must_stop=self._must_stop))
+            part.child.pipe.send(
+                _News(self._budget(part), news, must_stop=self._must_stop, turn=_next_turn(part))
+            )
             part.told = self._version
             self._running[part.child.pipe] = part, time.monotonic()
 
@@ -176,15 +180,25 @@ class Turns:
                 os.kill(part.child.pid, signal.SIGTERM)
 
 
-def _had(part: _Part) -> float:
+def _had(part: _Part) -> tuple[bool, float]:
+    """Whether it has had all of its head start, and then how much of that or of its share."""
     check = part.check
-    return (part.held - check.head_start) / (check.weight * check.urgency)
+    if part.held < check.head_start:
+        return False, part.held
+    return True, (part.held - check.head_start) / (check.weight * check.urgency)
+
+
+def _next_turn(part: _Part) -> float:
+    check = part.check
+    if part.held < check.head_start:
+        return min(check.head_start - part.held, _TURN_SECONDS)
+    return _TURN_SECONDS if part.held else _FIRST_TURN_SECONDS * min(check.urgency, 1)
 
 
 def _serve(run: Run, check: Check, shard: Shard, pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     news = pipe.recv()
-    turn_ends, known = time.monotonic() + _FIRST_TURN_SECONDS * min(check.urgency, 1), 0
+    turn_ends, known = time.monotonic() + news.turn, 0
 
     def after_each_case(search: Search) -> None:
         nonlocal turn_ends, known
@@ -204,7 +218,7 @@ def _serve(run: Run, check: Check, shard: Shard, pipe: Connection) -> None:
             raise GiveUp(STOPPED)
         findings.absorb([news.findings] if news.findings else [])
         search.seconds, known = news.seconds, findings.revision
-        turn_ends = time.monotonic() + _TURN_SECONDS
+        turn_ends = time.monotonic() + news.turn
 
     outcome: Done | CannotCheck
     try:
