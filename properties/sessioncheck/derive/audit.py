@@ -95,10 +95,15 @@ def _named(model: Model, ops: Trace) -> Iterator[tuple[Address, int]]:
     """Each once, with the `repeat` that numbers it."""
     optional = [s.shape for s in model.declared.key.values() if isinstance(s, Optional)]
     seen: list[Address] = []
+    spellings = set()
     for step in reversed(ops):
         op = (
             step if step["op"] in model.declared.operations else next(iter(model.calls(bare(step))))
         )
+        # Most steps of a trace name what another has named.
+        if (spelling := (op["op"], *map(op.get, model.operation(op).ids))) in spellings:
+            continue
+        spellings.add(spelling)
         for address in reversed(addresses_of(model, op)):
             # What is below a thing, such as a subagent's transcript, must leave that thing alone.
             above = {id: name for id, name in address.items() if id not in optional or id.default}

@@ -44,7 +44,7 @@ segments.example(
 
 # Lines of 128 bytes, so that a reader's block ends exactly where a line does.
 _EVEN = reply("x" * (127 - len(spelling.line(reply("") | {"ts": 1000})))) | {"ts": 1000}
-segments.example(create_segment(entries=[_EVEN], times=1030), *_READS)
+segments.example(create_segment(entries=[_EVEN], times=1030), *_READS, check="last")
 
 # A write that has a tail to mend first.
 segments.example(*_TWO, TEAR, _NEXT, check="faults")

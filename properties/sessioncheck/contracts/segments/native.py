@@ -30,6 +30,10 @@ def entry(data: Any, details: Mapping[str, Any]) -> Any:
     return segmentlog.from_json(data, dialect=details.get("dialect", "current"))
 
 
+# The first conversion reads the store's types. Made here, it spares each forked worker that.
+entry({"kind": "turn_end", "ts": 0, "turn_count": 0}, {})
+
+
 def entries(data: Any, details: Mapping[str, Any]) -> Any:
     return [entry(each, details) for each in data]
 
