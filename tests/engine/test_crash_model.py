@@ -9,7 +9,8 @@ from segmentlog import FsStore
 from sessioncheck.world.crashes import after_kill, after_power_cut
 from sessioncheck.world.disk import ROOT, Name, Resize, Sync, Write
 from tests.correct.plain import PlainStore
-from tests.hunting import at_minimums, verdicts
+from tests.engine.samples import READ
+from tests.hunting import at_minimums, bound, searching, verdicts
 
 OLD = [Name(ROOT, "log", 1), Write(1, 0, b"old"), Sync(None)]
 DRAFT = [Name(ROOT, "draft", 2), Write(2, 0, b"ab")]
@@ -64,6 +65,43 @@ def test_without_syncing_a_store_survives_a_kill_but_not_a_power_cut():
     }
     situations = report.checks[0].situations
     assert situations["crash state: kill"] and situations["real SIGKILL"]
+
+
+class CutsOffAnUnendedLine(PlainStore):
+    def mend_tail(self, path):
+        content = path.read_bytes()
+        self.replace(path, content[: content.rfind(b"\n") + 1])
+
+
+class GluesOntoAnUnendedLine(PlainStore):
+    def mend_tail(self, path):
+        pass
+
+
+class StartsAfreshAfterAnUnendedLine(PlainStore):
+    def mend_tail(self, path):
+        if not path.read_bytes().endswith(b"\n"):
+            self.replace(path, b"")
+
+
+@pytest.mark.parametrize("crash", ["kill", "power-cut"])
+@pytest.mark.parametrize(
+    ("store", "is_correct"),
+    [
+        (FsStore, True),
+        (PlainStore, True),
+        (CutsOffAnUnendedLine, True),
+        (GluesOntoAnUnendedLine, False),
+        (StartsAfreshAfterAnUnendedLine, False),
+    ],
+)
+def test_a_trace_record_that_lost_its_line_feed_may_be_kept_or_dropped(store, is_correct, crash):
+    record = {"ts": 1, "turn": 1, "kind": "lifecycle", "label": "a"}
+    first, second = (READ | {"op": "append_trace", "record": record | {"ts": n}} for n in (1, 2))
+    with searching(bound(store)) as search:
+        result = search.run([first, second | {"crash": crash}])
+    broken = {violation.property.name for violation in result.violations}
+    assert broken == (set() if is_correct else {f"survives-{crash}"})
 
 
 class WritesUnseen(PlainStore):

@@ -325,7 +325,11 @@ def append_trace(store: Store, op: Op, record: Any) -> Allowed:
 
 @segments.read(files.read_trace, external=True, needs="damage", after="append_trace")
 def read_trace(store: Store, op: Op) -> Iterator[Any]:
-    yield store.traces.get(key_of(op), Log()).entries
+    records = store.traces.get(key_of(op), Log()).entries
+    yield records
+    # No store reads a trace, so only its next append shows whether it keeps an unended record.
+    yield [*records, files.UNENDED]
+    yield [*records[:-1], files.UNENDED]
 
 
 @segments.read(files.compare_lines, external=True, needs="damage", audit="thorough")

@@ -25,6 +25,8 @@ STRAYS = {
     "backup": "{session}/{name}.jsonl.bak",
     "other suffix": "{session}/{name}.json",
 }
+#: Stands for a whole trace record that has no line feed after it.
+UNENDED = "(a record with no line feed)"
 _LOG_NAME = re.compile(r"[0-9a-f-]{36}\.jsonl")
 _STRAY_LINE = b'{"kind":"turn_end","ts":1,"turn_count":1}\n'
 
@@ -113,8 +115,13 @@ def compare_lines(store: Any, directory: Path, details: Any, op: Any) -> list[li
 
 
 def read_trace(store: Any, directory: Path, details: Any, op: Any) -> list[Any]:
-    lines = LogFile(directory, details, op, ".trace.jsonl").lines
-    return [_parsed(line) or line.decode(errors="replace") for line in lines]
+    log = LogFile(directory, details, op, ".trace.jsonl")
+    records = [_parsed(line) or line.decode(errors="replace") for line in log.lines]
+    if not log.terminated:
+        return [*records[:-1], UNENDED]
+    if _parsed(log.fragment.rstrip(b"\0")):
+        return [*records, UNENDED]
+    return records
 
 
 def _parsed(line: bytes) -> Any:
