@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from sessioncheck.core.compare import Json, copied, same
 from sessioncheck.core.errors import DriverError, describe
 from sessioncheck.core.linearizability import Call
@@ -42,8 +44,9 @@ _open_handles: "weakref.WeakSet[DeclaredAdapter]" = weakref.WeakSet()
 
 class DeclaredAdapter(Adapter):
     def __init__(self, words: Vocabulary, directory: CaseDirectory) -> None:
-        self._words, self._model, self._directory = words, words.model, directory
+        self._words, self._model, self._case_directory = words, words.model, directory
         self._target, self._binding = words.model.target, words.model.declared.binding
+        self._directory = attrs.evolve(directory, path=directory.path / self._binding.subfolder)
         self._symbols = self._binding.symbols and self._binding.symbols(directory.nonce)
         #: By what the factory took, and perhaps by thread. The first stays open.
         self._objects: dict[tuple[Any, ...], tuple[Any, contextlib.ExitStack]] = {}
@@ -62,6 +65,10 @@ class DeclaredAdapter(Adapter):
         with contextlib.ExitStack() as every:
             while self._objects:
                 every.push(self._objects.popitem()[1][1])
+
+    def another(self) -> "DeclaredAdapter":
+        """A second handle on the same data."""
+        return DeclaredAdapter(self._words, self._case_directory)
 
     def details(self) -> Mapping[str, Json]:
         twins = {ABSENT: self._absent_twins} if self._model.twinned else {}
@@ -263,6 +270,7 @@ class DeclaredAdapter(Adapter):
     def _offered(self) -> dict[str, Any]:
         """What a binding's functions may ask for by name."""
         return {
+            "adapter": self,
             "details": self._details,
             "directory": self._directory.path,
             "kept": _kept_in(self._directory.path),

@@ -36,7 +36,7 @@ class Derived(Model):
 
     def __init_subclass__(cls, declared: Contract | None = None) -> None:
         if declared:
-            cls.declared = cls.store = declared
+            cls.declared, cls.store = declared, declared.over or declared
             cls.name, cls.properties = declared.name, declared.properties
             cls.origin = vars(cls).get("origin", declared.name)
 
@@ -76,7 +76,12 @@ class Derived(Model):
         return next(listed for listed in self.properties if listed.level == "must")
 
     def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
+        ops = [inner for op in ops for inner in self.held_by(op) or [op]]
         reads = audit(self, ops, thorough=thorough)
+        for op in ops:
+            if shown_by := self.operation(op).shown_by:
+                further = call_by_name(shown_by, [op], {"thorough": thorough})
+                reads += [read for read in further if read not in reads and not self.lacking(read)]
         return twins.awaited(reads) if ops and twins.ASYNC in ops[-1] else reads
 
     def follow_up(self, op: Op) -> list[Op]:
@@ -169,7 +174,10 @@ class Derived(Model):
         )
 
     def script(self, violation: Violation) -> str | None:
-        return script.write(violation, self.words)
+        declared = map(self.operation, operations(violation.steps))
+        if self.declared.binding.scripted and all(each.scripted for each in declared):
+            return script.write(violation, self.words)
+        return None
 
     def symbolic(self, text: str, directory: CaseDirectory) -> str:
         symbols = self.declared.binding.symbols
@@ -213,7 +221,7 @@ class Derived(Model):
     def examples(self, check: Check) -> Iterator[Trace]:
         for traces in self.declared.examples_for(check):
             for steps in call_by_name(traces, [], {"details": self.traits.details}):
-                if not any(Model.skip_reason(self, op) for op in operations(steps)):
+                if not any(self.left_out(op) for op in operations(steps)):
                     yield list(steps)
 
     def _can_stage(self, ops: Trace) -> bool:

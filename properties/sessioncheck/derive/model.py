@@ -5,15 +5,27 @@ import inspect
 import json
 import os
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
+
+import attrs
 
 from sessioncheck.core import properties
 from sessioncheck.core.compare import Json, is_exotic
 from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.linearizability import overlaps
 from sessioncheck.core.properties import Property
-from sessioncheck.core.steps import CRASHES, Op, Outcome, bare, is_exception, without
+from sessioncheck.core.steps import (
+    CRASHES,
+    Op,
+    Outcome,
+    Trace,
+    bare,
+    handle_of,
+    is_exception,
+    numbered,
+    without,
+)
 from sessioncheck.core.traits import Traits
 from sessioncheck.derive.twins import ABSENT, ASYNC, names_to_try
 from sessioncheck.engine.contract import Allowed, FittedContract, History, Left
@@ -29,6 +41,8 @@ from sessionspec.values import Error, Weaker
 
 #: The detail of a store whose objects work only in the thread that made them. Each gets its own.
 ONE_THREAD = "one_thread"
+#: A binding's `lacks` names this if no request may be held up until after the next write.
+LATE_REQUESTS = "late requests"
 _MAX_PREFIXES = 20
 _MAX_USUAL_BYTES = 400_000
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
@@ -38,7 +52,14 @@ class Model(FittedContract[Any]):
     declared: ClassVar[Contract]
 
     def __init__(self, target: Target, traits: Traits) -> None:
-        super().__init__(target, traits)
+        unmet = {
+            each.name: reason
+            for each in self.declared.operations.values()
+            if each.unless and (reason := each.unless(traits))
+        }
+        super().__init__(target, attrs.evolve(traits, lacks={**traits.lacks, **unmet}))
+        self.room = self.declared.binding.room
+        self.tries_late_writes = LATE_REQUESTS not in traits.lacks
         promises = {
             *self.declared.promises,
             *target.promises,
@@ -88,6 +109,7 @@ class Model(FittedContract[Any]):
     def ask(self, function: Callable[..., Any], state: Any, op: Op, *more: Any) -> Any:
         """Calls a function of the operation with the state, and the arguments that it names."""
         offered = self.operation(op).defaults | op | {"op": op, "details": self.traits.details}
+        offered["handle"] = "A" if self.traits.volatile else handle_of(op)
         return call_by_name(function, [self.own_state(state, op), *more], offered)
 
     def step(self, state: Any, op: Op) -> Sequence[Allowed]:
@@ -122,6 +144,27 @@ class Model(FittedContract[Any]):
         finished = (Left(each.state, each.breaks) for each in self.step(state, op))
         return [*self._unfinished(state, op | {"refused": False}), *finished]
 
+    def cut_off(self, state: Any, op: Op) -> Sequence[tuple[Any, Op]]:
+        in_flight = self.operation(op).in_flight
+        later = self.ask(in_flight, state, op) if in_flight else ()
+        return [(state, op), *((self._with(state, op, own), rest) for own, rest in later)]
+
+    def reopened(self, state: Any, handle: str) -> Any:
+        return self.declared.closed(state, handle) if self.declared.closed else state
+
+    def situations(self, state: Any, op: Op) -> Iterable[str]:
+        return self.ask(self.declared.situations, state, op) if self.declared.situations else ()
+
+    def broken_invariants(self, before: Any, step: Op, after: Any) -> Iterable[str]:
+        if self.declared.model_invariants is None:
+            return ()
+        offered = {"details": self.traits.details}
+        return call_by_name(self.declared.model_invariants, [before, step, after], offered)
+
+    def lineage(self, steps: Trace) -> list[Json]:
+        lineage = self.declared.lineage
+        return list(lineage(self.after(self.initial(), steps))) if lineage else []
+
     def refused(self, state: Any, op: Op) -> Sequence[Left]:
         if self.is_read(op):  # but not for an id that the store took when it was written to
             return (
@@ -149,7 +192,7 @@ class Model(FittedContract[Any]):
                 if call_by_name(
                     explains,
                     [expected["ok"], actual["ok"]],
-                    {"state": self.own_state(state, op), "op": op},
+                    {"state": self.own_state(state, op), "op": op, "details": self.traits.details},
                 ):
                     return weaker
         return None
@@ -198,13 +241,25 @@ class Model(FittedContract[Any]):
         return needs if needs in self.traits.lacks else super().lacking(op)
 
     def skip_reason(self, op: Op) -> str | None:
+        if self.declared.dialects and self._problem_with(
+            self.traits.details, numbered(bare(op), 0)
+        ):
+            dialect = self.traits.details.get("dialect")
+            return f"the trace has values that the {dialect} dialect lacks"
+        return next(filter(None, map(self.left_out, [op, *self.held_by(op)])), None)
+
+    def held_by(self, op: Op) -> list[Op]:
+        holds = self.operation(op).holds
+        return list(holds(op)) if holds else []
+
+    def left_out(self, op: Op) -> str | None:
         words = (op["op"], *op, *(f"{op['op']} {name}" for name in op))
         left_out = next((word for word in words if word in self.declared.binding.leaves_out), None)
         return f"the {self.name} contract has no {left_out}" if left_out else None
 
     def offers(self, operation: str, *arguments: str) -> bool:
         op = dict.fromkeys(arguments) | {"op": operation}
-        return not self.lacking(op) and not Model.skip_reason(self, op)
+        return not self.lacking(op) and not self.left_out(op)
 
     def is_refusable(self, op: Op) -> bool:
         """Whether the call has an id or a value that a store is free to turn down."""
@@ -226,7 +281,17 @@ class Model(FittedContract[Any]):
                     yield op
 
     def validate(self, op: Op) -> None:
-        self.validate_for(self.traits.details, op)
+        """A step of another dialect is well formed. It only cannot run on this target."""
+        problem = self._problem_with(self.traits.details, op)
+        if problem and all(self._problem_with(other, op) for other in self.declared.dialects):
+            raise problem
+
+    def _problem_with(self, details: Mapping[str, Json], op: Op) -> ValueError | None:
+        try:
+            self.validate_for(details, op)
+        except ValueError as problem:
+            return problem
+        return None
 
     def validate_for(self, details: Mapping[str, Json], op: Op) -> None:
         try:

@@ -130,7 +130,8 @@ class Binding:
 
     A native call is a `Method`, or a function of the store. Besides the arguments that it names,
     such a function may take `details`, the case's `directory`, and `kept`: a dictionary for what
-    the caller keeps from one step to the next.
+    the caller keeps from one step to the next. With `adapter`, it can make other steps on its own
+    handle, close that, and open `another`.
     """
 
     #: The parts of the key that the factory takes after the directory, to open one object for each.
@@ -171,6 +172,12 @@ class Binding:
     #: Says why the installed release of the framework will not do, if it will not.
     unsupported: Callable[[], str | None] | None = None
     wire: Wire | None = None
+    #: The folder, below the case's own, that the factory gets.
+    subfolder: str = ""
+    #: The bytes of disk that one case may need.
+    room: int = 48 * 2**20
+    #: False if the calls go through a layer that a script cannot set up.
+    scripted: bool = True
 
     def selection_for(self, op: Op) -> Callable[..., Any] | None:
         wanted = [key for _, key in parameters_of(self.select)[1:]] if self.select else []

@@ -51,6 +51,8 @@ class Contract:
     `properties` go from the general to the specific: a failure gets the name of the last one
     that its shrunk trace has to do with, unless `name_failure` says otherwise. A `strict`
     interface names all its errors, so any other breaks a `must`, even under overlap.
+
+    A contract that is `over` another describes a layer: its target is a store of that other one.
     """
 
     def __init__(
@@ -67,6 +69,12 @@ class Contract:
         tolerates: Tolerances | None = None,
         name_failure: Callable[..., str | None] | None = None,
         shorthand: Callable[[Op], Iterable[Op] | None] | None = None,
+        over: "Contract | None" = None,
+        dialects: Sequence[Mapping[str, Json]] = (),
+        closed: Callable[[Any, str], Any] | None = None,
+        situations: Callable[..., Iterable[str]] | None = None,
+        model_invariants: Callable[..., Iterable[str]] | None = None,
+        lineage: Callable[[Any], Iterable[Json]] | None = None,
     ) -> None:
         self.name, self.initial, self.shared = name, initial, shared
         if not isinstance(key or {}, Mapping):
@@ -77,6 +85,17 @@ class Contract:
         self.name_failure = name_failure
         #: Gives the calls that a step stands for, if it is short for several.
         self.shorthand = shorthand
+        self.over = over
+        #: The `details` of each kind of store. A step that only another kind takes is skipped.
+        self.dialects = dialects
+        #: Of the state and a handle's name: the state once that handle is closed or killed.
+        self.closed = closed
+        #: Of the state and a step: what is notable about it, to show how far a search reached.
+        self.situations = situations
+        #: Of the state, a step and the next state: the model's own invariants that the step broke.
+        self.model_invariants = model_invariants
+        #: Of the state: each thing's `id`, its `parent` and `how` it descends, for the report.
+        self.lineage = lineage
         self.operations: dict[str, Operation] = {}
         self.races: list[Race] = []
         self._properties = properties

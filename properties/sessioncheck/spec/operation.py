@@ -1,7 +1,7 @@
 """One operation of a contract: its arguments, its model function, its native call, its property."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 import attrs
@@ -9,6 +9,7 @@ import attrs
 from sessioncheck.core.compare import Json
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import Op
+from sessioncheck.core.traits import Traits
 from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.binding import Method
 from sessioncheck.spec.ids import Id, id_in
@@ -16,7 +17,7 @@ from sessioncheck.spec.shapes import ListOf, Payload, Shape
 
 Native: TypeAlias = Method | Callable[..., Any]
 #: By weaker property: whether an answer, beside the expected one, breaks that and nothing else.
-#: The function may also take the `state` and the `op`.
+#: The function may also take the `state`, the `op` and the `details`.
 Tolerances: TypeAlias = Mapping[Property, Callable[..., bool]]
 
 
@@ -44,6 +45,9 @@ class Operation:
     cancellable: bool = True
     #: Yields each state that an unfinished call may leave. It may take `refused`.
     partial: Callable[..., Any] | None = None
+    #: For a call that is several writes, and whose outcome is unknown: yields each state that it
+    #: may have reached, with the step that may yet land there.
+    in_flight: Callable[..., Any] | None = None
     #: Of the state, the answer and the arguments: the answer without what is left free.
     observe: Callable[..., Json] | None = None
     tolerates: Tolerances = attrs.field(factory=dict)
@@ -53,8 +57,16 @@ class Operation:
     audit_with: Callable[..., Op] | None = None
     #: It is left out of audits until the trace has this operation.
     after: str | None = None
+    #: Of a step: further reads that show its effect. It may take `thorough`.
+    shown_by: Callable[..., Iterable[Op]] | None = None
+    #: Of a step: the other steps that its arguments hold. An audit reads what those name.
+    holds: Callable[[Op], Iterable[Op]] | None = None
     #: A feature that the binding's `lacks` may name.
     needs: str | None = None
+    #: Of the store's `Traits`: why it cannot take this operation, if it cannot.
+    unless: Callable[[Traits], str | None] | None = None
+    #: False if only the checker can make the call, so that a finding with it has no script.
+    scripted: bool = True
     #: A read that goes to the store's files behind its back.
     external: bool = False
     #: False if only examples use it.
