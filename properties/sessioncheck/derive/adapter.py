@@ -48,6 +48,8 @@ class DeclaredAdapter(Adapter):
         self._target, self._binding = words.model.target, words.model.declared.binding
         self._directory = attrs.evolve(directory, path=directory.path / self._binding.subfolder)
         self._symbols = self._binding.symbols and self._binding.symbols(directory.nonce)
+        # Held on to, since the directories of a crash's recoveries push it out of the cache.
+        self._kept = _kept_in(self._directory.path)
         #: By what the factory took, and perhaps by thread. The first stays open.
         self._objects: dict[tuple[Any, ...], tuple[Any, contextlib.ExitStack]] = {}
         #: Whether another handle has written since this one was opened.
@@ -273,9 +275,10 @@ class DeclaredAdapter(Adapter):
             "adapter": self,
             "details": self._details,
             "directory": self._directory.path,
-            "kept": _kept_in(self._directory.path),
+            "kept": self._kept,
             "beat": self._directory.beat,
             "parts": self._target.parts,
+            "target": self._target,
             "lacks": self._model.traits.lacks,
             "symbols": self._symbols,
         }

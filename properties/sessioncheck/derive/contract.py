@@ -68,7 +68,8 @@ class Derived(Model):
         derived = max(self._in_play(calls, found), key=self.properties.index, default=None)
         if hook := self.declared.name_failure:
             offered = {"calls": calls, "state": state, "found": found, "after": self.after}
-            named = self.by_name.get(call_by_name(hook, [], offered | {"derived": derived}) or "")
+            offered |= {"ask": self.ask, "derived": derived}
+            named = self.by_name.get(call_by_name(hook, [], offered) or "")
             derived = named or derived
         # The level comes from the model alone, so no name can make a failure weaker.
         if derived and derived.level == "must":
@@ -90,7 +91,7 @@ class Derived(Model):
         known = op["op"] in self.declared.operations
         address = words.home | (addresses_of(self, op)[-1] if known else {})
         # A store that promises to recover must also take the same call again.
-        again = [op] if self.recovers and self.declared.strict else []
+        again = [op] if self.recovers and self.declared.strict and not self.declared.coarse else []
         writes = draft.fill(1, address).steps
         return [*again, *(twins.awaited(writes) if twins.ASYNC in op else writes)]
 
@@ -109,15 +110,18 @@ class Derived(Model):
         yield from self._both_ways(self.examples("sequential"))
         if self.has_twins and self.target.server:
             yield from self._on_a_server[0]
-        else:
+        elif not self.declared.coarse:
             yield from self._both_ways(scenarios.scenarios(self.words))
         yield from self._both_ways(self.examples("last"))
 
     def large_scenarios(self) -> Iterable[Trace]:
+        if self.declared.coarse:
+            return ()
         return self._both_ways(scenarios.large_scenarios(self.words))
 
     def further_scenarios(self) -> Iterable[Trace]:
-        further = scenarios.further_scenarios(self.words)
+        derived = () if self.declared.coarse else scenarios.further_scenarios(self.words)
+        further = itertools.chain(self.examples("further"), derived)
         if not self.has_twins:
             return further
         mixed = (twins.by_turns(s, turns) for s in further for turns in twins.PATTERNS)
@@ -137,6 +141,8 @@ class Derived(Model):
         return self._races
 
     def has_races(self) -> bool:
+        if self.declared.coarse:
+            return False
         return next(programs.races(self.words), None) is not None or super().has_races()
 
     def free_scenarios(self) -> Sequence[Trace]:
@@ -146,12 +152,12 @@ class Derived(Model):
         return bursts.large_write(self.words, text)
 
     def opening(self) -> Trace:
-        return Draft(self.words).fill(2).steps
+        return self.declared.opening or Draft(self.words).fill(2).steps
 
     def alphabet(self, steps: Trace, state: Any) -> Sequence[Op]:
         draft = Draft(self.words).resume(steps, state)
         draft.skip_numbers(10 * len(steps))  # so that equal states have equal futures
-        alphabet = programs.alphabet(draft)
+        alphabet = self.declared.alphabet or programs.alphabet(draft)
         return twins.by_turns(alphabet, twins.PATTERNS[0]) if self.has_twins else alphabet
 
     def simpler(self, op: Op) -> Iterator[Op]:
@@ -199,13 +205,16 @@ class Derived(Model):
 
     @functools.cached_property
     def _short_scenarios(self) -> list[Trace]:
-        derived = list({_outline(s): s for s in programs.short_scenarios(self.words)}.values())
+        short = () if self.declared.coarse else programs.short_scenarios(self.words)
+        derived = list({_outline(s): s for s in short}.values())
         examples = [s for s in self.examples("faults") if self._can_stage(operations(s))]
         every = [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
         return list(self._both_ways(every))
 
     @functools.cached_property
     def _races(self) -> list[Race]:
+        if self.declared.coarse:
+            return []
         derived = list(programs.races(self.words))
         examples = [
             race

@@ -198,6 +198,8 @@ class Model(FittedContract[Any]):
         return None
 
     def judged(self, history: History) -> History:
+        if self.declared.coarse:
+            return []
         writes = [call for call in history if not self.is_read(call.op)]
         free = [call for call in writes if self.overlaps(call.op) == "free"]
         judged = []

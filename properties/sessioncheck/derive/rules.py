@@ -186,6 +186,8 @@ def _draw_call(draft: Draft, operation: Operation, address: Address, choose: Cho
 
 
 def _has_room(draft: Draft) -> bool:
+    if draft.model.declared.coarse:
+        return False
     made = (op["count"] if "first" in op else op.get("repeat", 0) for op in draft.steps)
     return sum(made) < _ENOUGH_VALUES
 

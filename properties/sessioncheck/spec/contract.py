@@ -22,7 +22,8 @@ from sessioncheck.spec.shapes import Shape, shape_of
 PROMISES = ("processes", "faults", "kill", "power-cut")
 #: The check that runs an example. `faults` stands for `crash` too, and strikes the last step.
 #: `last` is `sequential`, after the derived traces have had their turn at the shrinker.
-Check: TypeAlias = Literal["sequential", "last", "corruption", "concurrency", "faults"]
+#: `further` is `sequential` too, but only if there is time.
+Check: TypeAlias = Literal["sequential", "last", "further", "corruption", "concurrency", "faults"]
 Declare: TypeAlias = Callable[[Callable[..., Any]], Operation]
 
 _OPTIONS = frozenset(attrs.fields_dict(Operation)) - {
@@ -53,6 +54,9 @@ class Contract:
     interface names all its errors, so any other breaks a `must`, even under overlap.
 
     A contract that is `over` another describes a layer: its target is a store of that other one.
+
+    Each step of a `coarse` contract is a whole run of store calls. That is too slow for the derived
+    scenarios, so its examples stand in for them. Nor is it atomic, so it is not raced.
     """
 
     def __init__(
@@ -70,6 +74,7 @@ class Contract:
         name_failure: Callable[..., str | None] | None = None,
         shorthand: Callable[[Op], Iterable[Op] | None] | None = None,
         over: "Contract | None" = None,
+        coarse: bool = False,
         dialects: Sequence[Mapping[str, Json]] = (),
         closed: Callable[[Any, str], Any] | None = None,
         situations: Callable[..., Iterable[str]] | None = None,
@@ -86,6 +91,7 @@ class Contract:
         #: Gives the calls that a step stands for, if it is short for several.
         self.shorthand = shorthand
         self.over = over
+        self.coarse = coarse
         #: The `details` of each kind of store. A step that only another kind takes is skipped.
         self.dialects = dialects
         #: Of the state and a handle's name: the state once that handle is closed or killed.
@@ -98,6 +104,8 @@ class Contract:
         self.lineage = lineage
         self.operations: dict[str, Operation] = {}
         self.races: list[Race] = []
+        self.opening: Trace = ()
+        self.alphabet: Trace = ()
         self._properties = properties
         self._examples: list[tuple[Check, Callable[..., Iterable[Trace]]]] = []
         self._home = _callers_globals()
@@ -160,11 +168,16 @@ class Contract:
     def race(self, setup: Trace, *tasks: Trace) -> None:
         self.races.append(Race(setup, tasks))
 
+    def exhaust(self, opening: Trace, alphabet: Trace) -> None:
+        """What `exhaustive` starts from and the steps that it enumerates, if not derived ones."""
+        self.opening, self.alphabet = opening, alphabet
+
     def examples_for(self, check: Check) -> list[Callable[..., Iterable[Trace]]]:
         return [traces for wanted, traces in self._examples if wanted == check]
 
     def forget_examples(self) -> None:
         self.races, self._examples = [], []
+        self.exhaust((), ())
 
     def copy(self, name: str) -> "Contract":
         """What is declared on the copy leaves this one as it is."""
@@ -197,7 +210,7 @@ class Contract:
             listed.insert(
                 0, Property("agrees-with-the-model", sentence, f"the model of {self.name}")
             )
-        implied = [shared_properties.NO_ALIASING]
+        implied = [] if self.coarse else [shared_properties.NO_ALIASING]
         if any(each.batch and not each.batch[1].atomic for each in self.operations.values()):
             implied += [shared_properties.BATCH_IS_WHOLE, shared_properties.BATCH_IS_CONTIGUOUS]
         if not self.strict:

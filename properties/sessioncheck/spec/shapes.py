@@ -1,5 +1,6 @@
 """The types of arguments, and how they combine. A dict is a record, and a literal a constant."""
 
+import contextlib
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -176,8 +177,9 @@ class OneOf(Shape):
         if len(repr(plainest := self.usual(at))) < len(repr(value)):
             yield plainest
         for alternative in self.alternatives:
-            if alternative.accepts(value, at):
-                yield from alternative.simpler(value)
+            with contextlib.suppress(ValueError):  # which is one way not to accept it
+                if alternative.accepts(value, at):
+                    yield from alternative.simpler(value)
 
     def is_refusable(self, value: Json) -> bool:
         return any(alternative.is_refusable(value) for alternative in self.alternatives)
