@@ -10,7 +10,7 @@ import pytest
 
 from segmentlog import FsStore
 from sessioncheck.contracts.service import situations
-from sessioncheck.contracts.service.own.ops import overlap
+from sessioncheck.contracts.service.own.overlap import cut_in
 from sessioncheck.contracts.service.steps import At, said
 from sessioncheck.core.errors import CannotCheck
 from tests.hunting import at_minimums, bound, verdicts, violated
@@ -52,7 +52,7 @@ class AsyncReads(FsStore):
 def test_a_store_may_have_coroutines():
     assert at_minimums(AsyncReads, "service", only=["exhaustive"]).exit_status == 0
     harm = {"op": "damage", "session": "s", "log": "session", "how": "another domain"}
-    steps = [At().create(), overlap(APPEND, [APPEND], [4]), harm, At().op("read_events")]
+    steps = [At().create(), cut_in(APPEND, [APPEND], [4]), harm, At().op("read_events")]
     assert violated(bound(AsyncReads, "service"), steps) == []
 
 
@@ -68,17 +68,18 @@ def test_a_store_may_have_coroutines():
         (At().append(said(1, state={"k": float("nan")})), "not JSON data"),
         (At().append(said(1) | {"parts": ["hi"]}), "a part has one of"),
         (At().append(said(1) | {"parts": [{"call": {"id": "c"}}]}), 'a call needs "name"'),
+        (At().append(said(1) | {"parts": [{"native": {}}]}), "only a framework's event"),
         (At().summarise(1, " padded"), "no blanks around it"),
         (At().summarise(True), "bad 'keep' in summarise: True"),
-        (OFFER | {"argument": "fly.high"}, '"argument" must be one of'),
-        (OFFER | {"value": "a unicorn"}, '"value" must be one of'),
+        (OFFER | {"argument": "fly.high"}, "bad 'argument' in offer: it must be one of"),
+        (OFFER | {"value": "a unicorn"}, "bad 'value' in offer: it must be one of"),
         (OFFER | {"value": "three letters"}, "only be offered in a partial event"),
         ({"op": "damage", "session": "s", "log": "app", "how": "gone"}, "no log 'app' can be"),
         (At().op("delete", resume=True, tell=True), "nothing to tell"),
-        (overlap(APPEND, [APPEND], []), "a number for each"),
-        (overlap(APPEND, [APPEND], [2]) | {"others": [1]}, 'objects with an "op"'),
-        (overlap(APPEND, [At(app="other").create()], [2]), "single calls in its app"),
-        (overlap(APPEND, [At().op("append_many", count=2)], [2]), "single calls in its app"),
+        (cut_in(APPEND, [APPEND], []), "a number for each"),
+        (cut_in(APPEND, [APPEND], [2]) | {"others": [1]}, 'objects with an "op"'),
+        (cut_in(APPEND, [At(app="other").create()], [2]), "single calls in its app"),
+        (cut_in(APPEND, [At().op("append_many", count=2)], [2]), "single calls in its app"),
     ],
 )
 def test_a_malformed_operation_is_named(contract, op, complaint):
@@ -90,7 +91,7 @@ def test_an_operation_of_a_framework_has_an_obstacle(contract):
     assert contract.skip_reason(APPEND) is None
     assert contract.skip_reason(At().op("save")) == "the service contract has no save"
     assert contract.skip_reason(APPEND | {"via": "x"}) == "the service contract has no append via"
-    assert contract.skip_reason(overlap(APPEND, [At().op("save")], [2])).endswith("has no save")
+    assert contract.skip_reason(cut_in(APPEND, [At().op("save")], [2])).endswith("has no save")
 
 
 @pytest.mark.parametrize(

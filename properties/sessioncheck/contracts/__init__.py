@@ -25,7 +25,7 @@ _MODULES = {
     "segments": "segments.fitted",
     "fsstore": "fsstore.contract",
     "pod": "pod.contract",
-    "service": "service.own.contract",
+    "service": "service.own.complete",
     "trpc": "service.trpc.contract",
     "adk": "service.adk.contract",
     "claude": "claude.contract",

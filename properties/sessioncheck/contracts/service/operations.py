@@ -6,9 +6,8 @@ from typing import Any
 
 from attrs import evolve
 
-from sessioncheck.contracts.service import answers, examples, views
+from sessioncheck.contracts.service import answers, examples, naming, views
 from sessioncheck.contracts.service.answers import event_of
-from sessioncheck.contracts.service.naming import name_failure
 from sessioncheck.contracts.service.steps import key_of
 from sessioncheck.contracts.service.values import KEY, MAX_SECONDS, TOPICS, USER, Event, State
 from sessioncheck.spec import (
@@ -86,8 +85,10 @@ def declare(
     event: Event,
     *,
     lenient: bool,
+    name_failure: Callable[..., str | None] = naming.name_failure,
+    **options: Any,
 ) -> Contract:
-    """`native` gives each operation's native call.
+    """`native` gives each operation's native call. The `options` are those of `Contract`.
 
     A framework's model is `lenient`: it allows all that frameworks leave free. They promise nothing
     about concurrent calls either, so only those are raced in which loss or doubling would show.
@@ -111,6 +112,7 @@ def declare(
         promises=["processes"] if lenient else ["processes", "faults", "kill", "power-cut"],
         strict=not lenient,
         tolerates={**weaker(signed_zero=same_but_for_zeros), **JSONB} if lenient else {},
+        **options,
     )
     retries_may_double = named["retry-stored-once"].level != "must"
     seldom_raced = "never" if lenient else "atomic"

@@ -67,6 +67,8 @@ _OWN = {
     "no-stray-log": "A session that was deleted, or whose creation was refused, leaves no log.",
     "overlap-is-atomic": "A call takes effect at one moment, whatever comes between its calls to "
     "the store.",
+    "summary-keeps-pairs": "A summary never parts a tool call from its result, be that written or "
+    "still due.",
 }
 _OBJECTS = {
     "stale-append-loses-nothing": "An append through a session object that was read earlier is "

@@ -6,6 +6,8 @@ from typing import Any
 
 from segmentlog import InvalidEntry, service
 from sessioncheck.core.steps import Op, Outcome
+from sessioncheck.spec import Error
+from sessionspec.service import arguments as model
 from sessionspec.service.arguments import BAD_COUNT, BAD_KEY, MAX_LEVELS
 from sessionspec.service.values import INVALID
 
@@ -36,6 +38,10 @@ SIGNATURES = {
     },
     "Call": {"id": "text", "name": "text", "arguments": "json"},
     "Result": {"id": "text", "name": "text", "response": "json"},
+}
+#: The kind of each argument that can be offered.
+ARGUMENTS = {
+    f"{owner}.{name}": kind for owner, kinds in SIGNATURES.items() for name, kind in kinds.items()
 }
 _KEYWORD_ONLY = ("state", "keep", "limit")
 _ERRORS = {InvalidEntry: INVALID, TypeError: BAD_KEY, ValueError: BAD_COUNT}
@@ -77,6 +83,28 @@ VALUES: dict[str, object] = {
     "objects to the limit": _nested(MAX_LEVELS, lambda inner: {"k": inner}),
     "objects past the limit": _nested(MAX_LEVELS + 1, lambda inner: {"k": inner}),
 }
+
+
+def refusal(argument: str, value: str) -> Error | None:
+    return model.refusal(ARGUMENTS[argument], VALUES[value])
+
+
+def is_in_event(argument: str) -> bool:
+    return argument.startswith(("Event.", "Call.", "Result."))
+
+
+def is_argument(argument: str) -> bool:
+    if argument not in ARGUMENTS:
+        raise ValueError(f"it must be one of {', '.join(ARGUMENTS)}")
+    return True
+
+
+def can_be_offered(value: str, argument: str, partial: bool = False) -> bool:
+    if value not in VALUES:
+        raise ValueError(f"it must be one of {', '.join(VALUES)}")
+    if not refusal(argument, value) and not (partial and is_in_event(argument)):
+        raise ValueError("a value that is fit can only be offered in a partial event")
+    return True
 
 
 def offer(sessions: Any, key: service.SessionKey, op: Op) -> None:

@@ -1,141 +1,143 @@
-"""The `service` contract: the shared declaration, and on the low-level interface what it adds."""
+"""The `service` contract: the shared declaration, and the operations that the frameworks lack."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
 
 from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.contracts.service import properties
 from sessioncheck.contracts.service.operations import declare
-from sessioncheck.contracts.service.own import answers, native, ops
-from sessioncheck.contracts.service.own.examples import examples
-from sessioncheck.contracts.service.own.ops import held_by
+from sessioncheck.contracts.service.own import answers, arguments, native
+from sessioncheck.contracts.service.own.logs import DAMAGE, NOW
+from sessioncheck.contracts.service.own.naming import name_failure
 from sessioncheck.contracts.service.situations import situations
 from sessioncheck.contracts.service.steps import key_of
 from sessioncheck.contracts.service.values import Event
-from sessioncheck.core.compare import Difference
-from sessioncheck.core.properties import Property, Violation
-from sessioncheck.core.steps import Op, Outcome, Trace
-from sessioncheck.derive import rules
-from sessioncheck.derive.contract import Derived
-from sessioncheck.derive.draft import Draft
-from sessioncheck.engine.contract import Allowed, Left, Wanted
-from sessioncheck.spec import Binding
-from sessioncheck.spec.context import Chooser
-from sessioncheck.spec.operation import Operation
-from sessionspec.service.values import World
+from sessioncheck.contracts.shapes import Undrawn
+from sessioncheck.spec import Binding, Given, Int, OneOf, Op, Payload, Shape, Text
+from sessionspec.service.damage import CORRUPT, with_damage
+from sessionspec.service.values import MISSING, World
 
-#: What a wrong answer to each of these operations breaks.
-_SHOWN_BY = {
-    "read_strays": "no-stray-log",
-    "read_times": "timestamps",
-    "try_assigning": "values-are-frozen",
-}
-#: The same, for any wrong answer from then on.
-_CAUSED_BY = {
-    "damage": "damage-is-reported",
-    "lose_creations": "damage-is-reported",
-    "overlap": "overlap-is-atomic",
-    "offer": "bad-argument-is-refused",
-}
-_MOST_STORE_CALLS = 8
-_KEEPS_PAIRS = Property(
-    "summary-keeps-pairs",
-    "A summary never parts a tool call from its result, be that written or still due.",
-    "docs/service.md",
-)
+
+def _has_no_native_part(event: Any) -> bool:
+    if any("native" in part for part in event.get("parts", ())):
+        raise ValueError("only a framework's event has native parts")
+    return True
+
 
 service = declare(
     "service",
-    [*properties.SERVICE, _KEEPS_PAIRS],
+    properties.SERVICE,
     lambda name: native.perform,
     Binding(
         leaves_out={"save", "set_state", "ask_summary", "last", "since", "in_order"}
         | {"append via", "append show"},
         errors={native.Named: lambda error: error.args[0]},
         wrap=native.Handle,
+        scripted=False,
     ),
-    Event({"custom_metadata": {"a": [1, 1.0, None]}}, (), lambda event: True),
+    Event({"custom_metadata": {"a": [1, 1.0, None]}}, (), _has_no_native_part),
     lenient=False,
+    over=segments,
+    name_failure=name_failure,
+    situations=situations,
 )
-service.examples(examples)
+
+_FLAG = OneOf(True, False)
+_OF_A_USER = ["app", "user"]
+_QUESTION: Any = {"generated": False, "audit": "never"}
 
 
-class OwnService(Derived, declared=service):
-    minimum_of_races = 8  # each has many schedules, and `overlap` reaches the same windows
-
-    def operation(self, op: Op) -> Operation:
-        """Each further operation is, to the engine, like a plain write or read of a session."""
-        if op["op"] in ops.FURTHER:
-            return service.operations["delete" if op["op"] in ops.FURTHER_WRITES else "read_state"]
-        return super().operation(op)
-
-    def step(self, state: World, op: Op) -> Sequence[Allowed]:
-        return [Allowed(*each) for each in answers.step(state, op, self._shared_step)]
-
-    def interrupted(self, state: World, op: Op) -> Sequence[Left]:
-        if op["op"] == "overlap":
-            return list(map(Left, [state, *answers.partway(state, op, self._shared_step)]))
-        return super().interrupted(state, op)
-
-    def name_failure(self, calls: Trace, state: World, found: Difference) -> Property:
-        last = calls[-1]
-        causes = (_CAUSED_BY[op["op"]] for op in reversed(calls) if op["op"] in _CAUSED_BY)
-        if name := _SHOWN_BY.get(last["op"]) or next(causes, None):
-            return self.by_name[name]
-        if last.get("tell") and found.path:
-            return self.by_name["return-values"]
-        if any("refuse" in op for op in calls):
-            return self.by_name["failed-write-is-absent"]
-        has_call = any("call" in p for op in calls for p in op.get("event", {}).get("parts", ()))
-        if has_call and any(op["op"] == "summarise" for op in calls):
-            return _KEEPS_PAIRS
-        return super().name_failure(calls, state, found)
-
-    def situations(self, state: World, op: Op) -> Iterable[str]:
-        return situations(state, op)
-
-    def validate(self, op: Op) -> None:
-        ops.validate(op, super().validate)
-
-    def skip_reason(self, op: Op) -> str | None:
-        if any("native" in part for part in op.get("event", {}).get("parts", ())):
-            return "the service contract has no native parts"
-        return super().skip_reason(op) or next(
-            filter(None, map(self.skip_reason, held_by(op))), None
-        )
-
-    def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
-        return super().audit(
-            [inner for op in ops for inner in held_by(op) or [op]], thorough=thorough
-        )
-
-    def draw(self, choose: Chooser, wanted: Wanted) -> Trace:
-        """A long trace may end in a call that others cut in on."""
-        steps = super().draw(choose, wanted)
-        if choose.mix.small or not choose.uses("overlap"):
-            return steps
-        tasks = rules.draw_tasks(Draft(self.words).add(*steps), choose, [1] * choose.between(2, 3))
-        call, *others = (op for [op] in tasks)
-        others = [op for op in others if key_of(op).app == key_of(call).app]
-        # Storing memories is a read of the session and then a write, so it is not one step.
-        if call["op"] == "store_memory" or not all(map(ops.may_overlap, (call, *others))):
-            return steps
-        before = sorted(choose.between(2, _MOST_STORE_CALLS) for _ in others)
-        return [*steps, ops.overlap(call, others, before)]
-
-    def simpler(self, op: Op) -> Iterator[Op]:
-        yield from super().simpler(op)
-        if op["op"] == "overlap":
-            yield from held_by(op)
-            for index in range(len(op["others"])):
-                yield op | {n: op[n][:index] + op[n][index + 1 :] for n in ("others", "before")}
-
-    def script(self, violation: Violation) -> None:
-        return None
-
-    def _shared_step(self, state: World, op: Op) -> tuple[Outcome, World]:
-        [allowed] = super().step(state, op)
-        return allowed.outcome, allowed.state
+def _resumable(tell: bool = False) -> Shape:
+    if tell:
+        raise ValueError("a resumed delete is two calls, so it has nothing to tell")
+    return _FLAG
 
 
-OwnService.store = segments  # the target is a store, over which the service runs
-CONTRACT = OwnService
+_TELL, _REFUSE = {"tell": Undrawn(_FLAG)}, {"refuse": Undrawn(Int())}
+#: The arguments that the shared operations gain.
+_GAINED = {
+    "create": _REFUSE,
+    "append": _TELL | _REFUSE,
+    "delete": _TELL | {"resume": Undrawn(Given(_resumable))},
+    **dict.fromkeys(("summarise", "store_memory", "list_sessions", "search_memory"), _TELL),
+}
+
+
+def told(op: Op) -> Op:
+    """The operation, with what its method returns for an answer."""
+    return op | {"tell": True} if "tell" in _GAINED.get(op["op"], ()) else op
+
+
+@service.read(native.perform, query=Text(), **_QUESTION)
+def try_assigning(world: World, op: Op) -> Iterator[Any]:
+    """No kind of value lets its fields be assigned."""
+    yield [] if key_of(op) in world.sessions else MISSING
+
+
+@service.read(native.perform, **_QUESTION)
+def read_times(world: World, op: Op) -> Iterator[Any]:
+    if session := world.sessions.get(key_of(op)):
+        items = (*session.history, *session.window)
+        yield {"items": list(map(answers.moment, items)), "records": [NOW]}
+    else:
+        yield MISSING
+
+
+@service.read(native.perform, key=_OF_A_USER, **_QUESTION)
+def read_strays(world: World, op: Op) -> Iterator[Any]:
+    yield []
+
+
+def _is_damage(how: Any, log: str) -> bool:
+    if how not in DAMAGE[log]:
+        raise ValueError(f"no log {log!r} can be damaged by {how!r:.60}")
+    return True
+
+
+@service.write(
+    native.perform,
+    log=OneOf(*DAMAGE),
+    how=Payload("no object", valid=_is_damage),
+    buried=Undrawn(_FLAG),
+    generated=False,
+)
+def damage(world: World, op: Op) -> Iterator[Any]:
+    if op["log"] == "session" and key_of(op) not in world.sessions:
+        yield MISSING, world
+    else:
+        yield None, with_damage(world, key_of(op), op["log"])
+
+
+@service.write(native.perform, key=_OF_A_USER, generated=False)
+def lose_creations(world: World, op: Op) -> Iterator[Any]:
+    yield None, world
+
+
+# Each operation so far fails on a damaged log that it needs, and may have gained arguments.
+for _name, _operation in service.operations.items():
+    _extended = answers.of_a_read if _operation.kind == "read" else answers.of_a_write
+    service.operations[_name] = attrs.evolve(
+        _operation,
+        model=_extended(_operation.model),
+        arguments={**_operation.arguments, **_GAINED.get(_name, {})},
+    )
+
+
+@service.read(
+    native.perform,
+    argument=Payload("Event.id", valid=arguments.is_argument),
+    value=Payload("null", valid=arguments.can_be_offered),
+    partial_=Undrawn(_FLAG),
+    **_QUESTION,
+)
+def offer(world: World, op: Op, argument: str, value: str) -> Iterator[Any]:
+    if refusal := arguments.refusal(argument, value):
+        yield refusal
+        if world.damaged:  # whether a call looks at its arguments or at its logs first is free
+            yield CORRUPT
+    elif answers.meets_damage(world, op):
+        yield CORRUPT
+    else:
+        yield None if key_of(op) in world.sessions else MISSING

@@ -39,7 +39,7 @@ def perform(handle: Any, op: Op) -> Json:
 
 
 class Handle:
-    """Has a method for each operation."""
+    """Has a method for each operation. An extension gets it, for its `service` and `store`."""
 
     def __init__(
         self,
@@ -49,23 +49,23 @@ class Handle:
         beat: Callable[[], None],
         parts: Mapping[str, Any],
     ) -> None:
-        self._store = stores.blocking(store)
+        self.store = stores.Blocking(store)
         self._kind = parts.get("service", service.SessionService)
-        self._service = self._kind(self._store)
-        self._logs = Logs(self._store, directory)
+        self.service = self._kind(self.store)
+        self._logs = Logs(self.store, directory)
         self._beat = beat
         # Keeps cases apart, even in a store that pays no heed to the directory.
-        self._prefix = f"{directory.name}_"
+        self.prefix = f"{directory.name}_"
         self._held = kept
 
     def answer(self, op: Op) -> Outcome:
         """An error that the contract does not name is raised."""
         app, user, id = key_of(op)
-        handle = self._over(stores.refusing(self._store, op["refuse"])) if "refuse" in op else self
+        handle = self._over(stores.refusing(self.store, op["refuse"])) if "refuse" in op else self
         try:
             return {
                 "ok": getattr(handle, f"_{op['op']}")(
-                    service.SessionKey(self._prefix + app, user, id), op
+                    service.SessionKey(self.prefix + app, user, id), op
                 )
             }
         except Exception as error:
@@ -85,12 +85,12 @@ class Handle:
     def _over(self, store: Any) -> Self:
         """This handle with a new service, which has read nothing yet, over the given store."""
         twin = copy.copy(self)
-        twin._service = self._kind(store)
+        twin.service = self._kind(store)
         return twin
 
     def _get(self, key: service.SessionKey) -> Any:
         try:
-            session = self._service.get_session(key)
+            session = self.service.get_session(key)
         except service.SessionNotFound as error:
             raise RuntimeError("get_session raised where it is to return None") from error
         if session is None:
@@ -99,7 +99,7 @@ class Handle:
 
     def _create(self, key: service.SessionKey, op: Op) -> Json:
         state = copy.deepcopy(op.get("state", {}))
-        session = self._service.create_session(*key, state=state)
+        session = self.service.create_session(*key, state=state)
         shown = {"events": [e.id for e in session.window], "state": plain(session.state)}
         if "as" in op:
             self._held[key_of(op), op["as"]] = session
@@ -110,8 +110,8 @@ class Handle:
     def _delete(self, key: service.SessionKey, op: Op) -> Json:
         if op.get("resume"):
             with contextlib.suppress(stores.Interrupted):
-                self._kind(stores.never_erasing(self._store)).delete_session(key)
-        return _told(self._service.delete_session(key), op)
+                self._kind(stores.never_erasing(self.store)).delete_session(key)
+        return _told(self.service.delete_session(key), op)
 
     def _hold(self, key: service.SessionKey, op: Op) -> None:
         self._held[key_of(op), op["as"]] = self._get(key)
@@ -120,14 +120,14 @@ class Handle:
         given = copy.deepcopy(op["event"])
         if op.get("poison"):
             given["state"] = given.get("state", {}) | {POISON: object()}
-        is_stored = self._service.append_event(key, _event(given))
+        is_stored = self.service.append_event(key, _event(given))
         if op.get("scribble"):
             views.scribble(given)
         return _told(is_stored, op)
 
     def _append_many(self, key: service.SessionKey, op: Op) -> None:
         for event in views.batch_of(op):
-            self._service.append_event(key, _event(event))
+            self.service.append_event(key, _event(event))
             self._beat()
 
     def _summarise(self, key: service.SessionKey, op: Op) -> Json:
@@ -135,13 +135,13 @@ class Handle:
             self._hold(key, op | {"as": op["via"]})
         seen = self._held[key_of(op), op["via"]] if "via" in op else None
         keep = {"keep": op["keep"]} if op["keep"] else {}
-        made = self._service.summarise(key, op["text"], seen=seen, **keep)
+        made = self.service.summarise(key, op["text"], seen=seen, **keep)
         if not op.get("tell"):
             return True
         return {"owned": made.owner == key, "version": made.version, "text": made.text}
 
     def _store_memory(self, key: service.SessionKey, op: Op) -> Json:
-        return _told(self._service.store_memory(key), op)
+        return _told(self.service.store_memory(key), op)
 
     def _read_events(self, key: service.SessionKey, op: Op) -> Json:
         window = self._get(key).window
@@ -169,23 +169,23 @@ class Handle:
         app, user, id = summary.owner
         return {
             "id": symbols[summary.id],
-            "owner": {"app": app.removeprefix(self._prefix), "user": user, "session": id},
+            "owner": {"app": app.removeprefix(self.prefix), "user": user, "session": id},
             "version": summary.version,
             "supersedes": summary.supersedes and symbols.get(summary.supersedes, "an unknown id"),
             "text": summary.text,
         }
 
     def _read_user_state(self, key: service.SessionKey, op: Op) -> Json:
-        return plain(self._service.user_state(key.app, key.user))
+        return plain(self.service.user_state(key.app, key.user))
 
     def _list_sessions(self, key: service.SessionKey, op: Op) -> Json:
-        keys = self._service.list_sessions(key.app, key.user or None)
+        keys = self.service.list_sessions(key.app, key.user or None)
         ordered = keys if op.get("tell") else sorted(keys)
         return [{"user": k.user, "session": k.id} for k in ordered]
 
     def _search_memory(self, key: service.SessionKey, op: Op) -> Json:
         limit = {"limit": op["limit"]} if "limit" in op else {}
-        found = self._service.search_memory(key.app, key.user, op["query"], **limit)
+        found = self.service.search_memory(key.app, key.user, op["query"], **limit)
         if op.get("tell"):
             return [
                 {"session": m.session_id, "event": m.event_id, "author": m.author, "text": m.text}
@@ -194,20 +194,20 @@ class Handle:
         return [{"author": a, "text": t} for a, t in sorted((m.author, m.text) for m in found)]
 
     def _try_generated_ids(self, key: service.SessionKey, op: Op) -> Json:
-        keys = [self._service.create_session(key.app, key.user).key for _ in range(2)]
-        readable = all(self._service.get_session(made) for made in keys)
+        keys = [self.service.create_session(key.app, key.user).key for _ in range(2)]
+        readable = all(self.service.get_session(made) for made in keys)
         for made in keys:
-            self._service.delete_session(made)
+            self.service.delete_session(made)
         return {"distinct": keys[0] != keys[1], "readable": readable}
 
     def _offer(self, key: service.SessionKey, op: Op) -> None:
-        arguments.offer(self._service, key, op)
+        arguments.offer(self.service, key, op)
 
     def _try_assigning(self, key: service.SessionKey, op: Op) -> Json:
         session = self._get(key)
         items = [*session.history, *session.window]
         parts = [part for item in items for part in getattr(item, "parts", ())]
-        memories = self._service.search_memory(key.app, key.user, op["query"])
+        memories = self.service.search_memory(key.app, key.user, op["query"])
         values = [session, *items, *parts, *memories]
         return sorted({type(value).__name__ for value in values if _is_mutable(value)})
 
@@ -221,7 +221,7 @@ class Handle:
         }
 
     def _read_strays(self, key: service.SessionKey, op: Op) -> Json:
-        in_use = {self._get(k).incarnation for k in self._service.list_sessions(key.app)}
+        in_use = {self._get(k).incarnation for k in self.service.list_sessions(key.app)}
         owners = (owner for log, owner in self._logs.of_sessions(key.app) if log not in in_use)
         return [{"user": user, "session": id} for _, user, id in sorted(owners)]
 
@@ -230,15 +230,15 @@ class Handle:
         if op["log"] == "session":
             log = UUID(self._get(key).incarnation)
         elif op["log"] == "app":
-            self._service.list_sessions(key.app)
+            self.service.list_sessions(key.app)
             log = log_named("app", key.app)
         else:
-            self._service.search_memory(key.app, key.user, "")
+            self.service.search_memory(key.app, key.user, "")
             log = log_named("memory", key.app, key.user)
         self._logs.damage(log, op)
 
     def _lose_creations(self, key: service.SessionKey, op: Op) -> None:
-        self._service.list_sessions(key.app)
+        self.service.list_sessions(key.app)
         self._logs.lose_creations(log_named("app", key.app))
 
     def _overlap(self, key: service.SessionKey, op: Op) -> Json:
@@ -250,7 +250,7 @@ class Handle:
             while waiting and waiting[0][0] <= number:
                 answers.append(self.answer(waiting.pop(0)[1]))
 
-        own = self._over(stores.counting(self._store, cut_in)).answer(op["call"])
+        own = self._over(stores.counting(self.store, cut_in)).answer(op["call"])
         cut_in(math.inf)
         return {"call": own, "others": answers}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from segmentlog import InvalidEntry
 from sessioncheck.contracts.segments.contract import segments
-from sessioncheck.targets.proxies import Blocking
+from sessioncheck.world.awaits import resolve
 
 _METHODS = frozenset(segments.required_methods)
 
@@ -15,14 +15,26 @@ class Interrupted(OSError):
     """A failure that was scripted, and is not the store's."""
 
 
-def blocking(store: Any, before: Callable[[str], None] = lambda method: None) -> Blocking:
-    return Blocking(store, _METHODS, before)
+class Blocking:
+    """The service awaits nothing, and a store may have coroutines. `before` hears of each call."""
+
+    def __init__(self, store: Any, before: Callable[[str], None] = lambda method: None) -> None:
+        self._store, self._before = store, before
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._store, name)
+
+        def call(*arguments: Any, **options: Any) -> Any:
+            self._before(name)
+            return resolve(found(*arguments, **options))
+
+        return call if name in _METHODS else found
 
 
 def counting(store: Blocking, before: Callable[[int], None]) -> Blocking:
     """Announces each call by its number, from 1."""
     numbers = itertools.count(1)
-    return blocking(store, lambda method: before(next(numbers)))
+    return Blocking(store, lambda method: before(next(numbers)))
 
 
 def refusing(store: Blocking, nth: int) -> Blocking:
@@ -33,7 +45,7 @@ def refusing(store: Blocking, nth: int) -> Blocking:
         if method == "append" and next(appends) == nth:
             raise InvalidEntry("the store cannot hold this entry")
 
-    return blocking(store, before)
+    return Blocking(store, before)
 
 
 def never_erasing(store: Blocking) -> Blocking:
@@ -41,4 +53,4 @@ def never_erasing(store: Blocking) -> Blocking:
         if method == "delete_session":
             raise Interrupted
 
-    return blocking(store, before)
+    return Blocking(store, before)
