@@ -1,9 +1,15 @@
 """The `fsstore` contract passes the real store, and each of its properties can fail."""
 
+import json
+
 import pytest
 
-from sessioncheck.contracts.fsstore.ops import SHAPES
-from sessioncheck.contracts.fsstore.properties import OWN
+from sessioncheck import contracts
+from sessioncheck.checks.replay import replay
+from sessioncheck.checks.run import Report
+from sessioncheck.contracts.fsstore.contract import write_unstorable
+from sessioncheck.contracts.segments.values import turn_end
+from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.steps import operations
 from sessioncheck.engine import traces
@@ -13,6 +19,7 @@ from tests.correct.segment_stores import DictStore, legacy
 from tests.hunting import at_minimums, bound, hunt, verdicts, violated
 
 ALL = subjects("fsstore")
+UNSTORABLE = write_unstorable(call="append", entry=turn_end(1), path=["ts"], value=-1)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +35,8 @@ def test_the_store_passes(target, shard):
 
 
 def test_every_property_has_a_subject():
-    assert {subject.property for subject in ALL} >= {listed.name for listed in OWN}
+    own = set(contracts.find("fsstore").properties) - set(contracts.find("segments").properties)
+    assert {subject.property for subject in ALL} >= {listed.name for listed in own}
 
 
 @pytest.mark.parametrize("subject", ALL, ids=str)
@@ -40,22 +48,24 @@ def test_it_is_caught_with_a_short_trace_that_fails_on_it_alone(subject, fs, tmp
     assert violated(fs, steps) == []
 
 
-def test_the_scenarios_use_every_operation_and_could_be_saved(fs):
-    steps = [step for trace in (*fs.scenarios(), *fs.damage_scenarios()) for step in trace]
+def test_the_examples_use_every_operation_and_could_be_saved(fs):
+    checks = ("sequential", "last", "corruption")
+    steps = [step for check in checks for trace in fs.examples(check) for step in trace]
     for step in steps:
         validate(step, fs)
-    assert {step["op"] for step in steps} >= set(SHAPES)
+    own = fs.declared.operations.keys() - fs.store.operations.keys()
+    assert {step["op"] for step in steps} >= set(filter(fs.offers, own))
 
 
 @pytest.mark.parametrize(
     ("step", "cause"),
     [
-        ({"op": "try_misuse"}, "needs 'what'"),
-        ({"op": "try_misuse", "what": "x"}, "bad 'what'"),
-        ({"op": "try_misuse", "what": []}, "malformed"),
-        ({"op": "try_long_line", "width": 2**40, "ending": "cut"}, "bad 'width'"),
-        ({"op": "try_file", "bytes": 1, "says": {}}, "bad 'bytes'"),
-        ({"op": "try_file", "bytes": "", "says": {"x": 1}}, "bad 'says'"),
+        ({"op": "try_release"}, "needs 'call'"),
+        ({"op": "try_release", "call": "x"}, "bad 'call'"),
+        ({"op": "try_long_entry", "width": 2**40}, "bad 'width'"),
+        ({"op": "try_repair", "bytes": 1, "holds": []}, "bad 'bytes'"),
+        (UNSTORABLE | {"path": ["item", "role"]}, "bad 'path'"),
+        (UNSTORABLE | {"value": {"$python": "a unicorn"}}, "bad 'value'"),
         ({"op": "try_modified_at", "moments": ["a"]}, "bad 'moments'"),
         ({"op": "verify", "session": "../a", "segment": "g01"}, "bad 'session'"),
     ],
@@ -63,6 +73,24 @@ def test_the_scenarios_use_every_operation_and_could_be_saved(fs):
 def test_a_malformed_step_is_refused(fs, step, cause):
     with pytest.raises(ValueError, match=cause):
         fs.validate(step)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"op": "try_file", "bytes": "x%0A", "says": {"line": 1}, "call": "append"},
+        {"op": "try_long_line", "width": 2**26, "ending": "cut"},
+        {"op": "try_obstacle", "what": "a FIFO for the log", "calls": ["read_all"]},
+        {"op": "try_misuse", "what": "a negative count"},
+        {"op": "try_defaults", "call": "fork"},
+    ],
+    ids=lambda step: step["op"],
+)
+def test_a_saved_trace_with_an_operation_that_is_left_out_is_skipped(fs, step, tmp_path):
+    path = tmp_path / "saved.jsonl"
+    path.write_text(f'{{"sessioncheck": 1, "contract": "fsstore"}}\n{json.dumps(step)}\n')
+    tally = replay(traces.load(path), fs, Report("fsstore", "fs", None, "must"), defaults.TIMEOUT)
+    assert (tally.status, tally.reason) == ("skipped", f"the fsstore contract has no {step['op']}")
 
 
 def test_another_store_is_told_its_contract():

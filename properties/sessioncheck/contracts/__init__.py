@@ -22,8 +22,8 @@ Kind: TypeAlias = type[FittedContract[Any]]
 
 #: The module of each. Its `CONTRACT` is a declaration, or a class on the low-level interface.
 _MODULES = {
-    "segments": "segments.fitted",
-    "fsstore": "fsstore.contract",
+    "segments": "segments.complete",
+    "fsstore": "fsstore.complete",
     "pod": "pod.contract",
     "service": "service.own.complete",
     "trpc": "service.trpc.contract",

@@ -1,157 +1,231 @@
-"""Puts the parts of the contract together, on top of `segments` and on the low-level interface."""
+"""The declaration: that of `segments`, and the operations that only an `FsStore` must answer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
 
-from sessioncheck.contracts.fsstore import answers, ops, scenarios, short
-from sessioncheck.contracts.fsstore.adapter import FsStoreAdapter
-from sessioncheck.contracts.fsstore.damage import damage_scenarios
+import attrs
+
+from sessioncheck.contracts.fsstore import native, properties, trials, unstorable
 from sessioncheck.contracts.fsstore.descriptors import DESCRIPTORS
-from sessioncheck.contracts.fsstore.ops import SHAPES
-from sessioncheck.contracts.fsstore.properties import OWN
-from sessioncheck.contracts.fsstore.repairs import repairs
-from sessioncheck.contracts.fsstore.steps import op_on
-from sessioncheck.contracts.fsstore.unstorable import write_unstorable, wrong_values
 from sessioncheck.contracts.fsstore.values import LOOSENESS
-from sessioncheck.contracts.segments.contract import append, key_of, log_of, read_trace
-from sessioncheck.contracts.segments.damage import looks_for
-from sessioncheck.contracts.segments.fitted import Segments
-from sessioncheck.contracts.segments.places import places
-from sessioncheck.core.compare import Difference
-from sessioncheck.core.properties import Property, Violation
-from sessioncheck.core.steps import Op, Outcome, Trace, handle_of, on, without
-from sessioncheck.engine.contract import Adapter, Allowed, CaseDirectory, Left, Wanted
-from sessioncheck.spec.context import Chooser
-from sessioncheck.spec.contract import Race
-from sessioncheck.spec.operation import Operation
-from sessioncheck.spec.simpler import simpler_json
+from sessioncheck.contracts.segments import bad_bytes
+from sessioncheck.contracts.segments.complete import CONTRACT as SEGMENTS
+from sessioncheck.contracts.segments.contract import append, key_of, log_of
+from sessioncheck.contracts.segments.damage import end_with, looks_for
+from sessioncheck.contracts.segments.values import ENTRY
+from sessioncheck.contracts.shapes import Dependent
+from sessioncheck.core.steps import without
+from sessioncheck.spec import Error, Int, ListOf, OneOf, Op, Optional, Payload, Text
+from sessionspec import spelling
 from sessionspec.spelling import MAX_LINE_BYTES
-from sessionspec.values import Store
+from sessionspec.values import Allowed, Entry, Line, Log, Store
 
-_FIXED = frozenset({"kind", "role", "session_id", "segment_id"})
-_WRITES = ("append_loosely", "write_unstorable")
+fsstore = SEGMENTS.copy("fsstore")
+fsstore.over = SEGMENTS
+fsstore.forget_examples()  # they are for that contract to run
+fsstore.binding = attrs.evolve(
+    SEGMENTS.binding,
+    wrap=native.opened,
+    errors=native.ERRORS,
+    subfolder=native.SUBFOLDER,
+    room=4 * MAX_LINE_BYTES,
+    scripted=False,
+)
+# In every audit, so that a fragment must outlast a crash too.
+fsstore.operations[end_with.name] = attrs.evolve(end_with, shown_by=looks_for)
 
-
-class FsStorePromises(Segments):
-    name = "fsstore"
-    properties = (*Segments.properties, *OWN)
-    room = 4 * MAX_LINE_BYTES
-
-    def open(self, directory: CaseDirectory) -> Adapter:
-        return FsStoreAdapter(self.words, directory)
-
-    def operation(self, op: Op) -> Operation:
-        """Each further operation is, to the engine, like an append or like a look at the files."""
-        if op["op"] in SHAPES:
-            return append if op["op"] in _WRITES else read_trace
-        return super().operation(op)
-
-    def step(self, state: Store, op: Op) -> Sequence[Allowed]:
-        if plain := _in_segments(op):
-            allowed = super().step(state, plain)
-            return [Allowed(answers.with_counts(a.outcome, state, op), a.state) for a in allowed]
-        return [Allowed(answers.outcome(state, op), state)]
-
-    def interrupted(self, state: Store, op: Op) -> Sequence[Left]:
-        return super().interrupted(state, plain) if (plain := _in_segments(op)) else [Left(state)]
-
-    def comparable(self, state: Store, op: Op, outcome: Outcome) -> Outcome:
-        if op["op"] == "verify" and outcome.get("ok") and not answers.has_digest(log_of(state, op)):
-            return {"ok": without(outcome["ok"], "digest")}
-        return outcome
-
-    def name_failure(self, calls: Trace, state: Store, found: Difference) -> Property:
-        if own := [op for op in calls if op["op"] in SHAPES]:
-            writes = [op for op in own if not self.is_read(op)]
-            if writes or own[-1] is calls[-1]:
-                return SHAPES[(writes or own)[-1]["op"]].property
-        return super().name_failure([op for op in calls if op["op"] not in SHAPES], state, found)
-
-    def validate(self, op: Op) -> None:
-        if op["op"] in SHAPES:
-            ops.validate(op, self.dialect_name, self.validate_for)
-        else:
-            super().validate(op)
-
-    def skip_reason(self, op: Op) -> str | None:
-        if op["op"] in ("count_open", "close_files", "try_release") and not DESCRIPTORS.is_dir():
-            return f"this system has no {DESCRIPTORS}"
-        return super().skip_reason(plain) if (plain := _in_segments(op)) else None
-
-    def size(self, op: Op) -> int:
-        return int(op["width"]) // 2**16 if "width" in op else super().size(op)
-
-    def audit(self, ops: Trace, *, thorough: bool) -> list[Op]:
-        reads = super().audit(ops, thorough=thorough)
-        if thorough:
-            whole = (op for op in reads if op["op"] == "read_all" and "repeat" not in op)
-            for key in list(map(key_of, whole)):
-                reads += [op_on("read_lines", key, file="log"), op_on("verify", key)]
-        else:  # so that a fragment must outlast a crash, too
-            reads += [read for op in ops for read in looks_for(op)]
-        return self._possible([*reads, {"op": "close_files"}])
-
-    def draw(self, choose: Chooser, wanted: Wanted) -> Trace:
-        """Some appends are made with values that a caller may get wrong."""
-
-        def careless(op: Op) -> Op:
-            if op.keys() - {"handle"} != {"op", "session", "segment", "entry"} or not choose.chance(
-                0.4
-            ):
-                return op
-            if choose.chance(0.5):
-                return op | {"op": "append_loosely", "how": choose.pick(list(LOOSENESS))}
-            place, call = (
-                choose.pick(list(places(op["entry"]))),
-                choose.pick(["append", "create_segment"]),
-            )
-            wrong = write_unstorable(
-                key_of(op), call, op["entry"], place.path, choose.pick(wrong_values(place))
-            )
-            return on(handle_of(op), wrong)
-
-        return [
-            step if "tasks" in step else careless(step) for step in super().draw(choose, wanted)
-        ]
-
-    def scenarios(self) -> Iterable[Trace]:
-        return map(self._possible, scenarios.scenarios(self.dialect))
-
-    def large_scenarios(self) -> Iterable[Trace]:
-        return ()  # those of `segments` are for that contract to run
-
-    further_scenarios = process_scenarios = large_scenarios
-
-    def damage_scenarios(self) -> Iterable[Trace]:
-        yield from repairs()
-        yield from damage_scenarios(self.dialect)
-
-    def short_scenarios(self) -> Sequence[Trace]:
-        return short.scenarios()
-
-    def races(self) -> Sequence[Race]:
-        return short.races()
-
-    def simpler(self, op: Op) -> Iterator[Op]:
-        if op["op"] == "append_loosely":
-            yield without(op, "how") | {"op": "append"}
-            yield from (op | {"entry": e} for e in simpler_json(op["entry"], keep=_FIXED))
-        elif op["op"] in ("read_lines", "verify"):
-            yield op_on("read_all", key_of(op))
-        else:
-            yield from super().simpler(op)
-
-    def script(self, violation: Violation) -> None:
-        return None
-
-    def _possible(self, steps: Trace) -> list[Op]:
-        return [op for op in steps if op["op"] not in SHAPES or not self.skip_reason(op)]
+WRITES = ("append", "create_segment", "append_trace")
+REMOVALS = ("truncate", "create_segment", "delete_session")
+#: The words by which an error names what is wrong with each of these lines.
+CAUSES = {
+    bad_bytes.damage("bad", line)["bytes"]: cause
+    for cause, lines in {
+        "not JSON": bad_bytes.BAD_LINES["garbage"],
+        "cut off": bad_bytes.BAD_LINES["cut"][1:],
+        "glued": bad_bytes.BAD_LINES["glued"][:1],
+        "NUL": bad_bytes.BAD_LINES["NULs"],
+        "invalid UTF-8": bad_bytes.NOT_UTF8,
+        "unknown": bad_bytes.NO_ENTRY[:1],
+        "missing field": bad_bytes.NO_ENTRY[1:2],
+    }.items()
+    for line in lines
+}
+_LOOK: Any = {"external": True, "needs": "damage", "generated": False}
+_TRIAL: Any = _LOOK | {"key": [], "audit": "never"}
+_BYTES = Dependent("", valid=lambda value, at: isinstance(value, str) and value.isascii())
 
 
-def _in_segments(op: Op) -> Op | None:
-    """The operation of `segments` that has the same effect, if one has."""
-    if op["op"] == "append_loosely":
-        return without(op, "how") | {"op": "append"}
-    return None if op["op"] in SHAPES else op
+def _without_proc(traits: Any) -> str | None:
+    return None if DESCRIPTORS.is_dir() else f"this system has no {DESCRIPTORS}"
 
 
-CONTRACT = FsStorePromises
+def _text(line: Line) -> str:
+    if isinstance(line, Entry) and line.spelling is None:
+        return spelling.line(line.data)
+    return unquote(line.spelling or "")
+
+
+@fsstore.read(
+    native.read_lines,
+    file=Payload("log", valid=lambda file: file in ("log", "trace")),
+    checks=properties.EXACT_BYTES,
+    audit="thorough",
+    **_LOOK,
+)
+def read_lines(store: Store, op: Op, file: str) -> Iterator[list[str]]:
+    if file == "trace":
+        yield list(map(spelling.trace_line, store.traces.get(key_of(op), Log()).entries))
+    else:
+        yield list(map(_text, log_of(store, op).lines))
+
+
+def _cause(store: Store, op: Op) -> str | None:
+    """That of a log's one bad line. The start of a file may say more, such as its encoding."""
+    match list(log_of(store, op).bad_lines.items()):
+        case [(number, line)] if number > 1:
+            return CAUSES.get(line.spelling)
+    return None
+
+
+def _cause_in(store: Store, reason: Any, op: Op) -> Any:
+    cause = _cause(store, op)
+    return cause if cause is None or cause in reason else reason
+
+
+@fsstore.read(
+    native.read_cause, checks=properties.NAMES_THE_CAUSE, observe=_cause_in, audit="never", **_LOOK
+)
+def read_cause(store: Store, op: Op) -> Iterator[str | None]:
+    yield _cause(store, op)
+
+
+@fsstore.write(
+    native.write_unstorable, **unstorable.ARGUMENTS, checks=properties.REFUSES_UNSTORABLE
+)
+def write_unstorable(store: Store) -> Allowed:
+    return [(Error("invalid"), store)]
+
+
+@fsstore.write(
+    native.append_loosely,
+    entry=ENTRY,
+    how=OneOf(*LOOSENESS),
+    checks=properties.TAKES_LOOSE_TYPES,
+    partial=append.partial,
+    simpler=lambda op: [without(op, "how") | {"op": "append"}],
+)
+def append_loosely(store: Store, op: Op, details: Any) -> Any:
+    return append.model(store, op, details)
+
+
+@fsstore.read(
+    trials.try_long_entry,
+    width=Dependent(MAX_LINE_BYTES, valid=Int(1000, 2 * MAX_LINE_BYTES).accepts),
+    entry=Dependent({}, valid=ENTRY.accepts),
+    text=Dependent("", valid=lambda text, at: ENTRY.accepts(at.op["entry"] | {text: ""}, at)),
+    checks=properties.LINE_LIMIT,
+    **_TRIAL,
+)
+def try_long_entry(store: Store, width: int) -> Iterator[int]:
+    yield width + 1 if width <= MAX_LINE_BYTES else 0
+
+
+def _without_unknown_digest(store: Store, answer: Any, op: Op) -> Any:
+    """A header holds ids, for which the model has only symbols."""
+    has_header = any(entry["kind"] == "segment_start" for entry in log_of(store, op).entries)
+    return without(answer, "digest") if has_header else answer
+
+
+@fsstore.read(
+    native.verify,
+    checks=properties.VERIFY_AGREES,
+    observe=_without_unknown_digest,
+    audit="thorough",
+    **_LOOK,
+)
+def verify(store: Store, op: Op) -> Iterator[Any]:
+    if (log := store.logs.get(key_of(op))) is None:
+        yield None
+        return
+    counts = {"bad_lines": list(log.bad_lines), "entries": len(log.entries)}
+    yield _without_unknown_digest(store, counts | {"digest": spelling.digest(log.entries)}, op)
+
+
+@fsstore.read(
+    trials.try_repair,
+    bytes=_BYTES,
+    holds_=Dependent([], valid=ListOf(Text()).accepts),
+    encoding=Optional(OneOf("cp1252", "utf-16", "utf-16-be", "utf-32")),
+    call=Optional("append"),
+    checks=properties.KEEPS_WHOLE_ENTRIES,
+    **_TRIAL,
+)
+def try_repair(store: Store, holds: list[str]) -> Iterator[list[str]]:
+    yield holds
+
+
+_RELEASING: Any = _TRIAL | {"checks": properties.RELEASES_FILES, "unless": _without_proc}
+
+
+@fsstore.read(native.count_open, **_RELEASING)
+def count_open(store: Store) -> Iterator[int]:
+    yield 0
+
+
+@fsstore.read(native.close_files, **_RELEASING | {"audit": "thorough"})
+def close_files(store: Store) -> Iterator[list[str]]:
+    yield []
+
+
+@fsstore.read(trials.try_release, call=OneOf(*REMOVALS), **_RELEASING)
+def try_release(store: Store) -> Iterator[int]:
+    yield 0
+
+
+@fsstore.read(
+    trials.try_access,
+    call=OneOf(*WRITES, "truncate"),
+    umask=Int(0, 0o77),
+    mode=Optional(Int(0o600, 0o777)),
+    bytes=Optional(_BYTES),
+    checks=properties.KEEPS_ACCESS,
+    **_TRIAL,
+)
+def try_access(store: Store, op: Op, call: str, umask: int) -> Iterator[Any]:
+    """A side file holds the log's text, so it is no more open than the log."""
+    modes = {op["mode"]} if "mode" in op else set()
+    if "mode" not in op or call == "append_trace":
+        modes.add(0o666 & ~umask)
+    elif call == "append" and not op.get("bytes", "}").endswith("}"):
+        modes.add(op["mode"] & ~umask)
+    yield {"modes": sorted(modes), "same_owner": True}
+
+
+@fsstore.read(trials.try_linked_session, checks=properties.STRANGE_FILES, **_TRIAL)
+def try_linked_session(store: Store) -> Iterator[Any]:
+    yield {"listed": False, "entries": 2, "deleted": True, "files kept": True}
+
+
+@fsstore.read(
+    trials.try_text_for_an_id,
+    call=OneOf(*trials.ARGUMENTS),
+    checks=properties.REFUSES_MISUSE,
+    **_TRIAL,
+)
+def try_text_for_an_id(store: Store) -> Iterator[str]:
+    yield "TypeError"
+
+
+@fsstore.read(
+    trials.try_default_time, call=OneOf(*trials.SAVED), checks=properties.DEFAULTS, **_TRIAL
+)
+def try_default_time(store: Store) -> Iterator[str]:
+    yield "now"
+
+
+@fsstore.read(
+    trials.try_modified_at, moments=ListOf(Int(0, 2**41)), checks=properties.MODIFIED_AT, **_TRIAL
+)
+def try_modified_at(store: Store, moments: list[int]) -> Iterator[int | None]:
+    yield max(moments, default=None)

@@ -49,5 +49,3 @@ DEFAULTS = Property(
 MODIFIED_AT = Property(
     "modified-at", "`session_modified_at` is the latest time of the session's files.", _STORE
 )
-
-OWN = tuple(value for value in dict(vars()).values() if isinstance(value, Property))

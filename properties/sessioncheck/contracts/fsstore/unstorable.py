@@ -1,60 +1,94 @@
-"""Writes that must be refused."""
+"""The arguments of a write that must be refused: a sound entry, a place in it, and a value."""
 
-import json
 from collections.abc import Iterator
+from typing import Any
 
-from sessioncheck.contracts.fsstore import spellings
+import attrs
+
 from sessioncheck.contracts.fsstore.fields import misfits, tour
-from sessioncheck.contracts.fsstore.steps import FIRST, op_on
 from sessioncheck.contracts.fsstore.values import UNSTORABLE
 from sessioncheck.contracts.segments.near_misses import holding, is_foreign, nested
-from sessioncheck.contracts.segments.places import Path, Place, every_kind, places
+from sessioncheck.contracts.segments.places import Path, Place, every_kind, places, replaced
+from sessioncheck.contracts.segments.values import ENTRY, RECORD, turn_end
+from sessioncheck.contracts.shapes import Dependent, Undrawn
 from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import Op
+from sessioncheck.spec import OneOf, Op
+from sessioncheck.spec.context import Context
 from sessionspec.replay import DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
-from sessionspec.values import Key
+
+_CALLS = ("append", "create_segment", "append_trace", "from_json")
+_NOT_OF_THE_TYPE = {
+    str: ["lone surrogate", "bytes"],
+    float: ["nan", "infinity"],
+    dict: ["entry"],
+    list: ["set"],
+}
 
 
-def write_unstorable(key: Key, call: str, entry: Json, path: Path, value: Json) -> Op:
-    return op_on("write_unstorable", key, call=call, entry=entry, path=list(path), value=value)
-
-
-def wrong_values(place: Place) -> list[Json]:
+def _wrong_values(place: Place) -> list[Json]:
     if place.path[-1] == "payload":
         numbers = [2**64, -(2**63) - 1, [2**64], {"a": -(2**63) - 1}]
         return [*numbers, *({"$python": name} for name in UNSTORABLE)]
-    names = {
-        str: ["lone surrogate", "bytes"],
-        float: ["nan", "infinity"],
-        dict: ["entry"],
-        list: ["set"],
-    }.get(type(place.value), [])
-    too_large = [3.5e38, -1e39, 10**400] * isinstance(place.value, float)
-    return [*misfits(place), *too_large, *({"$python": name} for name in ["object", *names])]
+    names = ["object", *_NOT_OF_THE_TYPE.get(type(place.value), [])]
+    too_large = [3.5e38, -1e39, 10**400] if isinstance(place.value, float) else []
+    return [*misfits(place), *too_large, *({"$python": name} for name in names)]
 
 
-def unstorable(dialect: Dialect) -> Iterator[Op]:
+def _draw_path(at: Context) -> Json:
+    return list(at.choose.pick(list(places(at.op["entry"]))).path)
+
+
+def _draw_value(at: Context) -> Json:
+    [place] = (each for each in places(at.op["entry"]) if list(each.path) == at.op["path"])
+    return at.choose.pick(_wrong_values(place))
+
+
+def _is_sound(entry: Json, at: Context) -> bool:
+    if "dialect" in at.op:
+        at = attrs.evolve(at, details={"dialect": at.op["dialect"]})
+    return (RECORD if at.op["call"] == "append_trace" else ENTRY).accepts(entry, at)
+
+
+def _is_in_the_entry(path: Json, at: Context) -> bool:
+    return isinstance(path, list) and replaced(at.op["entry"], path, None) is not None
+
+
+def _is_known(value: Json, at: Context) -> bool:
+    return not isinstance(value, dict) or "$python" not in value or value["$python"] in UNSTORABLE
+
+
+ARGUMENTS: dict[str, Any] = {
+    "call": Dependent(
+        "append", draw=lambda at: at.choose.pick(_CALLS[:2]), valid=OneOf(*_CALLS).accepts
+    ),
+    "entry": Dependent(turn_end(1), draw=ENTRY.draw, valid=_is_sound),
+    "path": Dependent(["ts"], draw=_draw_path, valid=_is_in_the_entry),
+    "value": Dependent(-1, draw=_draw_value, valid=_is_known),
+    # The one that the entry is of, if that is not the store's.
+    "dialect": Undrawn(Dependent("current", valid=OneOf(*DIALECTS).accepts)),
+}
+
+
+def every_kind_of_misfit(dialect: Dialect) -> Iterator[Op]:
+    """The arguments for each wrong value of each field, and for the other dialect's entries."""
     for entry, place in tour(every_kind(dialect)):
-        for value in wrong_values(place):
-            yield write_unstorable(FIRST, "append", entry, place.path, value)
+        yield from (_with("append", entry, place.path, value) for value in _wrong_values(place))
         if isinstance(place.value, float):
             for call in ("create_segment", "from_json"):
-                yield write_unstorable(FIRST, call, entry, place.path, 3.5e38)
+                yield _with(call, entry, place.path, 3.5e38)
     for entry in holding(None, dialect):
         path = list(places(entry))[-1].path
         for payload in nested(MAX_DEPTH + 1 - len(path)):
-            yield write_unstorable(FIRST, "append", entry, path, payload)
+            yield _with("append", entry, path, payload)
     record = {"ts": 1, "turn": 1, "kind": "lifecycle", "label": "a", "data": [1]}
     for field, value in (("ts", -1), ("label", 1), ("data", {"$python": "nan"})):
-        yield write_unstorable(FIRST, "append_trace", record, [field], value)
-    yield from _of_the_other_dialect(dialect)
+        yield _with("append_trace", record, [field], value)
+    for name, other in DIALECTS.items():
+        for entry in every_kind(other):
+            if is_foreign(entry, dialect):
+                yield _with("append", entry, ["ts"], 1) | {"dialect": name}
 
 
-def _of_the_other_dialect(dialect: Dialect) -> Iterator[Op]:
-    [(name, other)] = [pair for pair in DIALECTS.items() if pair[1] is not dialect]
-    entries = [entry for entry in every_kind(other) if is_foreign(entry, dialect)]
-    entries += [json.loads(spelling.text) for spelling in spellings.foreign_parts(dialect)]
-    for entry in entries:
-        for call in ("append", "from_json"):
-            yield write_unstorable(FIRST, call, entry, ["ts"], 1) | {"dialect": name}
+def _with(call: str, entry: Json, path: Path, value: Json) -> Op:
+    return {"call": call, "entry": entry, "path": list(path), "value": value}

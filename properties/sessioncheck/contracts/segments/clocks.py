@@ -15,6 +15,7 @@ _CALLS = ("fork_at", "create_compacted_segment", "ensure_head_or_fork")
     key=[],
     calls=ListOf(OneOf(*_CALLS)),
     seconds=Int(60, 10**10),
+    unless=lambda traits: None if traits.driver is None else "the store is another program",
     overlaps="never",
     audit="never",
     generated=False,

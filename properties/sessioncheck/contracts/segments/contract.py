@@ -1,11 +1,15 @@
 """The declaration, over the model in `sessionspec.store` and `sessionspec.operations`."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sessioncheck.contracts.segments import files, native, properties
+from sessioncheck.contracts.segments.choices import widened, without_typed_input
 from sessioncheck.contracts.segments.ids import SYMBOL
+from sessioncheck.contracts.segments.lineage import lineage
 from sessioncheck.contracts.segments.shorthand import spelled_out
+from sessioncheck.contracts.segments.situations import situations
 from sessioncheck.contracts.segments.values import ENTRY, ITEM, RECORD, SAVED_ENTRY, STATE, turn_end
 from sessioncheck.spec import (
     Batch,
@@ -22,7 +26,7 @@ from sessioncheck.spec import (
     Payload,
     Ref,
 )
-from sessionspec import operations
+from sessionspec import invariants, operations
 from sessionspec import store as model
 from sessionspec.replay import DIALECTS, EMPTY, Dialect
 from sessionspec.values import NOT_FOUND, Allowed, Error, Key, Log, Store
@@ -45,6 +49,16 @@ def _symbol(letter: str) -> Id:
     )
 
 
+def dialect_of(details: Any) -> Dialect:
+    return DIALECTS[details.get("dialect", "current")]
+
+
+def _broken_invariants(before: Store, step: Op, after: Store, details: Any) -> Iterable[str]:
+    if step["op"] == "create_segment":  # they hold for logs that only grow and shrink
+        return ()
+    return invariants.broken_by(before, after, dialect_of(details))
+
+
 SESSION, SEGMENT = _symbol("s"), _symbol("g")
 segments = Contract(
     "segments",
@@ -57,6 +71,10 @@ segments = Contract(
     binding=native.BINDING,
     promises=["processes", "faults", "kill", "power-cut"],
     strict=True,
+    dialects=[{"dialect": name} for name in DIALECTS],
+    situations=situations,
+    model_invariants=_broken_invariants,
+    lineage=lineage,
 )
 
 
@@ -66,10 +84,6 @@ def key_of(op: Op) -> Key:
 
 def log_of(store: Store, op: Op) -> Log:
     return store.logs.get(key_of(op), Log())
-
-
-def _dialect(details: Any) -> Dialect:
-    return DIALECTS[details.get("dialect", "current")]
 
 
 def _length(store: Store, session: str, segment: str) -> int:
@@ -113,15 +127,17 @@ _COMPOSITE: Any = {"overlaps": "composite", "partial": _nothing_yet}
     expected_count=EXPECTED,
     partial=_nothing_yet,
 )
-def append(store: Store, op: Op, entry: Any, expected_count: int | None = None) -> Allowed:
-    return model.append(store, key_of(op), [entry], expected_count)
+def append(store: Store, op: Op, details: Any) -> Allowed:
+    allowed = model.append(store, key_of(op), [op["entry"]], op.get("expected_count"))
+    return widened(allowed, store, op, details)
 
 
 @segments.write(
     Method("truncate", *KEY, "count", **_IF), count=Count(near=_length), expected_count=EXPECTED
 )
-def truncate(store: Store, op: Op, count: int, expected_count: int | None = None) -> Allowed:
-    return model.truncate(store, key_of(op), count, expected_count)
+def truncate(store: Store, op: Op, count: int, details: Any) -> Allowed:
+    allowed = model.truncate(store, key_of(op), count, op.get("expected_count"))
+    return widened(allowed, store, op, details)
 
 
 def _as_appends(op: Op) -> Iterator[Op]:
@@ -153,14 +169,14 @@ def delete_session(store: Store, session: str, alongside: Any = ()) -> Allowed:
     return [allowed for each in stores for allowed in model.delete_session(each, session)]
 
 
-@segments.read(Method("read_all", *KEY, returns=native.ENTRIES))
-def read_all(store: Store, op: Op) -> list[Any]:
-    return _answers(model.read_all(store, key_of(op)))
+@segments.read(Method("read_all", *KEY, returns=native.ENTRIES), observe=without_typed_input)
+def read_all(store: Store, op: Op, details: Any) -> list[Any]:
+    return _answers(widened(model.read_all(store, key_of(op)), store, op, details))
 
 
 @segments.read(Method("read_entry_count", *KEY))
-def read_entry_count(store: Store, op: Op) -> list[Any]:
-    return _answers(model.read_entry_count(store, key_of(op)))
+def read_entry_count(store: Store, op: Op, details: Any) -> list[Any]:
+    return _answers(widened(model.read_entry_count(store, key_of(op)), store, op, details))
 
 
 @segments.read(Method("exists", *KEY), audit="thorough")
@@ -206,7 +222,8 @@ def lookup_session_of(store: Store, segment: str) -> list[Any]:
     **_COMPOSITE,
 )
 def fork_at(store: Store, op: Op, turn: int, into: str, details: Any) -> Allowed:
-    return operations.fork_at(store, key_of(op), turn, into, TS, _dialect(details))
+    allowed = operations.fork_at(store, key_of(op), turn, into, TS, dialect_of(details))
+    return widened(allowed, store, op, details)
 
 
 def _as_a_start(op: Op) -> Iterator[Op]:
@@ -237,13 +254,16 @@ def compact(store: Store, op: Op, state: Any, into: str) -> Allowed:
     into=New(SEGMENT),
     **_SEEDED,
 )
-def ensure_head_or_fork(store: Store, op: Op, tally: int, state: Any, into: str) -> Allowed:
-    return operations.ensure_head_or_fork(store, key_of(op), tally, EMPTY | state, into, TS)
+def ensure_head_or_fork(
+    store: Store, op: Op, tally: int, state: Any, into: str, details: Any
+) -> Allowed:
+    allowed = operations.ensure_head_or_fork(store, key_of(op), tally, EMPTY | state, into, TS)
+    return widened(allowed, store, op, details)
 
 
 @segments.write(_function("create", "state", **_FRESH), **_SEEDED)
-def create(store: Store, op: Op, state: Any) -> Allowed:
-    return operations.create(store, key_of(op), EMPTY | state, TS)
+def create(store: Store, op: Op, state: Any, details: Any) -> Allowed:
+    return widened(operations.create(store, key_of(op), EMPTY | state, TS), store, op, details)
 
 
 @segments.write(_function("fork", "state", **_FRESH), session=New(SESSION), **_SEEDED)
@@ -260,23 +280,33 @@ def _some_of_the_delta(
         yield model.append(store, key_of(op), entries[:length], expected_count)[0][1]
 
 
+def _rest_of_the_delta(
+    store: Store, op: Op, items: list[Any], expected_count: int | None = None
+) -> Iterator[tuple[Store, Op]]:
+    """Some entries may be stored, and the next one still on its way."""
+    if expected_count in (None, log_of(store, op).count):
+        for stored, entry in itertools.pairwise(operations.delta_entries(items, TS)):
+            store = model.append(store, key_of(op), [stored])[0][1]
+            yield store, append(session=op["session"], segment=op["segment"], entry=entry)
+
+
 @segments.write(
     _function("save_delta", *KEY, "items", ts=_TS, **_IF),
     items=ListOf(ITEM),
     expected_count=EXPECTED,
     overlaps="composite",
     partial=_some_of_the_delta,
+    in_flight=_rest_of_the_delta,
     simpler=_as_appends,
 )
-def save_delta(
-    store: Store, op: Op, items: list[Any], expected_count: int | None = None
-) -> Allowed:
+def save_delta(store: Store, op: Op, items: list[Any], details: Any) -> Allowed:
     entries = operations.delta_entries(items, TS)
-    appended = (
-        model.append(store, key_of(op), entries, expected_count) if entries else [(None, store)]
-    )
+    if not entries:
+        return [(0, store)]
+    appended = model.append(store, key_of(op), entries, op.get("expected_count"))
     return [
-        (answer if isinstance(answer, Error) else len(entries), after) for answer, after in appended
+        (answer if isinstance(answer, Error) else len(entries), after)
+        for answer, after in widened(appended, store, op, details)
     ]
 
 
@@ -287,28 +317,32 @@ def save_delta(
     simpler=lambda op: [op | {"op": "append"}],
     **_COMPOSITE,
 )
-def save(store: Store, op: Op, entry: Any, expected_count: int | None = None) -> Allowed:
-    return model.append(store, key_of(op), [entry], expected_count)
+def save(store: Store, op: Op, details: Any) -> Any:
+    return append.model(store, op, details)
 
 
 @segments.read(
-    _function("restore", *KEY, returns=native.STATE), overlaps="composite", audit="thorough"
+    _function("restore", *KEY, returns=native.STATE),
+    observe=without_typed_input,
+    overlaps="composite",
+    audit="thorough",
 )
 def restore(store: Store, op: Op, details: Any) -> list[Any]:
-    return _answers(operations.restore(store, key_of(op), _dialect(details)))
+    allowed = operations.restore(store, key_of(op), dialect_of(details))
+    return _answers(widened(allowed, store, op, details))
 
 
 @segments.read(
     _function("restore_by_segment", "segment", returns=native.STATE),
     key=["segment"],
+    observe=without_typed_input,
     overlaps="composite",
     audit="never",
 )
-def restore_by_segment(store: Store, segment: str, details: Any) -> list[Any]:
+def restore_by_segment(store: Store, op: Op, segment: str, details: Any) -> list[Any]:
     holders = [key for key in store.logs if key.segment == segment]
-    return [operations.restore(store, key, _dialect(details))[0][0] for key in holders] or [
-        NOT_FOUND
-    ]
+    allowed = [operations.restore(store, key, dialect_of(details))[0] for key in holders]
+    return _answers(widened(allowed, store, op, details)) or [NOT_FOUND]
 
 
 # Trace records, and the bytes in the files

@@ -97,11 +97,18 @@ def _lines(store: Store, session: str, segment: str) -> int:
     return len(store.logs.get(Key(session, segment), Log()).lines)
 
 
+def looks_for(op: Op) -> list[Op]:
+    """The read that shows what has become of the bytes that a step put into a file, if any."""
+    read = {"entry": count_lines, "fragment": find_fragment}.get(op.get("is", ""))
+    return [read(session=op["session"], segment=op["segment"], bytes=op["bytes"])] if read else []
+
+
 _LINE: Any = {
     "entry": _ItsEntry(lambda is_, details: _foreign_entry(details) if is_ == "entry" else None),
     "bytes": _Bytes(),
     "needs": "damage",
     "simpler": _plainer,
+    "shown_by": lambda op, thorough: looks_for(op) if thorough else [],
 }
 
 
@@ -154,9 +161,3 @@ def find_fragment(store: Store, op: Op) -> Iterator[bool]:
     yield True
     if op["bytes"] not in log_of(store, op).set_aside:
         yield False
-
-
-def looks_for(op: Op) -> list[Op]:
-    """The read that shows what has become of the bytes that a step put into a file, if any."""
-    read = {"entry": count_lines, "fragment": find_fragment}.get(op.get("is", ""))
-    return [read(session=op["session"], segment=op["segment"], bytes=op["bytes"])] if read else []

@@ -8,6 +8,7 @@ from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
 from sessioncheck.contracts.segments.contract import (
     append,
     create_segment,
+    dialect_of,
     exists,
     list_segments,
     list_sessions,
@@ -30,7 +31,6 @@ from sessioncheck.contracts.segments.near_misses import just_inside, just_outsid
 from sessioncheck.contracts.segments.values import reply, turn_end
 from sessioncheck.spec import Op, Trace, on
 from sessionspec import spelling
-from sessionspec.replay import DIALECTS
 
 _TWO = [append(entry=turn_end(1)), append(entry=turn_end(2))]
 _NEXT, _OTHER = append(entry=reply("caf\xe9")), append(entry=turn_end(4))
@@ -43,8 +43,9 @@ segments.example(
 )
 
 # Lines of 128 bytes, so that a reader's block ends exactly where a line does.
-_EVEN = reply("x" * (127 - len(spelling.line(reply("") | {"ts": 1000})))) | {"ts": 1000}
-segments.example(create_segment(entries=[_EVEN], times=1030), *_READS, check="last")
+_EVEN = reply("x" * (127 - len(spelling.line(reply("") | {"ts": 1000}))))
+_EVEN_LINES = [_EVEN | {"ts": ts} for ts in range(1000, 2030)]
+segments.example(create_segment(entries=_EVEN_LINES), *_READS, check="last")
 
 # A write that has a tail to mend first.
 segments.example(*_TWO, TEAR, _NEXT, check="faults")
@@ -68,7 +69,7 @@ segments.race(
 
 def _every_damage(details: Any) -> Iterator[Trace]:
     """Each piece of damage as the first, a middle and the last line, and each kind of tail."""
-    dialect = DIALECTS[details["dialect"]]
+    dialect = dialect_of(details)
     respelled = written_elsewhere(reply("\xe9"), spaced=True, ending=b"\r")
     lines = [
         *(damage("bad", line) for lines in bad_bytes.BAD_LINES.values() for line in lines),
@@ -110,7 +111,7 @@ def _line(at: int, fields: Op) -> Op:
 
 def _damaged(length: int, harm: Trace) -> Trace:
     """A log that the handle has already used, then the harm, and then every use of the log."""
-    entries: Any = {"entries": [turn_end(0)], "times": length} if length else {"entries": []}
+    entries: Any = {"count": length} if length else {"entries": []}
     steps = [append(segment="g02", entry=turn_end(1)), create_segment(**entries), *_READS]
     steps += [*harm, *_READS, exists(), read_all(segment="g02"), *_LISTINGS]
     steps += [

@@ -15,7 +15,9 @@ from segmentlog.dialects import CURRENT
 from sessioncheck.contracts.segments import choices
 from sessioncheck.contracts.segments.files import find_root
 from sessioncheck.contracts.segments.ids import Ids
+from sessioncheck.core.errors import CannotCheck
 from sessioncheck.spec import Binding, Codec, Wire
+from sessionspec.replay import DIALECTS
 
 #: The module whose functions fork, compact and replay.
 OPERATIONS = segmentlog
@@ -152,8 +154,10 @@ def descend(store: Any, calls: list[str], seconds: int, parts: Mapping[str, Any]
 
 def details(store: Any, directory: Path, symbols: Ids) -> Mapping[str, Any]:
     root = find_root(directory, symbols.uuid("s01"), symbols.uuid("g01"))
+    if (dialect := getattr(store, "dialect", "current")) not in DIALECTS:
+        raise CannotCheck(f"the store has the unknown dialect {dialect!r}")
     claim = {choices.CLAIM: getattr(store, choices.CLAIM, False) is True}
-    return {"dialect": getattr(store, "dialect", "current"), "root": root, **claim}
+    return {"dialect": dialect, "root": root, **claim}
 
 
 def lacks(store: Any, details: Mapping[str, Any]) -> Mapping[str, str]:

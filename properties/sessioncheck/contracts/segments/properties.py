@@ -77,13 +77,16 @@ _BY_WRITE = {
     "save_delta": "save-delta",
     "save": "save-entry",
 }
+_OF_A_LOG = ("read_all", "read_entry_count", "restore", "restore_by_segment")
 _DAMAGE = ("insert_line", "end_with", "add_bom")
 
 
-def name_failure(calls: Trace, state: Store, found: Any) -> str:
+def name_failure(calls: Trace, state: Store, found: Any, derived: Property | None) -> str | None:
     """Meant for a shrunk trace, in which every step that is left has a part in the failure."""
     *earlier, op = calls
     name, store = op["op"], state
+    if derived or name not in (*_BY_READ, *_BY_WRITE, *_OF_A_LOG):
+        return None  # an operation that extends the contract has a part in it
     history = [step for step in earlier if step["op"] in (*_BY_WRITE, *_DAMAGE)]
     if name in _BY_READ:
         after_deleting = history and history[-1]["op"] == "delete_session"

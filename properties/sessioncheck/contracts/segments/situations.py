@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from sessioncheck.contracts.segments.contract import key_of
 from sessioncheck.core.steps import Op
-from sessionspec.values import Blank, Log, Store
+from sessionspec.values import Blank, Key, Log, Store
 
 
 def situations(store: Store, op: Op) -> Iterator[str]:
     if "session" not in op or "segment" not in op:
         return
-    name, log = op["op"], store.logs.get(key_of(op), Log())
+    name, log = op["op"], store.logs.get(Key(op["session"], op["segment"]), Log())
     if name == "read_all":
         if log.bad_lines:
             blanks = any(isinstance(line, Blank) for line in log.lines[: min(log.bad_lines)])

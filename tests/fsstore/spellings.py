@@ -1,23 +1,21 @@
 """Lines that the store would not write, each with the entry that it reads as."""
 
 import json
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from sessioncheck.contracts.fsstore import fields
-from sessioncheck.contracts.fsstore.fields import tour, without_field
+from sessioncheck.contracts.fsstore.examples import configured
+from sessioncheck.contracts.fsstore.fields import WRITTEN_AS_NULL, tour
 from sessioncheck.contracts.segments.near_misses import at_depth, holding, is_foreign
 from sessioncheck.contracts.segments.places import (
     SOME_UUID,
-    Path,
-    Place,
     every_kind,
     places,
     replaced,
 )
 from sessioncheck.core.compare import Json
-from sessionspec.replay import DEFAULT_CONFIG, DIALECTS, Dialect
+from sessionspec.replay import DIALECTS
 from sessionspec.spelling import MAX_DEPTH
+from tests.fsstore.fields import DEFAULTED, OPTIONAL, without_field
 
 _F32_MAX = 3.4028235e38
 _TEXT = {"kind": "text", "content": "a"}
@@ -29,27 +27,23 @@ class Spelling(NamedTuple):
     entry: Json
 
 
-def compact(entry: Json) -> str:
+def compact(entry):
     return json.dumps(entry, separators=(",", ":"))
 
 
-def configured(**settings: Json) -> Json:
-    return {"kind": "config_changed", "ts": 1, "config": DEFAULT_CONFIG | settings}
-
-
-def optional_fields(dialect: Dialect) -> Iterator[Spelling]:
+def optional_fields(dialect):
     for entry, place in tour(every_kind(dialect)):
-        if place.name in fields.OPTIONAL:
+        if place.name in OPTIONAL:
             absent = without_field(entry, place.path)
-            default = fields.DEFAULTED.get(place.name)
-            is_written = place.name in fields.WRITTEN_AS_NULL or default is not None
+            default = DEFAULTED.get(place.name)
+            is_written = place.name in WRITTEN_AS_NULL or default is not None
             read = replaced(entry, place.path, default) if is_written else absent
             yield Spelling(compact(absent), read)
-            if place.name not in fields.DEFAULTED:
+            if place.name not in DEFAULTED:
                 yield Spelling(compact(replaced(entry, place.path, None)), read)
 
 
-def numbers(dialect: Dialect) -> Iterator[Spelling]:
+def numbers(dialect):
     texts = {"-0": -0.0, "1E2": 100.0, "1e-400": 0.0, "9" * 30: 1e30}
     texts |= {str(n): n for n in (2**64 - 1, -(2**63))}
     texts |= {str(n): float(n) for n in (2**64, -(2**63) - 1)}
@@ -64,7 +58,7 @@ def numbers(dialect: Dialect) -> Iterator[Spelling]:
     yield from (Spelling(compact(entry), entry) for entry in at_depth(MAX_DEPTH, dialect))
 
 
-def ids(dialect: Dialect) -> Iterator[Spelling]:
+def ids(dialect):
     header = next(every_kind(dialect))
     others = (
         SOME_UUID.upper(),
@@ -75,7 +69,7 @@ def ids(dialect: Dialect) -> Iterator[Spelling]:
     return (Spelling(compact(header).replace(SOME_UUID, other), header) for other in others)
 
 
-def foreign_parts(dialect: Dialect) -> Iterator[Spelling]:
+def foreign_parts(dialect):
     """One part or field of the other dialect in each, which reads as unknown or is left out."""
     [other] = [other for other in DIALECTS.values() if other is not dialect]
     plain = [entry for entry in every_kind(other) if not is_foreign(entry, dialect)]
@@ -92,17 +86,17 @@ def foreign_parts(dialect: Dialect) -> Iterator[Spelling]:
             yield Spelling(compact(written), _left_out(entry, foreign))
 
 
-def _in_payloads(value: Json, dialect: Dialect) -> list[Json]:
+def _in_payloads(value, dialect):
     return [e for payload in (value, [value], {"a": value}) for e in holding(payload, dialect)]
 
 
-def _is_lacking(place: Place, dialect: Dialect) -> bool:
+def _is_lacking(place, dialect):
     if isinstance(place.value, dict) and place.value.get("kind") in _FOREIGN_PARTS:
         return place.value["kind"] in dialect.lacks
     return not dialect.lacks.isdisjoint([place.path[-1], place.name.replace(".", "_")])
 
 
-def _left_out(entry: Json, paths: list[Path]) -> Json:
+def _left_out(entry, paths):
     for path in paths:
         is_part = isinstance(path[-1], int)
         entry = (

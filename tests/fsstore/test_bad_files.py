@@ -1,31 +1,44 @@
 """Logs as editors, other programs and accidents leave them, each with what its error must say."""
 
 import json
-from collections.abc import Iterator
+import re
+import warnings
 
-from sessioncheck.contracts.fsstore.fields import OPTIONAL, field_name, misfits, tour, without_field
-from sessioncheck.contracts.fsstore.spellings import compact, foreign_parts
-from sessioncheck.contracts.segments.bad_bytes import damage
+import pytest
+
+from segmentlog import Corrupt
+from segmentlog.entries import TurnEnd
+from sessioncheck.contracts.fsstore.fields import misfits, tour
 from sessioncheck.contracts.segments.near_misses import holding, is_foreign
 from sessioncheck.contracts.segments.places import every_kind, places, replaced
-from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import Op, without
-from sessionspec.replay import DIALECTS, Dialect
+from sessioncheck.core.steps import without
+from sessionspec.replay import DIALECTS
 from sessionspec.spelling import MAX_DEPTH
+from tests.fsstore.fields import OPTIONAL, field_name, without_field
+from tests.fsstore.spellings import compact, foreign_parts
+from tests.store.samples import IDS
 
+#: The words by which a reason names its cause.
+_CAUSES = (
+    *("UTF-16", "UTF-32", "NUL", "invalid UTF-8", "code page", "pretty-printed", "byte order mark"),
+    *("lone CR", "glued", "cut off", "trailing comma", "not JSON", "nested", "64 MiB"),
+    *("missing field", "unknown", "current dialect", "legacy dialect"),
+)
+_FIELD = re.compile(r"(?:([\w.\[\]]+): )?(?:missing field '(\w+)')?")
+_POSITION = re.compile(r" at ((?:byte|column) \d+(?:: .*)?)")
 _GOOD = '{"kind":"turn_end","ts":1,"turn_count":1}'
 _MESSAGE = '{"kind":"run_errored","ts":1,"interrupted":true,"message":"%s"}'
 _PAYLOAD = '{"kind":"extension","ts":1,"domain":"a","payload":%s}'
 _MARKER = "\0marker"
 
 
-def _says(content: str | bytes, *causes: str, line: int | None = 1, **more: Json) -> Op:
+def _says(content, *causes, line=1, **more):
     data = content.encode() if isinstance(content, str) else content
     says = {"line": line, "causes": list(causes)} | more
-    return {"op": "try_file", "bytes": damage("", data)["bytes"], "says": says}
+    return {"bytes": data, "says": says}
 
 
-def saved_wrongly() -> Iterator[Op]:
+def saved_wrongly(dialect):
     """The whole file is of another form. It must not pass for an empty log with a torn tail."""
     for codec in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
         for mark, end in (("\ufeff", "\n"), ("", "\n"), ("", "")):
@@ -43,7 +56,7 @@ def saved_wrongly() -> Iterator[Op]:
     yield _says(f"{_GOOD}\n\ufeff{_GOOD}\n", "byte order mark", line=2)
 
 
-def bad_syntax() -> Iterator[Op]:
+def bad_syntax(dialect):
     yield _says(b'{"a\xff\n', "invalid UTF-8", at="byte 4")
     yield _says(f"{_GOOD}\0\n", "NUL")
     yield _says(f"{_GOOD}{_GOOD}\n", "glued", at=f"column {len(_GOOD) + 1}")
@@ -60,7 +73,7 @@ def bad_syntax() -> Iterator[Op]:
         yield _says(f"{before}{rest}\n", "not JSON", at=at)
 
 
-def bad_values(dialect: Dialect) -> Iterator[Op]:
+def bad_values(dialect):
     for word in ("NaN", "-Infinity"):
         yield _says(_PAYLOAD % word + "\n", "not JSON")
     # The last value of a key counts, but those before it must be legal too.
@@ -80,10 +93,10 @@ def bad_values(dialect: Dialect) -> Iterator[Op]:
         yield _says(compact(entry).replace(',"payload":null', "") + "\n", "missing field")
 
 
-def bad_fields(dialect: Dialect) -> Iterator[Op]:
+def bad_fields(dialect):
     """Each field of each kind: missing, of a wrong type, and out of range."""
 
-    def naming(text: str, field: str) -> Op:
+    def naming(text, field):
         return _says(text + "\n") | {"says": {"line": 1, "field": field}}
 
     for entry, place in tour(every_kind(dialect)):
@@ -103,7 +116,7 @@ def bad_fields(dialect: Dialect) -> Iterator[Op]:
                 yield naming(marked.replace(compact(_MARKER), "-0"), field_name(place.path))
 
 
-def other_dialect(dialect: Dialect) -> Iterator[Op]:
+def other_dialect(dialect):
     [(name, other)] = [pair for pair in DIALECTS.items() if pair[1] is not dialect]
     for entry in every_kind(other):
         if is_foreign(entry, dialect):
@@ -111,3 +124,35 @@ def other_dialect(dialect: Dialect) -> Iterator[Op]:
             yield _says(compact(entry) + "\n", *["missing field"] * missing, f"{name} dialect")
     for spelling in foreign_parts(dialect):  # which reads, with a warning
         yield _says(spelling.text + "\n", f"{name} dialect", line=None)
+
+
+def said(store, call):
+    """What a call says of the log, in its error or else in its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            if call == "append":
+                store.append(*IDS, TurnEnd(1, 1))
+            else:
+                store.read_all(*IDS)
+            line, reason = None, " ".join(str(warning.message) for warning in caught)
+        except Corrupt as error:
+            line, reason = error.line, error.reason
+    field, position = _FIELD.match(reason), _POSITION.search(reason)
+    return {
+        "line": line,
+        "causes": [cause for cause in _CAUSES if cause in reason],
+        "field": field and ".".join(filter(None, field.groups())),
+        "at": position and position[1],
+    }
+
+
+@pytest.mark.parametrize(
+    "files", [saved_wrongly, bad_syntax, bad_values, bad_fields, other_dialect]
+)
+def test_the_error_names_the_cause(store, log, dialect, files):
+    for file in files(dialect):
+        store.close()
+        log.write_bytes(file["bytes"])
+        found = said(store, file.get("call"))
+        assert {name: found[name] for name in file["says"]} == file["says"], file["bytes"][:300]
