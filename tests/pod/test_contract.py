@@ -64,7 +64,7 @@ def fs():
 
 @pytest.fixture(scope="module")
 def drawn(fs):
-    return list(itertools.islice(draw_traces(fs, "0", [Wanted(16), Wanted(30)]), 200))
+    return list(itertools.islice(draw_traces(fs, "0", [Wanted(16), Wanted(30)]), 300))
 
 
 def transitions(contract, traces):
@@ -72,7 +72,7 @@ def transitions(contract, traces):
         state = contract.initial()
         for step in trace:
             before, state = state, contract.after(state, [step])
-            if step["op"] != "reopen":
+            if step["op"] not in ("reopen", "read_logs"):
                 yield before, step, state
 
 
@@ -99,7 +99,7 @@ def test_it_passes_in_the_legacy_dialect(shard):
     }
 
 
-def test_the_machine_alone_reaches_every_situation(fs, drawn):
+def test_random_search_alone_reaches_every_situation(fs, drawn):
     reached = {s for state, op, _ in transitions(fs, drawn) for s in fs.situations(state, op)}
     assert SITUATIONS - reached == set()
 
@@ -134,13 +134,13 @@ def test_a_reopened_handle_has_a_new_pod(fs):
         ({"op": "fly"}, "unknown operation 'fly'"),
         ({"op": "submit"}, "submit needs 'parts'"),
         ({"op": "submit", "parts": [{"kind": "text"}]}, "missing field 'content'"),
-        (ops.submit(hooks=[ops.hook("turn_end", "deny")]), "bad 'answer' in hook"),
+        (ops.submit(hooks=[ops.hook("turn_end", "deny")]), "bad 'hooks' in submit"),
         (ops.submit(hooks=[3]), "bad 'hooks' in submit"),
         (ops.submit("a", [ops.says("x") | {"role": "user"}]), "bad 'replies' in submit"),
-        (ops.submit(mishaps=[{"write": 1, "fails": "often"}]), "bad 'fails' in mishap"),
+        (ops.submit(mishaps=[{"write": 1, "fails": "often"}]), "bad 'mishaps' in submit"),
         ({"op": "compact", "retain": -1}, "bad 'retain' in compact"),
-        ({"op": "compact", "meanwhile": [{"op": "restart"}]}, "unknown operation 'restart'"),
-        (ops.restart(colour=1), "settings takes no 'colour'"),
+        ({"op": "compact", "meanwhile": [{"op": "restart"}]}, "bad 'meanwhile' in compact"),
+        (ops.restart(colour=1), "bad 'settings' in restart"),
     ],
 )
 def test_a_bad_step_is_refused_by_name(fs, op, message):

@@ -1,11 +1,14 @@
 """The contract's named properties, and which of them a wrong answer breaks."""
 
 import re
+from collections.abc import Callable
 
+from sessioncheck.contracts.pod.arguments import STEPS
+from sessioncheck.contracts.pod.model import perform
 from sessioncheck.contracts.pod.situations import wrong_answer
 from sessioncheck.core.compare import Difference, Json
 from sessioncheck.core.properties import Property
-from sessioncheck.core.steps import Op
+from sessioncheck.core.steps import Op, Trace
 from sessionspec.pod.operations import Performed
 from sessionspec.pod.values import ACTS, World
 
@@ -50,7 +53,7 @@ _SENTENCES = {
     "stays out of the history.",
     "bad-arguments": "A bad argument raises `ValueError`, and changes nothing.",
 }
-PROPERTIES = {name: Property(name, text, "docs/pod.md") for name, text in _SENTENCES.items()}
+PROPERTIES = [Property(name, text, "docs/pod.md") for name, text in _SENTENCES.items()]
 
 _BY_FIELD = {
     "changed": "hooks-read-only",
@@ -65,8 +68,16 @@ _BY_FIELD = {
 }
 
 
-def blame(op: Op, before: World, done: Performed, found: Difference) -> str:
-    """`done` is what should have happened. An outcome lists causes before their effects."""
+def name_failure(
+    calls: Trace, state: World, found: Difference, ask: Callable[..., Performed]
+) -> str | None:
+    """An outcome lists causes before their effects."""
+    op = calls[-1]
+    if op["op"] == "read_logs":
+        return "run-is-logged"
+    if op["op"] not in STEPS:  # an extension's, which names its own property
+        return None
+    done = ask(perform, state, op)
     path = [name for name in re.findall(r"[a-z_]+", found.path) if name != "result"] or ["result"]
     sides = [side for side in (found.expected, found.actual) if isinstance(side, dict)]
     if any("fails" in m and m["write"] <= done.writes for m in op.get("mishaps", ())):
@@ -75,7 +86,7 @@ def blame(op: Op, before: World, done: Performed, found: Difference) -> str:
         return named
     if named := next((_BY_FIELD[name] for name in path if name in _BY_FIELD), None):
         return named
-    has_threshold = any(pod.settings.threshold is not None for pod in before.pods.values())
+    has_threshold = any(pod.settings.threshold is not None for pod in state.pods.values())
     match path[0]:
         case "summarised":
             only_whether = found.path.count("[") == 1 and op["op"] != "compact"
@@ -90,7 +101,7 @@ def blame(op: Op, before: World, done: Performed, found: Difference) -> str:
             return "threshold-yields"
         case "events" | "tools_run":
             return "hook-summaries" if "info" in path else "hook-order"
-    headers = [log[0].data for log in done.world.logs[len(before.logs) :]]
+    headers = [log[0].data for log in done.world.logs[len(state.logs) :]]
     kinds = {side.get("kind") for side in sides} if path == ["log"] else set()
     return _of_log(op, done.seen["result"], headers[-1] if headers else {}, kinds)
 

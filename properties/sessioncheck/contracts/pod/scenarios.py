@@ -2,10 +2,20 @@
 
 import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from sessioncheck.contracts.pod import callers, tokens
-from sessioncheck.contracts.pod.ops import ANSWERS, REFUSALS, call, hook, restart, says, submit
+from sessioncheck.contracts.pod.model import Details, writes_of_last
+from sessioncheck.contracts.pod.ops import (
+    ANSWERS,
+    READ_LOGS,
+    REFUSALS,
+    call,
+    hook,
+    restart,
+    says,
+    submit,
+)
 from sessioncheck.contracts.pod.short import (
     CALLS,
     CANCELLED,
@@ -28,11 +38,16 @@ from sessionspec.pod.values import HOOKS, entry
 _REQUIRED_SCENARIOS = 3
 
 
-def required(writes: Callable[[Trace], int]) -> Iterator[Trace]:
-    """Every answer of a hook, cut, preview, extreme text, act and wrong answer, and some mishaps.
+def required(details: Details) -> Iterator[Trace]:
+    return ([*steps, READ_LOGS] for steps in _required(details))
 
-    `writes` counts those of a trace's last step.
-    """
+
+def further(details: Details) -> Iterator[Trace]:
+    return ([*steps, READ_LOGS] for steps in _mishaps(scenarios()[_REQUIRED_SCENARIOS:], details))
+
+
+def _required(details: Details) -> Iterator[Trace]:
+    """Each hook's answer, cut, preview, extreme text, act and wrong answer, and some mishaps."""
     yield from ([*steps, restart(), submit("z")] for steps in scenarios())
     # A little of each kind comes early, so that a common bug is found soon.
     yield from callers.SAMPLES
@@ -53,7 +68,7 @@ def required(writes: Callable[[Trace], int]) -> Iterator[Trace]:
         seeded = {"op": "restart", "seed": {"history": [first]}}  # no input comes before it
         yield [seeded, RESUME, seeded, submit(), COMPACT]
     yield from map(_in_every_field, (extreme for extreme in EXTREMES if extreme.texts))
-    yield from _mishaps(scenarios()[:_REQUIRED_SCENARIOS], writes)
+    yield from _mishaps(scenarios()[:_REQUIRED_SCENARIOS], details)
     yield from _refusals()
     yield from _RESTARTS
     yield from tokens.estimates()
@@ -61,14 +76,11 @@ def required(writes: Callable[[Trace], int]) -> Iterator[Trace]:
     yield from callers.wrong_answers()
 
 
-def optional(writes: Callable[[Trace], int]) -> Iterator[Trace]:
-    return _mishaps(scenarios()[_REQUIRED_SCENARIOS:], writes)
-
-
-def _mishaps(some: list[Trace], writes: Callable[[Trace], int]) -> Iterator[Trace]:
+def _mishaps(some: list[Trace], details: Details) -> Iterator[Trace]:
     """Every mishap at every write."""
     for *setup, victim in some:
-        for write, mishap in itertools.product(range(writes([*setup, victim])), _MISHAPS):
+        writes = writes_of_last([*setup, victim], details)
+        for write, mishap in itertools.product(range(writes), _MISHAPS):
             yield [*setup, victim | {"mishaps": [{"write": write + 1} | mishap]}, submit("z")]
 
 

@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Iterator
 
+from sessioncheck.contracts.pod.arguments import STEPS
+from sessioncheck.contracts.pod.model import Details, perform
 from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import Op
 from sessionspec.pod import context
@@ -11,7 +13,15 @@ from sessionspec.pod.values import ACTS, UNSTORABLE, Pod, World
 from sessionspec.replay import is_user_message
 
 
-def situations(before: World, pod: Pod, op: Op, done: Performed) -> Iterator[str]:
+def situations(before: World, op: Op, handle: str, details: Details) -> set[str]:
+    if op["op"] not in STEPS:
+        return set()
+    return set(
+        _of_step(before, before.pods.get(handle, Pod()), op, perform(before, op, handle, details))
+    )
+
+
+def _of_step(before: World, pod: Pod, op: Op, done: Performed) -> Iterator[str]:
     name, seen = op["op"], done.seen
     if name in ("submit", "resume", "compact", "rewind"):
         yield f"{name}: {_RESULTS.get(seen['result'], seen['result'])}"

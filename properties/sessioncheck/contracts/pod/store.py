@@ -6,35 +6,13 @@ from uuid import UUID
 
 import segmentlog
 from sessioncheck.contracts.pod.wrong import scripted_damage, scripted_error
-from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.core.compare import Json
-from sessioncheck.world.awaits import resolve
 
-_METHODS = frozenset(segments.required_methods)
 _WRITES = ("append", "create_segment", "truncate")
 
 
-class Awaited:
-    """A store with its async methods awaited, and each call reported as a sign of life."""
-
-    def __init__(self, store: Any, beat: Callable[[], None]) -> None:
-        self._store = store
-        self._beat = beat
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self._store, name)
-        if name not in _METHODS:
-            return found
-
-        def call(*arguments: Any, **options: Any) -> Any:
-            self._beat()
-            return resolve(found(*arguments, **options))
-
-        return call
-
-
 class UnluckyStore:
-    def __init__(self, store: Awaited, interfere: Callable[[Json], None]) -> None:
+    def __init__(self, store: Any, interfere: Callable[[Json], None]) -> None:
         self._store = store
         self._interfere = interfere
         self.inputs_logged = 0

@@ -1,4 +1,4 @@
-"""The `pod` contract's operations, on a `segmentlog` pod over the target's store."""
+"""Takes the steps on a `segmentlog` pod over the target's store."""
 
 import contextlib
 from collections.abc import Callable, Mapping
@@ -8,8 +8,9 @@ from uuid import UUID
 import segmentlog
 from segmentlog.ids import id_after
 from segmentlog.pod import Pod, Refused
+from sessioncheck.contracts.pod.model import Details
 from sessioncheck.contracts.pod.scripted import Cast, Script, ScriptedHook
-from sessioncheck.contracts.pod.store import Awaited, UnluckyStore
+from sessioncheck.contracts.pod.store import UnluckyStore
 from sessioncheck.contracts.pod.wrong import (
     BAD_ARGUMENTS,
     WRONG_SUMMARIES,
@@ -19,55 +20,38 @@ from sessioncheck.contracts.pod.wrong import (
 )
 from sessioncheck.contracts.segments import choices
 from sessioncheck.contracts.segments.codec import Codec
-from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.contracts.segments.ids import Ids
-from sessioncheck.core.compare import Json, is_exotic
-from sessioncheck.core.steps import REFUSED, Op, Outcome
-from sessioncheck.engine.contract import Adapter, CaseDirectory
-from sessioncheck.targets.opening import open_store
-from sessioncheck.targets.target import Target
+from sessioncheck.core.compare import Json
+from sessioncheck.core.errors import CannotCheck
+from sessioncheck.spec import Binding, Op
 from sessionspec.pod.values import HOOKS, NOW, SESSION, SYSTEM_PROMPT, entry, segment_name
+from sessionspec.replay import DIALECTS
 
 
 class _SegmentIds(Ids):
     """A segment whose id the pod had to make up is named by its place, as the others are."""
 
-    def __init__(self, nonce: int, segments: Callable[[], list[UUID]]) -> None:
+    def __init__(self, nonce: int) -> None:
         super().__init__(nonce)
-        self._segments = segments
+        self.segments: Callable[[], list[UUID]] = list
 
     def symbol(self, value: object) -> str:
         name = super().symbol(value)
-        if isinstance(value, UUID) and name == str(value) and value in (listed := self._segments()):
+        if isinstance(value, UUID) and name == str(value) and value in (listed := self.segments()):
             return segment_name(listed.index(value))
         return name
 
 
-class PodAdapter(Adapter):
+class _Driver:
     """Each handle has a pod of its own, so a second handle is a second writer."""
 
-    def __init__(self, target: Target, directory: CaseDirectory) -> None:
-        self._cleanup = contextlib.ExitStack()
-        self._store: Any = Awaited(
-            open_store(segments, target, self._cleanup, directory.path, url=directory.url),
-            directory.beat,
-        )
-        self._unlucky = UnluckyStore(self._store, self._interfere)
-        self._kind = target.parts.get("pod", Pod)
-        self._ids = _SegmentIds(directory.nonce, self._segments)
-        self._session = self._ids.uuid(SESSION)
-        self._codec = Codec(self._ids, getattr(self._store, "dialect", "current"))
+    def __init__(self, store: Any, kind: Any, ids: _SegmentIds, dialect: str) -> None:
+        self._store, self._kind, self._ids = store, kind, ids
+        ids.segments = self._segments
+        self._unlucky = UnluckyStore(store, self._interfere)
+        self._session = ids.uuid(SESSION)
+        self._codec = Codec(ids, dialect)
         self._cast = Cast(self._codec, lambda: self._unlucky.inputs_logged)
-
-    def close(self) -> None:
-        self._cleanup.close()
-
-    def details(self) -> Mapping[str, Json]:
-        claim = getattr(self._store, choices.CLAIM, False) is True
-        return {"dialect": self._codec.dialect, choices.CLAIM: claim}
-
-    def error(self, error: Exception, op: Op) -> Outcome | None:
-        return REFUSED if isinstance(error, ValueError) and is_exotic(op) else None
 
     def call(self, op: Op) -> Json:
         if op["op"] == "read_logs":
@@ -216,3 +200,28 @@ class PodAdapter(Adapter):
         """The pod's own id again, unless there is a newer segment that it cannot know of."""
         own = self._segment()
         return own if own and self._segments()[-1:] == [own] else self._new_id()
+
+
+def perform(
+    store: Any, op: Op, adapter: object, kept: Any, target: Any, symbols: Any, details: Details
+) -> Json:
+    if adapter not in kept:
+        kept[adapter] = _Driver(store, target.parts.get("pod", Pod), symbols, details["dialect"])
+    return kept[adapter].call(op)
+
+
+def _details(store: Any, target: Any) -> Details:
+    dialect = getattr(store, "dialect", "current")
+    if dialect not in DIALECTS:
+        raise CannotCheck(f"{target.name} has the unknown dialect {dialect!r}")
+    return {"dialect": dialect, choices.CLAIM: getattr(store, choices.CLAIM, False) is True}
+
+
+def _lacks(store: Any, details: Details) -> Mapping[str, str]:
+    """The pod needs a store whose failed writes stay failed, and only ours promise that."""
+    if choices.are_made(details):
+        return {}
+    return {"late requests": f"the store does not set {choices.CLAIM}"}
+
+
+BINDING = Binding(details=_details, lacks=_lacks, symbols=_SegmentIds, scripted=False)
