@@ -13,12 +13,12 @@ TARGET_PER_SECOND = 50
 
 
 def disks_per_second(target: str) -> float:
-    contract = contracts.fit(contracts.find("segments"), load(target), defaults.TIMEOUT)
-    writes = [s for s in contract.short_scenarios() if not contract.is_read(s[-1])][:SCENARIOS]
+    subject = contracts.examine(contracts.find("segments"), load(target), defaults.TIMEOUT)
+    writes = [s for s in subject.cases.short_scenarios if not subject.is_read(s[-1])][:SCENARIOS]
     started, disks = time.perf_counter(), 0
-    with Worker(contract, defaults.TIMEOUT) as worker:
+    with Worker(subject, defaults.TIMEOUT) as worker:
         for *setup, last in writes:
-            for crash in contract.survives:
+            for crash in subject.model.survives:
                 disks += worker.run([*setup, last | {"crash": crash}]).crash_states
     return disks / (time.perf_counter() - started)
 

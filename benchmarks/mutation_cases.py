@@ -1,5 +1,6 @@
 """Records the cases that the checks generate, each with the lines of `segmentlog` that it runs."""
 
+import contextlib
 import functools
 import mmap
 import pickle
@@ -10,16 +11,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sessioncheck import checks, contracts
-from sessioncheck.checks.search import Search
-from sessioncheck.contracts import fit
+from sessioncheck import contracts
 from sessioncheck.core import defaults
+from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Trace, operations
 from sessioncheck.core.traits import Traits
-from sessioncheck.engine.contract import FittedContract
-from sessioncheck.engine.findings import Findings
-from sessioncheck.engine.result import Result
+from sessioncheck.derive.fitting import as_offered
 from sessioncheck.engine.worker import Worker
+from sessioncheck.plan import checks
+from sessioncheck.plan.order import Plan
+from sessioncheck.spec import Contract
 from sessioncheck.targets.target import Target
 
 _SEED = 0
@@ -37,7 +38,7 @@ class Setting(NamedTuple):
     dialect: str = "current"
     checks: str | None = None
 
-    def parts(self) -> tuple[type[FittedContract[Any]], Target]:
+    def parts(self) -> tuple[Contract, Target]:
         import segmentlog  # as it is by now, mutated or not
 
         factory = functools.partial(segmentlog.FsStore, dialect=self.dialect)
@@ -64,7 +65,7 @@ def record(setting: Setting, package: Path, files: Sequence[str]) -> Recording:
     watch = _Watch(package, files)
     parts = setting.parts()
     imported = watch.take()
-    bound = fit(*parts, defaults.TIMEOUT)
+    subject = contracts.examine(*parts, defaults.TIMEOUT)
     cases = []
 
     class Recorder(Worker):
@@ -76,14 +77,17 @@ def record(setting: Setting, package: Path, files: Sequence[str]) -> Recording:
             seconds = time.monotonic() - started
             for violation in result.violations:
                 raise SystemExit(f"{violation.property.name} fails without a mutant")
-            where = setting, bound.traits, check.name
+            where = setting, subject.traits, planned.check.name
             cases.append(Case(*where, pickle.dumps(steps), seconds, watch.take()))
             return result
 
-    for check in checks.select(setting.checks):
-        if not check.skip_reason(bound):
-            with Recorder(bound, defaults.TIMEOUT) as worker:
-                check.search(Search(check.name, worker, Findings(), _SEED, seconds=0))
+    plan = Plan(subject.cases, subject.sources, checks.select(setting.checks), _SEED)
+    with Recorder(subject, defaults.TIMEOUT) as worker:
+        for planned in plan.minimum():
+            with contextlib.suppress(StopIteration):
+                case = next(planned.job.cases)
+                while True:
+                    case = planned.job.cases.send(worker.run(as_offered(case.steps, subject.model)))
     return Recording(imported, cases)
 
 
@@ -119,7 +123,7 @@ class _Watch:
         }
 
 
-def _start_afresh(workspace: object) -> None:
+def _start_afresh(subject: object, workspace: object) -> None:
     """So that a case is also credited with the lines that filled a cache for it."""
     for name, module in list(sys.modules.items()):
         for value in vars(module).values() if name.startswith("segmentlog") else ():

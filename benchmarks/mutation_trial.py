@@ -11,8 +11,10 @@ from typing import NamedTuple
 from mutation_cases import Case, Recording
 from mutation_mutants import Mutant
 
+from sessioncheck.core.compare import HUNG
 from sessioncheck.core.errors import describe
-from sessioncheck.engine.worker import HUNG, Worker
+from sessioncheck.engine.subject import Subject
+from sessioncheck.engine.worker import Worker
 
 KILLED, SURVIVED, LEFT_OUT = "killed", "survived", "left out"
 _TIMEOUT, _TIMEOUT_TO_CONFIRM = 1.0, 3.0
@@ -55,8 +57,8 @@ def trial(cases: Sequence[Case], seconds: float) -> tuple[Verdict, int]:
     with contextlib.ExitStack() as cleanup:
         for index, case in enumerate(cases):
             if case.setting not in workers:
-                kind, target = case.setting.parts()
-                worker = Worker(kind(target, case.traits), _TIMEOUT)
+                contract, target = case.setting.parts()
+                worker = Worker(Subject(contract, target, case.traits), _TIMEOUT)
                 workers[case.setting] = cleanup.enter_context(worker)
             if finding := _finding(workers[case.setting], case):
                 return Verdict(KILLED, f"{finding} in {case.setting.contract} {case.check}"), index

@@ -22,9 +22,9 @@ from hypothesis.errors import HypothesisException
 from hypothesis.stateful import run_state_machine_as_test
 
 from benchmarks.plain_machines import MACHINES
-from sessioncheck import checks
-from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.core.steps import operations
+from sessioncheck.plan import checks
+from sessioncheck.search.run import Options, run_checks
 from sessioncheck.world.processes import Child
 from tests.broken.catalogue import Subject, subjects
 from tests.correct import claude, openai

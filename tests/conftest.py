@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sessioncheck.checks.search import Shard
+from sessioncheck.search.run import Shard
 
 pytest_plugins = ["pytester", "tests.redis_server"]
 

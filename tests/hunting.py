@@ -1,48 +1,42 @@
 """Runs the checks in this process, in ways that do not depend on the speed of the machine."""
 
-import contextlib
-import math
-from unittest import mock
+import itertools
 
 import attrs
 import pytest
 
-from sessioncheck import checks, contracts
-from sessioncheck.checks.run import Options, run_checks
-from sessioncheck.checks.search import Search
+from sessioncheck import contracts
+from sessioncheck.calls import script
 from sessioncheck.core import defaults
 from sessioncheck.core.properties import LEVELS
-from sessioncheck.engine import findings
-from sessioncheck.engine.findings import Findings
-from sessioncheck.engine.probe import fit
+from sessioncheck.engine.probe import examine
 from sessioncheck.engine.worker import Worker
+from sessioncheck.plan import checks
+from sessioncheck.plan.jobs import END_OF_MINIMUM, Planner
+from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load
 
-#: Only a search that misses its subject uses this up.
-GENEROUS_SECONDS = 120
-#: Which property a finding names can depend on how far it was shrunk.
-_unhurried = mock.patch.multiple(findings, _SECONDS_EACH=20.0, _SECONDS_IN_ALL=GENEROUS_SECONDS)
+#: Only a search that misses its subject gets this far. It takes a minute or two.
+GENEROUS_WORK = 2_000_000
 
 
 def bound(target, contract="segments", **held_to):
-    """The contract, fitted to a factory, a `Target` or the name of one."""
-    kind = contracts.find(contract)
-    fitted = fit(kind, load(target, **held_to), defaults.TIMEOUT)
+    """The subject for a factory, a `Target` or the name of one."""
+    subject = examine(contracts.find(contract), load(target, **held_to), defaults.TIMEOUT)
     # Many stores here are dictionaries that the handles of one process share.
-    traits = fitted.traits
-    if not (traits.on_disk or traits.processes or traits.driver or fitted.target.server):
-        return kind(attrs.evolve(fitted.target, in_memory=True), traits)
-    return fitted
+    traits = subject.traits
+    if not (traits.on_disk or traits.processes or traits.driver or subject.target.server):
+        return attrs.evolve(subject, traits=attrs.evolve(traits, restarts=False))
+    return subject
 
 
-@_unhurried
 def hunt(subject, seed=0, **options):
     """The finding that the subject's check makes of its property, unaided. Fails without one."""
 
     def is_expected(finding):
         return finding.violation.property.name == subject.property
 
-    options.setdefault("seconds", 0 if "minimum" in subject.tags else GENEROUS_SECONDS)
+    options.setdefault("work", 0 if "minimum" in subject.tags else GENEROUS_WORK)
     options.setdefault("timeout", subject.timeout)
     report = run_checks(
         bound(subject.target, subject.contract),
@@ -70,7 +64,6 @@ def to_hunt(subjects, *, have_traces=False):
     ]
 
 
-@_unhurried
 def at_minimums(target, contract="segments", *, only=None, seed=0, volatile=False, **options):
     """The report of a run with no time, in which each check does its stated minimum."""
     fitted = bound(target, contract, volatile=volatile)
@@ -105,8 +98,25 @@ def violated(contract, steps, *, timeout=defaults.TIMEOUT):
     return [violation.property.name for violation in result.violations]
 
 
-@contextlib.contextmanager
-def searching(contract, seed=0, timeout=defaults.TIMEOUT):
-    """A search with no time limit, for the parts of a check that end at a bound."""
-    with Worker(contract, timeout) as worker:
-        yield Search("test", worker, Findings(), seed, math.inf)
+def result_of(subject, steps):
+    with Worker(subject, defaults.TIMEOUT) as worker:
+        return worker.run(steps)
+
+
+def script_of(violation, subject):
+    return script.write(violation, subject.cases.words, subject.target)
+
+
+def planner_for(subject):
+    return Planner(subject.cases, subject.sources, "0")
+
+
+def report_on_jobs(subject, jobs, /, **options):
+    """That of a run whose whole plan is these jobs."""
+    only = checks.CHECKS[0]._replace(jobs=lambda planner: itertools.chain(jobs, [END_OF_MINIMUM]))
+    return run_checks(subject, [only], Options(seed=0, seconds=0, **options))
+
+
+def report_on(subject, traces, **options):
+    """The same, for these traces."""
+    return report_on_jobs(subject, planner_for(subject).jobs(traces), **options)

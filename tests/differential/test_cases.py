@@ -5,13 +5,14 @@ import pytest
 from sessioncheck import contracts
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.traits import Traits
+from sessioncheck.derive.model import Model
 from sessioncheck.front.differential import cases, holds_cases, replay
 from sessioncheck.front.differential.foreign import Translator
 from sessioncheck.targets import backends
 from sessioncheck.targets.loading import load
 from tests.differential import faulty
 
-SERVICE = contracts.find("service")(backends.memory(), Traits())
+SERVICE = Model(contracts.find("service"), Traits())
 CREATE = {"op": "create", "session": "s1"}
 
 

@@ -1,21 +1,23 @@
 """A clock that stops, goes back and goes forward."""
 
+import itertools
+
 import pytest
 
-from sessioncheck.checks import Check, clock
-from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.engine.validation import validate
+from sessioncheck.plan import clock, sequential
 from sessioncheck.targets.loading import load
 from tests.broken.catalogue import subjects
 from tests.disk import stores
-from tests.hunting import at_minimums, bound, violated
+from tests.hunting import at_minimums, bound, planner_for, report_on, violated
 from tests.verdicts.stores import ExpiresAfterAMinute, OrdersByTheClock
 
 
 def by_the_clock(target):
     """The findings of the least that `sequential` does with the clock."""
-    options = Options(seed=0, seconds=0, level="implied")
-    return run_checks(bound(target, "openai"), [Check("clock", 1, clock.search)], options).findings
+    subject = bound(target, "openai")
+    traces = itertools.islice(clock.traces(planner_for(subject)), sequential.MIN_WITH_THE_CLOCK)
+    return report_on(subject, traces, level="implied").findings
 
 
 def add(text, **more):
@@ -65,4 +67,4 @@ def test_a_loss_that_needs_no_clock_is_not_taken_for_expiry():
 @pytest.mark.parametrize("move", ["back", 1.5, True, None, 10**12])
 def test_a_malformed_move_is_refused(move):
     with pytest.raises(ValueError, match='"clock" must be'):
-        validate(add("a", clock=move), bound(load(stores.Sqlite), "openai"))
+        validate(add("a", clock=move), bound(load(stores.Sqlite), "openai").model)

@@ -8,7 +8,7 @@ import attrs
 import pytest
 
 from segmentlog import SqliteStore
-from sessioncheck.core import defaults, waivers
+from sessioncheck.core import defaults, waiver_files
 from sessioncheck.core.steps import concurrently
 from sessioncheck.engine.worker import Worker
 from sessioncheck.targets.loading import load
@@ -82,7 +82,9 @@ def test_each_of_sqlites_settings_gets_its_verdict(settings):
 @pytest.mark.long
 @pytest.mark.parametrize(("journal", "status"), [("DELETE", 0), ("OFF", 1)])
 def test_a_waiver_for_falling_back_hides_no_damage(journal, status):
-    allowed = waivers.parse([{"difference": "rolled-back", "reason": "one turn may go"}], "test")
+    allowed = waiver_files.parse(
+        [{"difference": "rolled-back", "reason": "one turn may go"}], "test"
+    )
     target = promising(stores.BY_SETTINGS[journal, "FULL"], ["power-cut"], waivers=allowed)
     report = at_minimums(target, "openai", only=["crash"], stop_at=lambda found: not found.waiver)
     assert report.exit_status == status

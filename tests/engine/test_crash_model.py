@@ -10,7 +10,7 @@ from sessioncheck.world.crashes import after_kill, after_power_cut
 from sessioncheck.world.disk import ROOT, Name, Resize, Sync, Write
 from tests.correct.plain import PlainStore
 from tests.engine.samples import READ
-from tests.hunting import at_minimums, bound, searching, verdicts
+from tests.hunting import at_minimums, bound, result_of, verdicts
 
 OLD = [Name(ROOT, "log", 1), Write(1, 0, b"old"), Sync(None)]
 DRAFT = [Name(ROOT, "draft", 2), Write(2, 0, b"ab")]
@@ -98,8 +98,7 @@ class StartsAfreshAfterAnUnendedLine(PlainStore):
 def test_a_trace_record_that_lost_its_line_feed_may_be_kept_or_dropped(store, is_correct, crash):
     record = {"ts": 1, "turn": 1, "kind": "lifecycle", "label": "a"}
     first, second = (READ | {"op": "append_trace", "record": record | {"ts": n}} for n in (1, 2))
-    with searching(bound(store)) as search:
-        result = search.run([first, second | {"crash": crash}])
+    result = result_of(bound(store), [first, second | {"crash": crash}])
     broken = {violation.property.name for violation in result.violations}
     assert broken == (set() if is_correct else {f"survives-{crash}"})
 

@@ -19,8 +19,8 @@ def step(value, call):
     return [argument if action == "put" else value + argument]
 
 
-def verdict(history, seconds=math.inf, initial=("",)):
-    return check(history, initial, step, key=lambda op: op[1], seconds=seconds)
+def verdict(history, max_nodes=math.inf, initial=("",)):
+    return check(history, initial, step, key=lambda op: op[1], max_nodes=max_nodes)
 
 
 def put(value, start, end, key="k", action="put"):
@@ -61,8 +61,8 @@ def test_any_of_several_first_states_may_explain_a_history():
 TANGLE = [*(put(letter, 1, 2, action="append") for letter in "abcdefghijklmnop"), get("?", 3, 4)]
 
 
-def test_running_out_of_time_is_neither_verdict():
-    assert verdict(TANGLE, seconds=0).status == "undecided"
+def test_running_out_of_nodes_is_neither_verdict():
+    assert verdict(TANGLE, max_nodes=0).status == "undecided"
 
 
 def test_a_tangled_key_does_not_hide_one_that_fails():

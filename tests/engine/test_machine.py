@@ -63,11 +63,6 @@ def test_a_subclass_adds_a_rule_and_an_invariant():
         )
 
 
-def test_a_contract_on_the_low_level_interface_is_refused():
-    with pytest.raises(ValueError, match="has no state machine"):
-        sessioncheck.machine(FsStore, "pod")
-
-
 def test_the_manual_s_example_passes():
     [example], names = blocks("docs/machine.md", "python"), {}
     exec(example, names)

@@ -12,7 +12,7 @@ from sessioncheck.core.steps import FREE, concurrently, on
 from sessioncheck.targets.target import Target
 from tests.broken.segments.values import SharesPayloadsWithTheCaller
 from tests.engine.samples import APPEND, READ, REWIND
-from tests.hunting import at_minimums, bound, searching, violated
+from tests.hunting import at_minimums, bound, result_of, violated
 
 
 def truncating_by(misdeed):
@@ -92,8 +92,9 @@ def test_free_running_calls_really_overlap(other, who):
 
     record = {"ts": 1, "turn": 1, "kind": "lifecycle", "label": "a"}
     trace, exists = READ | {"op": "append_trace", "record": record}, READ | {"op": "exists"}
-    with searching(bound(Meets)) as search:
-        result = search.run([APPEND, concurrently([("A", [trace]), (other, [exists])], FREE)])
+    result = result_of(
+        bound(Meets), [APPEND, concurrently([("A", [trace]), (other, [exists])], FREE)]
+    )
     assert not result.violations
     assert result.situations[f"a real overlap of {who}"] == 1
 

@@ -2,11 +2,11 @@
 
 import json
 
-from sessioncheck.engine.shrink import shrink
 from sessioncheck.engine.worker import Worker
+from sessioncheck.search.shrink import shrink
 from tests.broken.catalogue import subjects
 from tests.correct.openai import FileSession, MemorySession
-from tests.hunting import GENEROUS_SECONDS, bound, hunt
+from tests.hunting import bound, hunt
 
 
 def add(text, session="s1"):
@@ -30,7 +30,7 @@ def test_a_failed_call_that_left_nothing_is_dropped_first():
         [found] = worker.run(steps).violations
         ran, run = [], worker.run
         worker.run = lambda steps, timeout: ran.append(steps) or run(steps, timeout)
-        shrunk = shrink(worker, found, GENEROUS_SECONDS)
+        shrunk = shrink(worker, found)
     assert not any(failed in candidate for candidate in ran)
     assert found.property.name == "failure-is-atomic"
     assert shrunk.property.name == "items-unaltered"
@@ -47,7 +47,7 @@ def test_an_error_on_an_odd_id_is_not_taken_for_a_refusal_of_that_id():
     odd = "a\0b"
     with Worker(bound(CannotReadItsItems, "openai"), 5) as worker:
         [found] = worker.run([add("a", odd), get(odd)]).violations
-        shrunk = shrink(worker, found, GENEROUS_SECONDS)
+        shrunk = shrink(worker, found)
     assert (found.difference.kind, shrunk.difference.kind) == ("refused", "TypeError")
     assert shrunk.steps[-1] == get()
 

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from sessioncheck.checks.replay import replay
-from sessioncheck.checks.run import Report
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.steps import concurrently
-from sessioncheck.engine import traces
+from sessioncheck.search import traces
+from sessioncheck.search.replay import replay
+from sessioncheck.search.report import Report
 from tests.correct.segment_stores import DictStore, legacy
 from tests.engine.samples import APPEND, ENTRY, HEADER, READ, REWIND, trace_text
 from tests.hunting import bound
@@ -22,7 +22,7 @@ def read(tmp_path, fs):
     def steps(content):
         path = tmp_path / "t.jsonl"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return traces.load(path).steps_for(fs)
+        return traces.load(path).steps_for(fs.model)
 
     return steps
 

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from segmentlog import FsStore
-from sessioncheck.core import waivers
+from sessioncheck.core import waiver_files
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.engine.worker import Worker
 from sessioncheck.targets.loading import load
@@ -28,7 +28,7 @@ class StampsAndShouts(Stamps):
 
 
 def checked(store, *allowed):
-    target = load(store, waivers=waivers.parse(allowed, "test"))
+    target = load(store, waivers=waiver_files.parse(allowed, "test"))
     return at_minimums(target, "openai", only=["exhaustive"])
 
 
@@ -40,7 +40,7 @@ def test_an_allowed_path_passes_and_is_still_listed():
 
 
 def test_an_allowed_path_is_allowed_in_a_race_too():
-    target = load(Stamps, waivers=waivers.parse([STAMP], "test"))
+    target = load(Stamps, waivers=waiver_files.parse([STAMP], "test"))
     assert at_minimums(target, "openai", only=["concurrency"]).exit_status == 0
 
 
@@ -61,7 +61,7 @@ def test_an_allowed_path_hides_no_loss_in_a_crash():
         def read_all(self, session, segment):
             return [replace(entry, ts=7) for entry in super().read_all(session, segment)]
 
-    allowed = waivers.parse([{"path": "result[*].ts", "reason": "the server sets it"}], "test")
+    allowed = waiver_files.parse([{"path": "result[*].ts", "reason": "the server sets it"}], "test")
     steps = [APPEND, APPEND, REWIND[1] | {"count": 1, "crash": "kill"}]
     with Worker(bound(load(Restamps, waivers=allowed)), 5) as worker:
         [violation] = worker.run(steps).violations
@@ -92,7 +92,7 @@ def test_the_command_lists_what_it_allowed_and_what_matched_nothing(command):
 def test_a_bad_file_is_explained(tmp_path, content, cause):
     (tmp_path / "allow.json").write_bytes(content)
     with pytest.raises(CannotCheck, match=cause):
-        waivers.load(tmp_path / "allow.json")
+        waiver_files.load(tmp_path / "allow.json")
 
 
 def test_a_replay_fails_at_the_level_of_the_run_that_saved_the_trace(command):

@@ -4,9 +4,9 @@ With a server in `REDIS_URL`, `python -m tests.frameworks.known` saves their tra
 """
 
 from sessioncheck.core import defaults
-from sessioncheck.engine import fitting
-from sessioncheck.engine.findings import Finding
+from sessioncheck.derive.fitting import as_offered
 from sessioncheck.engine.worker import Worker
+from sessioncheck.search.findings import Finding
 from tests.hunting import bound
 from tests.service.regenerate import save
 
@@ -54,7 +54,7 @@ def violations(contract, traces):
         return [
             violation
             for steps in traces
-            for violation in worker.run(fitting.fitted(steps, contract)).violations
+            for violation in worker.run(as_offered(steps, contract.model)).violations
         ]
 
 

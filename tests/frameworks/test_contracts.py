@@ -22,12 +22,12 @@ from sessioncheck.contracts.service.steps import At, said
 from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.traits import Traits
-from sessioncheck.engine import traces
-from sessioncheck.engine.contract import CaseDirectory
+from sessioncheck.runner.store import CaseDirectory
+from sessioncheck.search import traces
 from sessioncheck.targets.loading import load
 from tests.broken.catalogue import Subject
 from tests.frameworks import adk_targets, correct_trpc, known, trpc_targets
-from tests.hunting import at_minimums, bound, hunt, verdicts, violated
+from tests.hunting import at_minimums, bound, hunt, script_of, verdicts, violated
 from tests.service.regenerate import COUNTEREXAMPLES, saved
 
 fitted = functools.cache(known.fitted)
@@ -47,10 +47,10 @@ def test_the_examples_find_every_known_bug_and_no_other(name, factory):
 def test_each_saved_trace_fails_and_so_does_its_script(name, factory):
     contract, scripted = fitted(name, factory), 0
     for broken in known.BROKEN[name, factory]:
-        steps = traces.load(saved(name, f"{factory}-{broken}")).steps_for(contract)
+        steps = traces.load(saved(name, f"{factory}-{broken}")).steps_for(contract.model)
         violation = known.violations(contract, [steps])[-1]
         assert violation.property.name == broken
-        if text := contract.script(violation):
+        if text := script_of(violation, contract):
             scripted += 1
             with pytest.raises((AssertionError, TypeError, DataError)):
                 run(text)
@@ -70,9 +70,9 @@ def test_every_saved_trace_is_of_a_known_bug():
 def test_a_script_passes_once_the_bug_is_fixed(broken):
     buggy = fitted("trpc", "sql")
     [*_, violation] = known.violations(
-        buggy, [traces.load(saved("trpc", f"sql-{broken}")).steps_for(buggy)]
+        buggy, [traces.load(saved("trpc", f"sql-{broken}")).steps_for(buggy.model)]
     )
-    run(bound("tests.frameworks.correct_trpc:factory", "trpc").script(violation))
+    run(script_of(violation, bound("tests.frameworks.correct_trpc:factory", "trpc")))
 
 
 @pytest.mark.parametrize(
@@ -230,12 +230,12 @@ def test_both_services_of_a_pair_are_closed(tmp_path):
 )
 def test_a_factory_for_another_contract_is_told_so(target, name, fits):
     with pytest.raises(CannotCheck, match=f"--contract {fits}"):
-        contracts.fit(contracts.find(name), load(target), defaults.TIMEOUT)
+        contracts.examine(contracts.find(name), load(target), defaults.TIMEOUT)
 
 
 def test_a_field_that_the_framework_lacks_is_a_bad_trace():
     with pytest.raises(ValueError, match="not an event of this framework"):
-        fitted("trpc", "in_memory").validate(At().append(said(1, extra={"colour": "red"})))
+        fitted("trpc", "in_memory").model.validate(At().append(said(1, extra={"colour": "red"})))
 
 
 def test_a_pair_needs_a_memory_service():

@@ -5,15 +5,15 @@ import json
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.checks.replay import replay
-from sessioncheck.checks.run import Report
 from sessioncheck.contracts.fsstore.contract import write_unstorable
 from sessioncheck.contracts.segments.values import turn_end
 from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.steps import operations
-from sessioncheck.engine import traces
 from sessioncheck.engine.validation import validate
+from sessioncheck.search import traces
+from sessioncheck.search.replay import replay
+from sessioncheck.search.report import Report
 from tests.broken.catalogue import subjects
 from tests.correct.segment_stores import DictStore, legacy
 from tests.hunting import at_minimums, bound, hunt, verdicts, violated
@@ -42,7 +42,7 @@ def test_every_property_has_a_subject():
 @pytest.mark.parametrize("subject", ALL, ids=str)
 def test_it_is_caught_with_a_short_trace_that_fails_on_it_alone(subject, fs, tmp_path):
     saved = traces.save(tmp_path, hunt(subject), "fsstore", seed=0)
-    steps = traces.load(saved).steps_for(fs)
+    steps = traces.load(saved).steps_for(fs.model)
     assert len(operations(steps)) <= 3
     assert violated(bound(subject.target, "fsstore"), steps) == [subject.property]
     assert violated(fs, steps) == []
@@ -50,10 +50,10 @@ def test_it_is_caught_with_a_short_trace_that_fails_on_it_alone(subject, fs, tmp
 
 def test_the_examples_use_every_operation_and_could_be_saved(fs):
     checks = ("sequential", "last", "corruption")
-    steps = [step for check in checks for trace in fs.examples(check) for step in trace]
+    steps = [step for check in checks for trace in fs.cases.examples(check) for step in trace]
     for step in steps:
-        validate(step, fs)
-    own = fs.declared.operations.keys() - fs.store.operations.keys()
+        validate(step, fs.model)
+    own = fs.contract.operations.keys() - contracts.find("segments").operations.keys()
     assert {step["op"] for step in steps} >= set(filter(fs.offers, own))
 
 
@@ -72,7 +72,7 @@ def test_the_examples_use_every_operation_and_could_be_saved(fs):
 )
 def test_a_malformed_step_is_refused(fs, step, cause):
     with pytest.raises(ValueError, match=cause):
-        fs.validate(step)
+        fs.model.validate(step)
 
 
 @pytest.mark.parametrize(

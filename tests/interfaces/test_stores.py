@@ -2,9 +2,10 @@
 
 import pytest
 
-from sessioncheck import checks, contracts
-from sessioncheck.checks.run import Options, run_checks
+from sessioncheck import contracts
 from sessioncheck.core import properties
+from sessioncheck.plan import checks
+from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load, served
 from tests.broken.catalogue import subjects
 from tests.correct import langchain, llamaindex, strands

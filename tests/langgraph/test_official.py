@@ -6,9 +6,9 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.stateful import run_state_machine_as_test
+from sessioncheck.checks import sequential
 
 import sessioncheck
-from sessioncheck.checks import sequential
 from sessioncheck.targets.loading import load, served
 from tests.correct.langgraph.blobs import BlobSaver
 from tests.correct.langgraph.files import FileSaver

@@ -324,4 +324,6 @@ def test_an_invariant_can_be_added_to_a_built_in_contract_and_leaves_that_alone(
         assert len(await session.get_items()) <= 100
 
     assert first_must(MemorySession, mine) == "short"
-    assert "short" not in [listed.name for listed in bound(MemorySession, "openai").properties]
+    assert "short" not in [
+        listed.name for listed in bound(MemorySession, "openai").model.properties
+    ]

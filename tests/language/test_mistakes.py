@@ -125,7 +125,7 @@ def test_a_wrong_model_is_refused_before_the_store_is_opened(model, advice):
     contract.write(ADD, text=Text())(model)
     contract.read(GET)(get)
     with pytest.raises(CannotCheck, match=advice):
-        contracts.fit(contracts.find(contract), load(lambda directory: 1 / 0), 5)
+        contracts.examine(contracts.find(contract), load(lambda directory: 1 / 0), 5)
 
 
 @pytest.mark.parametrize(
@@ -144,9 +144,9 @@ def test_a_contract_that_cannot_be_used_is_refused(named, advice):
 
 
 def test_with_no_contract_named_the_one_that_fits_is_used():
-    assert contracts.fit_whichever(load(MemorySession), 5).name == "openai"
+    assert contracts.examine_as_whichever(load(MemorySession), 5).contract.name == "openai"
     with pytest.raises(CannotCheck, match=r"see sessioncheck\.spec\.bind"):
-        contracts.fit_whichever(load(Both), 5)
+        contracts.examine_as_whichever(load(Both), 5)
 
 
 def test_the_manual_describes_every_public_name(pytestconfig):

@@ -19,7 +19,7 @@ from tests.language.scripts import run_script
     ],
 )
 def test_a_correct_store_passes_with_the_methods_that_it_has(store, absent):
-    assert bound(store, notebook).absent == absent
+    assert bound(store, notebook).model.absent == absent
     report = at_minimums(store, notebook, only=["sequential", "concurrency"])
     assert verdicts(report) == {"sequential": "passed", "concurrency": "passed"}
     assert ("async" in report.skipped) == (store is notebooks.SyncOnly)

@@ -10,20 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from sessioncheck.core import waivers
-from sessioncheck.engine import traces
+from sessioncheck.core import waiver_files
+from sessioncheck.search import traces
 from tests.correct.openai import MemorySession
 from tests.hunting import bound, violated
 from tests.manual import regenerate
 from tests.manual.pages import ROOT, blocks
-
-# With time enough to shrink, the output does not depend on the speed of the machine.
-UNHURRIED = """
-from sessioncheck.engine import findings
-from sessioncheck.front import cli
-findings._SECONDS_EACH = findings._SECONDS_IN_ALL = 600
-cli.main()
-"""
 
 
 def without_times(text):
@@ -37,7 +29,10 @@ def test_the_terminal_output_is_as_shown(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     arguments = shlex.split(command.removeprefix("$ sessioncheck "))
     ran = subprocess.run(
-        [sys.executable, "-c", UNHURRIED, *arguments], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-m", "sessioncheck", *arguments],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
     )
     assert (ran.returncode, ran.stderr) == (1, "")
     for part in re.split(r"(?m)^\.\.\.\n", without_times(shown)):
@@ -49,10 +44,10 @@ def test_the_terminal_output_is_as_shown(page, tmp_path):
 
 def test_the_waivers_and_the_trace_are_valid(tmp_path):
     allowed, trace = blocks("docs/failures.md", "json")
-    assert len(waivers.parse(json.loads(allowed), "the manual")) == 4
+    assert len(waiver_files.parse(json.loads(allowed), "the manual")) == 4
     (tmp_path / "trace.jsonl").write_text(trace)
     contract = bound(MemorySession, "openai")
-    assert violated(contract, traces.load(tmp_path / "trace.jsonl").steps_for(contract)) == []
+    assert violated(contract, traces.load(tmp_path / "trace.jsonl").steps_for(contract.model)) == []
 
 
 def test_the_table_of_properties_is_current():

@@ -6,7 +6,7 @@ python -m tests.pod.regenerate [NAME...]
 import sys
 from pathlib import Path
 
-from sessioncheck.engine import traces
+from sessioncheck.search import traces
 from tests.broken.catalogue import subjects
 from tests.hunting import hunt
 

@@ -3,7 +3,7 @@
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.engine import traces
+from sessioncheck.search import traces
 from tests.broken.catalogue import subjects
 from tests.hunting import bound, hunt, to_hunt, violated
 from tests.pod.regenerate import FOLDER
@@ -30,7 +30,7 @@ def test_it_is_caught_with_a_trace_that_a_correct_pod_passes(subject, correct):
 
 @pytest.mark.parametrize("subject", ALL, ids=str)
 def test_its_saved_trace_is_short_and_fails_on_it_alone(subject, correct):
-    steps = traces.load(FOLDER / f"{subject.name}.jsonl").steps_for(correct)
+    steps = traces.load(FOLDER / f"{subject.name}.jsonl").steps_for(correct.model)
     assert len(steps) <= LONGEST_TRACE
     assert set(violated(bound(subject.target, "pod"), steps)) == {subject.property}
     assert violated(correct, steps) == []

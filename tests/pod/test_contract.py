@@ -7,17 +7,17 @@ import re
 import pytest
 
 from segmentlog import FsStore
-from sessioncheck import checks
-from sessioncheck.checks.drawing import draw_traces
-from sessioncheck.checks.run import Options, run_checks
 from sessioncheck.contracts.pod import ops
 from sessioncheck.contracts.pod import short as small
 from sessioncheck.core import steps
-from sessioncheck.engine.contract import Wanted
+from sessioncheck.derive.rules import Wanted
 from sessioncheck.engine.validation import validate
+from sessioncheck.plan import checks
+from sessioncheck.plan.drawing import draw_traces
+from sessioncheck.search.run import Options, run_checks
 from sessionspec.pod import context
 from sessionspec.pod.values import ACTS
-from tests.hunting import at_minimums, bound, verdicts, violated
+from tests.hunting import at_minimums, bound, planner_for, verdicts, violated
 
 EVERY_CHECK = dict.fromkeys(["sequential", "faults", "crash", "exhaustive"], "passed")
 EVERY_CHECK |= dict.fromkeys(["network", "corruption", "concurrency"], "skipped")
@@ -64,14 +64,14 @@ def fs():
 
 @pytest.fixture(scope="module")
 def drawn(fs):
-    return list(itertools.islice(draw_traces(fs, "0", [Wanted(16), Wanted(30)]), 300))
+    return list(itertools.islice(draw_traces(planner_for(fs), [Wanted(16), Wanted(30)]), 300))
 
 
 def transitions(contract, traces):
     for trace in traces:
-        state = contract.initial()
+        state = contract.model.initial()
         for step in trace:
-            before, state = state, contract.after(state, [step])
+            before, state = state, contract.model.after(state, [step])
             if step["op"] not in ("reopen", "read_logs"):
                 yield before, step, state
 
@@ -100,7 +100,7 @@ def test_it_passes_in_the_legacy_dialect(shard):
 
 
 def test_random_search_alone_reaches_every_situation(fs, drawn):
-    reached = {s for state, op, _ in transitions(fs, drawn) for s in fs.situations(state, op)}
+    reached = {s for state, op, _ in transitions(fs, drawn) for s in fs.model.situations(state, op)}
     assert SITUATIONS - reached == set()
 
 
@@ -108,8 +108,8 @@ def test_the_model_keeps_its_invariants_and_asks_with_no_call_open(fs, drawn):
     undisturbed = [trace for trace in drawn if not re.search("'drop'|'user_input'", str(trace))]
     requests = 0
     for before, op, after in transitions(fs, undisturbed):
-        assert list(fs.broken_invariants(before, op, after)) == []
-        [allowed] = fs.step(before, op)
+        assert list(fs.model.broken_invariants(before, op, after)) == []
+        [allowed] = fs.model.step(before, op)
         for event in allowed.outcome["ok"]["events"]:
             if "request" in event:
                 requests += 1
@@ -118,10 +118,10 @@ def test_the_model_keeps_its_invariants_and_asks_with_no_call_open(fs, drawn):
 
 
 def test_every_generated_step_can_be_saved_and_loaded(fs, drawn):
-    fixed = [*fs.short_scenarios(), small.ALPHABET, *fs.scenarios()]
+    fixed = [*fs.cases.short_scenarios, small.ALPHABET, *fs.cases.scenarios()]
     for step in itertools.chain(*drawn[:60], *fixed):
-        validate(step, fs)
-        assert step["op"] == "reopen" or fs.skip_reason(step) is None
+        validate(step, fs.model)
+        assert step["op"] == "reopen" or fs.model.skip_reason(step) is None
 
 
 def test_a_reopened_handle_has_a_new_pod(fs):
@@ -145,7 +145,7 @@ def test_a_reopened_handle_has_a_new_pod(fs):
 )
 def test_a_bad_step_is_refused_by_name(fs, op, message):
     with pytest.raises(ValueError, match=message):
-        fs.validate(op)
+        fs.model.validate(op)
 
 
 @pytest.mark.long

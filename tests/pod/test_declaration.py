@@ -24,10 +24,7 @@ SEEDED = hypothesis.settings(
 
 
 def machine_of(target):
-    class InTurns(sessioncheck.machine(target, contract="pod")):
-        write_from_threads = None  # runs are not atomic, so the model cannot follow two at once
-
-    return InTurns
+    return sessioncheck.machine(target, contract="pod")
 
 
 def test_the_machine_passes_on_files():
@@ -54,8 +51,8 @@ def test_an_extension_holds_the_store_to_a_further_invariant():
     def has_one_segment(store):
         return all(len(store.list_segments(session)) == 1 for session in store.list_sessions())
 
-    fitted = contracts.fit(contracts.find(mine), load("fs"), defaults.TIMEOUT)
+    pods = contracts.examine(contracts.find(mine), load("fs"), defaults.TIMEOUT)
     run, compact = ops.submit(), {"op": "compact", "retain": 0}
-    reads = fitted.audit([run], thorough=False)
-    assert violated(fitted, [run, *reads]) == []
-    assert violated(fitted, [run, compact, *reads]) == ["one-segment"]
+    reads = pods.cases.audit([run])
+    assert violated(pods, [run, *reads]) == []
+    assert violated(pods, [run, compact, *reads]) == ["one-segment"]

@@ -1,11 +1,11 @@
 """Which finding leads a report, and which are shown with it."""
 
-from sessioncheck.checks.causes import grouped, severity
 from sessioncheck.core import properties
 from sessioncheck.core.compare import Difference
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import concurrently
-from sessioncheck.engine.findings import Finding
+from sessioncheck.search.causes import grouped, severity
+from sessioncheck.search.findings import Finding
 from tests.engine.samples import GET, POP, add
 
 

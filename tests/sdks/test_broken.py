@@ -8,13 +8,13 @@ import attrs
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.engine.shrink import shrink
 from sessioncheck.engine.worker import Worker
+from sessioncheck.search.shrink import shrink
 from sessioncheck.targets.loading import load
 from tests.broken.catalogue import subject, subjects
 from tests.correct import compacting
 from tests.correct.claude import MemoryStore
-from tests.hunting import GENEROUS_SECONDS, bound, hunt, to_hunt
+from tests.hunting import bound, hunt, to_hunt
 
 ROOT = Path(__file__).resolve().parents[2]
 CORRECT = {
@@ -87,4 +87,4 @@ def test_a_must_does_not_shrink_into_a_weaker_flaw():
         [found] = worker.run(
             [append, {"op": "delete"} | key, append, {"op": "load"} | key]
         ).violations
-        assert shrink(worker, found, GENEROUS_SECONDS).property.name == "delete"
+        assert shrink(worker, found).property.name == "delete"

@@ -4,9 +4,10 @@ from collections import Counter
 
 import pytest
 
-from sessioncheck import checks, contracts
-from sessioncheck.checks.run import Options, run_checks
+from sessioncheck import contracts
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.plan import checks
+from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load
 from tests.correct import claude, compacting, openai
 from tests.hunting import at_minimums, bound, verdicts
@@ -82,4 +83,4 @@ def test_absent_methods_are_reported_as_skipped():
 )
 def test_a_factory_of_another_contract_is_told_which(factory, asked, fits):
     with pytest.raises(CannotCheck, match=f"it fits --contract {fits}$"):
-        contracts.fit(contracts.find(asked), load(factory), 5)
+        contracts.examine(contracts.find(asked), load(factory), 5)

@@ -3,7 +3,7 @@
 import pytest
 from claude_agent_sdk import InMemorySessionStore
 
-from sessioncheck.core import waivers
+from sessioncheck.core import waiver_files
 from sessioncheck.targets.loading import load
 from tests.hunting import at_minimums, verdicts
 from tests.language.scripts import run_script
@@ -41,7 +41,7 @@ def test_the_in_memory_store_gets_three_warnings_and_no_other():
 
 def test_a_waiver_lets_it_pass(shard):
     known = ("foreign-ids", "uuid-once", "no-aliasing")
-    allowed = waivers.parse([{"property": name, "reason": "known"} for name in known], "test")
+    allowed = waiver_files.parse([{"property": name, "reason": "known"} for name in known], "test")
     target = load(in_memory, waivers=allowed)
     report = at_minimums(
         target, "claude", volatile=True, only=["sequential"], level="implied", shard=shard

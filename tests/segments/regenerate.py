@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sessioncheck.engine import traces
+from sessioncheck.search import traces
 from tests.broken.catalogue import subjects
 from tests.hunting import hunt
 

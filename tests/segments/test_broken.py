@@ -3,14 +3,14 @@
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.checks import CHECKS
-from sessioncheck.checks.replay import replay
-from sessioncheck.checks.run import Report
 from sessioncheck.core import defaults
 from sessioncheck.core.properties import GENERAL
 from sessioncheck.core.steps import operations
-from sessioncheck.engine import traces
-from sessioncheck.world.faults import is_repeatable
+from sessioncheck.faults import is_repeatable
+from sessioncheck.plan.checks import CHECKS
+from sessioncheck.search import traces
+from sessioncheck.search.replay import replay
+from sessioncheck.search.report import Report
 from tests.broken.catalogue import subjects
 from tests.hunting import bound, hunt, to_hunt, violated
 from tests.segments.regenerate import FOLDER, trace_path
@@ -26,7 +26,7 @@ def fs():
 
 def replayed(subject, contract, timeout=defaults.TIMEOUT):
     """The status of the subject's saved trace, and the properties that it broke."""
-    report = Report(contract.name, contract.target.name, None, subject.level)
+    report = Report(contract.contract.name, contract.target.name, None, subject.level)
     tally = replay(traces.load(trace_path(subject)), contract, report, timeout)
     return tally.status, report.broken_in(tally)
 
@@ -49,7 +49,7 @@ def test_it_is_caught_with_a_trace_that_passes_on_a_correct_store(subject, fs):
 
 @pytest.mark.parametrize("subject", ALL, ids=str)
 def test_its_saved_trace_is_short_and_fails_on_it_alone(subject, fs):
-    steps = traces.load(trace_path(subject)).steps_for(fs)
+    steps = [step for _, step in traces.load(trace_path(subject)).numbered_steps]
     assert len(operations(steps)) <= LONGEST_TRACE
     assert replayed(subject, bound(subject.target), subject.timeout) == (
         "failed",

@@ -2,12 +2,12 @@
 
 import pytest
 
-from sessioncheck.checks import CHECKS
-from sessioncheck.checks.processes import restarted
-from sessioncheck.checks.run import Options, run_checks
+from sessioncheck.plan.checks import CHECKS
+from sessioncheck.plan.processes import restarted
+from sessioncheck.search.run import Options, run_checks
 from tests.correct.plain import PlainStore
 from tests.correct.segment_stores import DictStore, legacy, managed, open_async
-from tests.hunting import at_minimums, bound, searching, verdicts
+from tests.hunting import at_minimums, bound, planner_for, verdicts, violated
 
 ALL_PASS = {check.name: "passed" for check in CHECKS} | {"network": "skipped"}
 
@@ -61,6 +61,5 @@ def test_a_file_store_passes_a_whole_run(factory, seed):
 def test_a_repeated_step_is_followed_up_with_its_number_filled_in():
     key = {"session": "s01", "segment": "g01"}
     entry = {"kind": "turn_end", "ts": "{n:d}", "turn_count": "{n:d}"}
-    with searching(bound("fs")) as search:
-        steps = restarted(search, [{"op": "append", **key, "entry": entry, "repeat": 2}])
-        assert search.run(steps).violations == []
+    fs, step = bound("fs"), {"op": "append", **key, "entry": entry, "repeat": 2}
+    assert violated(fs, restarted(planner_for(fs), [step])) == []

@@ -13,7 +13,7 @@ from sessioncheck.contracts.segments.contract import append, read_all, restore
 from sessioncheck.contracts.segments.damage import add_bom, end_with, find_fragment, insert_line
 from sessioncheck.contracts.segments.examples import TEAR
 from sessioncheck.contracts.segments.values import turn_end
-from sessioncheck.engine.fitting import fitted
+from sessioncheck.derive.fitting import as_offered
 from sessionspec.replay import DEFAULT_CONFIG, message
 from tests.correct.plain import PlainStore
 from tests.hunting import at_minimums, bound, verdicts, violated
@@ -75,7 +75,9 @@ def test_each_choice_counts_only_if_it_is_claimed(store, over_stdio):
     served = f"exec:{sys.executable} -m sessioncheck serve {__name__}:{store.__name__}"
     contract = bound(served if over_stdio else store)
     failed = {
-        name for name, steps in CHOICES.items() if violated(contract, fitted(steps, contract))
+        name
+        for name, steps in CHOICES.items()
+        if violated(contract, as_offered(steps, contract.model))
     }
     assert failed == (set(CHOICES) if store is ClaimsTooMuch else set())
 

@@ -11,11 +11,12 @@ import redis
 
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.engine import outside
+from sessioncheck.engine.worker import Worker
 from sessioncheck.targets.loading import load, on_server
 from sessioncheck.world import relay, servers
 from tests.engine.conftest import Command
 from tests.engine.samples import GET, add, trace_text
-from tests.hunting import at_minimums, bound, searching, verdicts
+from tests.hunting import at_minimums, bound, report_on, verdicts
 from tests.manual.pages import ROOT, blocks
 from tests.redis_server import free_port
 from tests.servers.redis_stores import ListSession
@@ -103,10 +104,8 @@ def test_data_of_another_case_points_to_the_factory(server_of, tmp_path):
     def shared(directory, session_id, url):
         return ListSession(tmp_path, session_id, url)
 
-    with searching(bound(on_server(load(shared), server_of("redis")), "openai")) as search:
-        search.run([add("a"), GET])
-        search.run([add("b"), GET])
-    [finding] = search.findings.distinct.values()
+    subject = bound(on_server(load(shared), server_of("redis")), "openai")
+    [finding] = report_on(subject, [[add("a"), GET], [add("b"), GET]]).findings
     assert outside.SHARED_DATA in finding.violation.notes
 
 
@@ -119,8 +118,8 @@ def test_a_server_that_is_down_or_goes_away_is_no_finding(start_redis, is_named)
         )
         target = on_server(target, servers.Server(url)) if is_named else target
         contract = bound(target, "openai")
-    with searching(contract) as search, pytest.raises(CannotCheck, match=r"cannot reach|no longer"):
-        search.run([add("a"), GET])
+    with pytest.raises(CannotCheck, match=r"cannot reach|no longer"):
+        report_on(contract, [[add("a"), GET]])
     with pytest.raises(CannotCheck, match=r"cannot (reach|connect)"):
         bound(target, "openai")
 
@@ -137,8 +136,7 @@ def test_cleanup_is_called_once_for_each_case_even_one_that_hangs(server_of, tmp
     server = server_of("redis")
     contract = bound(on_server(load(Hangs, cleanup=cleanup), server), "openai")
     (tmp_path / "cleaned").unlink()
-    with searching(contract, timeout=0.3) as search:
-        worker = search._worker
+    with Worker(contract, 0.3) as worker:
         worker.run([add("a"), {"op": "reopen"}, GET])
         assert worker.run([{"op": "pop_item", "session": "s1"}]).lost_worker
     calls = [line.split() for line in (tmp_path / "cleaned").read_text().splitlines()]

@@ -2,15 +2,24 @@
 
 import pytest
 
-from sessioncheck import checks
-from sessioncheck.checks.replay import replay
-from sessioncheck.checks.run import Options, Report, run_checks
 from sessioncheck.core.properties import DEPLOYED
 from sessioncheck.core.steps import on
-from sessioncheck.engine import traces
+from sessioncheck.plan import checks
+from sessioncheck.search import traces
+from sessioncheck.search.replay import replay
+from sessioncheck.search.report import Report
+from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load, on_server
 from tests.engine.samples import GET, POP, add
-from tests.hunting import GENEROUS_SECONDS, at_minimums, bound, searching, verdicts, violated
+from tests.hunting import (
+    GENEROUS_WORK,
+    at_minimums,
+    bound,
+    report_on,
+    result_of,
+    verdicts,
+    violated,
+)
 from tests.servers import claude_stores as claude
 from tests.servers import postgres_stores as postgres
 from tests.servers import redis_stores as redis
@@ -65,7 +74,7 @@ def hunted(target, store, check, name):
         return finding.violation.property.name == name
 
     timeout = 0.5 if name == "not-locked-out" else 5
-    options = Options(0, GENEROUS_SECONDS, level="implied", timeout=timeout, stop_at=is_expected)
+    options = Options(0, work=GENEROUS_WORK, level="implied", timeout=timeout, stop_at=is_expected)
     report = run_checks(bound(target(store), contract_of(store)), checks.select(check), options)
     assert any(map(is_expected, report.findings)), verdicts(report)
     return next(filter(is_expected, report.findings))
@@ -113,14 +122,13 @@ def test_a_lock_that_never_expires_is_a_finding_and_one_that_does_is_none(target
     steps = [add("a"), cut(add("b"), 1, "lost-reply"), on("B", add("c")), GET]
     stuck = bound(target(redis.StuckLock), "openai")
     assert violated(stuck, steps, timeout=0.3) == ["not-locked-out"]
-    with searching(bound(target(redis.ExpiringLock), "openai"), timeout=0.5) as search:
-        search.run(steps)
-    assert (search.tally.findings, search.tally.status) == ([], "passed")
+    report = report_on(bound(target(redis.ExpiringLock), "openai"), [steps], timeout=0.5)
+    assert (report.findings, report.exit_status) == ([], 0)
 
 
 def test_a_finding_names_the_request_and_its_fate(target):
-    with searching(bound(target(redis.RewritesToPop), "openai")) as search:
-        [found] = search.run([add("a", "b"), cut(POP, 3), GET]).violations
+    subject = bound(target(redis.RewritesToPop), "openai")
+    [found] = result_of(subject, [add("a", "b"), cut(POP, 3), GET]).violations
     assert found.notes[0] == (
         "step 2, request 3 (RPUSH): the connection was cut before it reached the server"
     )

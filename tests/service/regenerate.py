@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from sessioncheck.engine import traces
+from sessioncheck.search import traces
 from tests.broken.catalogue import subjects
 from tests.hunting import hunt
 

@@ -3,7 +3,7 @@
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.engine import traces
+from sessioncheck.search import traces
 from tests.broken.catalogue import subjects
 from tests.hunting import bound, hunt, to_hunt, violated
 from tests.service.regenerate import COUNTEREXAMPLES, saved
@@ -30,6 +30,6 @@ def test_it_is_caught(subject, correct):
 
 @pytest.mark.parametrize("subject", BROKEN, ids=str)
 def test_its_saved_trace_fails_on_it_alone(subject, correct):
-    steps = traces.load(saved("service", subject.name)).steps_for(correct)
+    steps = traces.load(saved("service", subject.name)).steps_for(correct.model)
     assert subject.property in violated(bound(subject.target, "service"), steps)
     assert not violated(correct, steps)

@@ -84,14 +84,19 @@ def test_a_store_may_have_coroutines():
 )
 def test_a_malformed_operation_is_named(contract, op, complaint):
     with pytest.raises(ValueError, match=complaint):
-        contract.validate(op)
+        contract.model.validate(op)
 
 
 def test_an_operation_of_a_framework_has_an_obstacle(contract):
-    assert contract.skip_reason(APPEND) is None
-    assert contract.skip_reason(At().op("save")) == "the service contract has no save"
-    assert contract.skip_reason(APPEND | {"via": "x"}) == "the service contract has no append via"
-    assert contract.skip_reason(cut_in(APPEND, [At().op("save")], [2])).endswith("has no save")
+    assert contract.model.skip_reason(APPEND) is None
+    assert contract.model.skip_reason(At().op("save")) == "the service contract has no save"
+    assert (
+        contract.model.skip_reason(APPEND | {"via": "x"})
+        == "the service contract has no append via"
+    )
+    assert contract.model.skip_reason(cut_in(APPEND, [At().op("save")], [2])).endswith(
+        "has no save"
+    )
 
 
 @pytest.mark.parametrize(

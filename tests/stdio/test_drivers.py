@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from sessioncheck import checks, contracts
-from sessioncheck.checks.run import Options, run_checks
+from sessioncheck import contracts
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.plan import checks
+from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load
 from tests.hunting import at_minimums, bound, verdicts, violated
 
@@ -57,8 +58,8 @@ def test_the_file_store_passes_behind_serve(only, shard):
     }
     by_name = {tally.name: tally for tally in report.checks}
     assert by_name["faults"].situations["sys.write fails: ENOSPC"]
-    assert by_name["crash"].counts["kills"]
     assert by_name["crash"].situations["crash state: power-cut"]
+    assert by_name["crash"].counts["kills"] or shard.total > 1
 
 
 def test_the_javascript_example_passes(shard):
@@ -129,7 +130,7 @@ def test_a_driver_that_will_not_start_is_quoted(driver, statement, message):
 )
 def test_a_wrong_handshake_is_explained(driver, hello, message):
     with pytest.raises(CannotCheck, match=message):
-        contracts.fit(contracts.find("openai"), load(driver("pass", hello)), 5)
+        contracts.examine(contracts.find("openai"), load(driver("pass", hello)), 5)
 
 
 @pytest.mark.parametrize("command", ["", "no-such-program", "'unclosed"])

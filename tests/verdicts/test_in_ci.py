@@ -8,11 +8,11 @@ import xml.etree.ElementTree as ElementTree
 import psutil
 import pytest
 
-from sessioncheck.checks.replay import with_trace_waivers
-from sessioncheck.core import waivers
+from sessioncheck.core import waiver_files
+from sessioncheck.search.replay import with_trace_waivers
 from tests.engine.conftest import Command
 from tests.engine.samples import GET, add, trace_text
-from tests.hunting import bound, searching
+from tests.hunting import bound, report_on
 from tests.manual.pages import ROOT
 from tests.verdicts.more_stores import TwoBugs
 
@@ -37,11 +37,10 @@ def project(pytester, monkeypatch):
 @pytest.mark.parametrize("named", [{"difference": "float-to-int"}, {"trace": "float.jsonl"}])
 def test_a_waiver_for_one_float_hides_no_cut_text(named, tmp_path):
     (tmp_path / "float.jsonl").write_text(trace_text([FLOAT, GET], HEADER))
-    allowed = waivers.parse([named | {"reason": "known"}], "test", tmp_path)
-    with searching(with_trace_waivers(bound(TwoBugs, "openai", waivers=allowed), 5)) as search:
-        search.run([FLOAT, GET])
-        search.run([BOTH, GET])
-    found = [(f.violation.difference.name, bool(f.waiver)) for f in search.tally.findings]
+    allowed = waiver_files.parse([named | {"reason": "known"}], "test", tmp_path)
+    subject = with_trace_waivers(bound(TwoBugs, "openai", waivers=allowed), 5)
+    [tally] = report_on(subject, [[FLOAT, GET], [BOTH, GET]]).checks
+    found = [(f.violation.difference.name, bool(f.waiver)) for f in tally.findings]
     assert found == [("float-to-int", True), ("text-cut", False)]
 
 

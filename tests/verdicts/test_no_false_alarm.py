@@ -11,17 +11,16 @@ import time
 
 import pytest
 
-from sessioncheck import checks, contracts
-from sessioncheck.checks import pacing
-from sessioncheck.checks.run import Options, run_checks
+from sessioncheck import contracts
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.steps import on, restart
-from sessioncheck.engine import deadline
 from sessioncheck.engine.worker import Worker
+from sessioncheck.plan import checks
+from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load
 from tests.engine.conftest import Command
 from tests.engine.samples import GET, POP, add, trace_text
-from tests.hunting import bound, searching, verdicts, violated
+from tests.hunting import bound, report_on, violated
 from tests.manual.pages import ROOT
 from tests.verdicts import more_stores, stores
 
@@ -40,7 +39,7 @@ def test_a_thread_that_starts_at_import_is_there_in_every_process(tmp_path):
 
 
 def test_a_store_that_saves_at_exit_survives_a_restart():
-    contract = contracts.fit(contracts.find("openai"), load(more_stores.SavesAtExit), 5)
+    contract = contracts.examine(contracts.find("openai"), load(more_stores.SavesAtExit), 5)
     assert violated(contract, RESTARTED) == []
 
 
@@ -53,17 +52,14 @@ def test_a_hang_in_a_fork_that_lacks_a_thread_names_that_cause():
     thread = threading.Thread(target=stop.wait, name="my pool")
     thread.start()
     try:
-        with (
-            searching(contract, timeout=0.2) as search,
-            pytest.raises(CannotCheck, match="my pool"),
-        ):
-            search.run([POP])
+        with pytest.raises(CannotCheck, match="my pool"):
+            report_on(contract, [[POP]], timeout=0.2)
     finally:
         stop.set()
         thread.join()
 
 
-def test_a_stall_that_does_not_recur_is_no_verdict(tmp_path):
+def test_a_stall_that_does_not_recur_is_run_again_and_passes(tmp_path):
     class StallsOnce(stores.Sqlite):
         async def pop_item(self):
             if not (tmp_path / "stalled").exists():
@@ -71,11 +67,8 @@ def test_a_stall_that_does_not_recur_is_no_verdict(tmp_path):
                 time.sleep(600)
             return await super().pop_item()
 
-    contract = bound(StallsOnce, "openai")
-    with searching(contract, timeout=1) as search:
-        search.run([POP])
-    assert (search.tally.findings, search.tally.status) == ([], "undecided")
-    assert "a stall in pop_item" in search.tally.reason
+    report = report_on(bound(StallsOnce, "openai"), [[POP], [GET]], timeout=1, jobs=2)
+    assert (report.findings, report.exit_status, report.checks[0].cases) == ([], 0, 2)
 
 
 def test_a_full_scratch_disk_is_no_finding(monkeypatch):
@@ -104,7 +97,7 @@ def test_a_hang_on_the_first_call_says_what_was_allowed_and_has_a_script(tmp_pat
         "async def hang(*arguments, **options): await asyncio.sleep(600)\n"
         f"Store = type('Store', (FsStore,), dict.fromkeys({methods.split()}, hang))"
     )
-    contract = contracts.fit(contracts.find("segments"), load(f"{store}:Store"), 0.1)
+    contract = contracts.examine(contracts.find("segments"), load(f"{store}:Store"), 0.1)
     options = Options(seconds=0, timeout=0.2, stop_at=bool)
     [found] = run_checks(contract, checks.select("exhaustive"), options).findings
     assert "it was allowed 0.2 s" in found.violation.notes[-1]
@@ -125,41 +118,6 @@ def test_an_exception_is_shown_with_its_place_and_its_cause():
     text = found.difference.actual["exception"]
     assert "the end (at test_no_false_alarm.py:" in text
     assert text.endswith("in pop_item); caused by KeyError: 'the cause'")
-
-
-def test_only_a_store_that_waits_gets_many_jobs(monkeypatch):
-    monkeypatch.setenv("DELAY", "0.1")
-    slow = bound(stores.Distant, "openai")
-    assert pacing.jobs_for(slow, 2) >= 8
-    assert pacing.seconds_of_minimum(slow, checks.CHECKS, 2) > 200
-    assert pacing.jobs_for(type(slow)(slow.target, type(slow.traits)()), 2) == 2
-
-
-def test_a_minimum_that_the_deadline_cuts_off_is_undecided():
-    contract = bound(stores.Distant, "openai")
-    with deadline.after(1):
-        report = at_minimums_of(contract)
-    assert verdicts(report) == {"sequential": "undecided: unfinished at the deadline"}
-    assert report.exit_status == 2
-
-
-def test_past_the_cutoff_a_check_ends_after_one_case_and_says_so(monkeypatch):
-    monkeypatch.setattr(pacing, "seconds_to_the_cutoff", lambda *arguments: 0)
-    selected = checks.select(["sequential", "exhaustive"])
-    report = run_checks(bound(stores.Sqlite, "openai"), selected, Options(seed=0))
-    assert [(tally.status, tally.cases) for tally in report.checks] == [("passed", 1)] * 2
-    assert all("part of its minimum left out" in tally.reason for tally in report.checks)
-
-
-def test_a_slow_start_counts_towards_the_cutoff_but_leaves_time_to_check():
-    contract = bound(stores.Sqlite, "openai")
-    contract = type(contract)(contract.target, type(contract.traits)())
-    left = [pacing.seconds_to_the_cutoff(contract, 20, start) for start in (0, 10, 600)]
-    assert left == [45, 35, 28]
-
-
-def at_minimums_of(contract):
-    return run_checks(contract, checks.select("sequential"), Options(seconds=0, jobs=2))
 
 
 def test_a_store_for_one_process_at_a_time_only_gets_a_warning():

@@ -6,12 +6,20 @@ import sys
 import pytest
 
 from segmentlog import FsStore
-from sessioncheck.checks import concurrency, processes
-from sessioncheck.checks.replay import replay
-from sessioncheck.checks.run import Report
-from sessioncheck.engine import growth, traces
+from sessioncheck.core.steps import GROWTH_CALLS
+from sessioncheck.plan import concurrency, processes
+from sessioncheck.search import traces
+from sessioncheck.search.replay import replay
+from sessioncheck.search.report import Report
 from tests.engine.samples import APPEND, GET, POP, READ, add, trace_text
-from tests.hunting import at_minimums, bound, first_failure, searching, violated
+from tests.hunting import (
+    at_minimums,
+    bound,
+    first_failure,
+    planner_for,
+    report_on,
+    violated,
+)
 from tests.manual.pages import ROOT
 from tests.verdicts import more_stores, stores
 
@@ -37,11 +45,9 @@ def test_coroutines_that_never_await_are_raced_in_processes_and_threads(store, p
 
 @pytest.mark.parametrize(("promises", "level"), [([], "implied"), (["processes"], "must")])
 def test_processes_that_take_turns_show_a_cache(promises, level):
-    with searching(bound(more_stores.CachesInTheProcess, "openai", promises=promises)) as search:
-        for steps in processes.scenarios(search):
-            if search.run(steps).violations:
-                break
-    assert {finding.violation.property.level for finding in search.tally.findings} == {level}
+    subject = bound(more_stores.CachesInTheProcess, "openai", promises=promises)
+    report = report_on(subject, processes.scenarios(planner_for(subject)), stop_at=bool)
+    assert [finding.violation.property.level for finding in report.findings] == [level]
 
 
 @pytest.mark.parametrize(
@@ -51,9 +57,8 @@ def test_a_burst_shows_what_two_drivers_lose(store, broken, monkeypatch):
     monkeypatch.chdir(ROOT)
     driver = f"exec:{sys.executable} -m sessioncheck serve tests.verdicts.stores:{store}"
     contract = bound(driver, "openai")
-    with searching(contract) as search:
-        [burst] = concurrency.burst_scenarios(search)
-    assert violated(contract, burst) == broken
+    [job] = concurrency.bursts(planner_for(contract), concurrency.BURSTS[0])
+    assert violated(contract, next(job.cases).steps) == broken
 
 
 @pytest.mark.parametrize(
@@ -65,13 +70,13 @@ def test_a_burst_shows_what_two_drivers_lose(store, broken, monkeypatch):
     ],
 )
 def test_growth_is_a_finding_unless_it_ends(store, call, broken):
-    steps = [add("a"), call | {"repeat": growth.CALLS, "growth": True}]
+    steps = [add("a"), call | {"repeat": GROWTH_CALLS, "growth": True}]
     assert violated(bound(store, "openai"), steps) == broken
 
 
 def test_every_kind_of_call_is_watched_for_growth():
-    with searching(bound(stores.Sqlite, "openai")) as search:
-        watched = {s[-1]["op"] for s in processes.scenarios(search) if "growth" in s[-1]}
+    scenarios = processes.scenarios(planner_for(bound(stores.Sqlite, "openai")))
+    watched = {s[-1]["op"] for s in scenarios if "growth" in s[-1]}
     assert watched == {"add_items", "get_items", "pop_item", "clear_session"}
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from sessioncheck.core.steps import reopen
-from sessioncheck.engine import traces
-from sessioncheck.engine.shrink import CUT_SHORT, shrink
 from sessioncheck.engine.worker import Worker
+from sessioncheck.search import traces
+from sessioncheck.search.shrink import CUT_SHORT, shrink
 from tests.hunting import bound, first_failure, violated
 from tests.verdicts import stores
 
@@ -28,7 +28,7 @@ def test_it_breaks_a_must_with_no_time_to_search(store, contract, check):
 def test_an_item_that_is_lost_after_a_scribble_is_still_lost():
     contract = bound(stores.LosesAllButTheFirstItem, "openai")
     trace = traces.load(Path(__file__).with_name("lost-after-scribble.jsonl"))
-    assert violated(contract, trace.steps_for(contract)) == ["add-get"]
+    assert violated(contract, trace.steps_for(contract.model)) == ["add-get"]
 
 
 def add(text, session="s1"):
@@ -38,12 +38,13 @@ def add(text, session="s1"):
 GET = {"op": "get_items", "session": "s1"}
 
 
-def test_a_finding_that_is_cut_short_says_so_and_is_named_after_what_it_shows():
+def test_a_finding_that_is_cut_short_says_so_and_is_named_after_what_it_shows(monkeypatch):
+    monkeypatch.setattr("sessioncheck.search.shrink.CALLS", 0)
     batch = add("a") | {"items": add("a")["items"] * 2}
     steps = [add("x", "s2"), {"op": "pop_item", "session": "s2"}, batch, reopen(), GET]
     with Worker(bound(stores.LosesAllButTheFirstItem, "openai"), 5) as worker:
         [found] = worker.run(steps).violations
-        unshrunk = shrink(worker, found, seconds=0)
+        unshrunk = shrink(worker, found)
     assert found.property.name == "sessions-are-separate"
     assert unshrunk.property.name == "add-get" and CUT_SHORT in unshrunk.notes
 

@@ -5,22 +5,19 @@ import importlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from sessioncheck.core.errors import CannotCheck, WrongInterface
 from sessioncheck.core.traits import Traits
-from sessioncheck.derive.contract import Derived, fitted_class
-from sessioncheck.derive.rehearsal import rehearse
+from sessioncheck.derive.model_mistakes import check_model
 from sessioncheck.engine import probe
-from sessioncheck.engine.contract import FittedContract
+from sessioncheck.engine.subject import Subject
 from sessioncheck.spec import Contract
 from sessioncheck.spec.mistakes import choose_from
 from sessioncheck.targets import loading
 from sessioncheck.targets.target import Target
 
-Kind: TypeAlias = type[FittedContract[Any]]
-
-#: The module of each. Its `CONTRACT` is a declaration, or a class on the low-level interface.
+#: The module in which each is declared, as `CONTRACT`.
 _MODULES = {
     "segments": "segments.complete",
     "fsstore": "fsstore.complete",
@@ -44,36 +41,39 @@ SERVED = ("segments", "claude", "openai", "langgraph")
 _ONLY_A_MODEL = "history"
 
 
-def find(contract: str | Contract) -> Kind:
+def find(contract: str | Contract) -> Contract:
     """By a built-in name, `file.py:NAME`, `package.module:NAME`, or the declaration itself."""
     if isinstance(contract, Contract):
-        return _users(contract, contract.origin())
+        return _usable(contract)
     if not isinstance(contract, str):
         raise CannotCheck(f"a contract is a name or a Contract, and not {contract!r:.60}")
     if contract in NAMES:
-        found = _built_in(contract)
-        return fitted_class(found, contract) if isinstance(found, Contract) else found
+        return _built_in(contract)
     where, _, name = contract.rpartition(":")
     if not where or not name:
         raise CannotCheck(
             f"unknown contract {contract!r}: choose from {', '.join(NAMES)}, or give file.py:NAME"
         )
     members = vars(loading.module_at(where))
-    if not isinstance(members.get(name), Contract):
+    if not isinstance(found := members.get(name), Contract):
         known = [other for other, value in members.items() if isinstance(value, Contract)]
         raise CannotCheck(f"{where} has no contract named {name!r}: {choose_from(name, known)}")
-    return _users(members[name], contract)
+    if found.name not in NAMES:
+        found.found_at = contract
+    return _usable(found)
 
 
 def model_named(name: str) -> Contract:
     """For `bind` and `extend`."""
-    if name in (*NAMES, _ONLY_A_MODEL) and isinstance(found := _built_in(name), Contract):
-        return found
-    known = [n for n in (_ONLY_A_MODEL, *NAMES) if isinstance(_built_in(n), Contract)]
-    raise ValueError(f"there is no model named {name!r} to build on: {choose_from(name, known)}")
+    known = (_ONLY_A_MODEL, *NAMES)
+    if name not in known:
+        raise ValueError(
+            f"there is no model named {name!r} to build on: {choose_from(name, known)}"
+        )
+    return _built_in(name)
 
 
-def of_trace(header: Mapping[str, Any], given: Kind | None) -> Kind:
+def of_trace(header: Mapping[str, Any], given: Contract | None) -> Contract:
     """A trace is data, so the only code that it can name is a file in the current folder."""
     name, origin = header["contract"], header.get("origin")
     if given is None and name in NAMES:
@@ -89,67 +89,65 @@ def of_trace(header: Mapping[str, Any], given: Kind | None) -> Kind:
     return given
 
 
-def fit(kind: Kind, target: Target, timeout: float) -> FittedContract[Any]:
-    """As `probe.fit`, but a target that fits another contract is told which."""
+def examine(contract: Contract, target: Target, timeout: float) -> Subject:
+    """As `probe.examine`, but a target that fits another contract is told which."""
     try:
-        return _fit(kind, target, timeout)
+        return _examine(contract, target, timeout)
     except WrongInterface as error:
-        raise _with_advice(error, kind) from None
+        raise _with_advice(error, contract) from None
 
 
-def fit_whichever(target: Target, timeout: float) -> FittedContract[Any]:
+def examine_as_whichever(target: Target, timeout: float) -> Subject:
     """For when no contract is named: the default, or else the only one that the target fits."""
     try:
-        return _fit(find(DEFAULT), target, timeout)
+        return _examine(find(DEFAULT), target, timeout)
     except WrongInterface as error:
         if len(names := _fitting(error)) != 1:
             raise _with_advice(error, find(DEFAULT)) from None
-    return fit(find(names[0]), target, timeout)
+    return examine(find(names[0]), target, timeout)
 
 
-def _fit(kind: Kind, target: Target, timeout: float) -> FittedContract[Any]:
-    origin = kind.name if kind.name in NAMES else kind.origin
+def _examine(contract: Contract, target: Target, timeout: float) -> Subject:
+    origin, is_users = contract.origin(), contract.name not in NAMES
+    if is_users and contract.binding.details is None:
+        check_model(contract, Traits())
     finder = functools.partial(find, origin) if origin else None
-    if kind.name in NAMES or not issubclass(kind, Derived):
-        return probe.fit(kind, target, timeout, finder)
-    if kind.declared.binding.details is None:
-        rehearse(kind, target, Traits())
-    fitted = probe.fit(kind, target, timeout, finder)
-    rehearse(kind, target, fitted.traits)
-    return fitted
+    subject = probe.examine(contract, target, timeout, finder)
+    if is_users:
+        check_model(contract, subject.traits)
+    return subject
 
 
 def _fitting(error: WrongInterface) -> list[str]:
     """The built-in contracts whose methods the target has."""
-    stores = {name: find(name).store for name in NAMES}
     return [
-        name
-        for name, store in stores.items()
-        if store.name == name
+        contract.name
+        for contract in map(find, NAMES)
+        if contract.over is None
         and (
-            error.contract == name
-            or (error.methods and not store.missing(error.methods.__contains__))
+            error.contract == contract.name
+            or (error.methods and not contract.missing(error.methods.__contains__))
         )
     ]
 
 
-def _with_advice(error: WrongInterface, kind: Kind) -> CannotCheck:
-    if names := [name for name in _fitting(error) if name != kind.name]:
+def _with_advice(error: WrongInterface, contract: Contract) -> CannotCheck:
+    if names := [name for name in _fitting(error) if name != contract.name]:
         return CannotCheck(f"{error}; it fits --contract {' or '.join(names)}")
-    if error.methods and kind.name in NAMES:
+    if error.methods and contract.name in NAMES:
         return CannotCheck(f"{error}; for methods of its own, see sessioncheck.spec.bind")
     return error
 
 
-def _built_in(name: str) -> Any:
+def _built_in(name: str) -> Contract:
     module = _MODULES.get(name, f"{name}.contract")
-    return importlib.import_module(f"{__name__}.{module}").CONTRACT
+    contract: Contract = importlib.import_module(f"{__name__}.{module}").CONTRACT
+    contract.found_at = name
+    return contract
 
 
-def _users(contract: Contract, origin: str | None) -> Kind:
-    if contract.name in NAMES:
-        if contract is _built_in(contract.name):
-            return find(contract.name)
+def _usable(contract: Contract) -> Contract:
+    if contract.name in NAMES and contract is not _built_in(contract.name):
         raise CannotCheck(f"{contract.name} is a built-in contract: give yours another name")
     for kind in ("write", "read"):
         if not any(each.kind == kind and each.generated for each in contract.operations.values()):
@@ -157,4 +155,4 @@ def _users(contract: Contract, origin: str | None) -> Kind:
                 f"the contract {contract.name} has no {kind}: declare one with "
                 f'@contract.{kind}(Method("name", ...)) above its model function'
             )
-    return fitted_class(contract, origin)
+    return contract

@@ -17,6 +17,10 @@ Json: TypeAlias = Any
 ABSENT = {"$absent": True}
 #: The kind of a difference at a path that a waiver names.
 WAIVED = "waived"
+#: The kind of a difference after a crash, if the store is whole but in an earlier state.
+ROLLED_BACK = "rolled-back"
+#: The kind of a difference if there was no answer.
+HUNG = "hung"
 CHANGES = (
     *("field-lost", "field-added", "float-to-int", "sign-of-zero", "number-changed"),
     *("text-cut", "text-changed", "value-changed"),
@@ -54,7 +58,7 @@ _UNUSUAL = {
     "very deep nesting": r"[\]}]{32}",
 }
 _LARGE = 400_000
-_SCALARS = frozenset({str, int, bool, type(None)})
+_TEXT, _SCALARS = frozenset({str}), frozenset({str, int, bool, type(None)})
 
 
 def same(expected: Json, actual: Json) -> bool:
@@ -206,7 +210,9 @@ def plain(value: object) -> Json:
     """`value` as JSON data, with whatever JSON cannot hold made visible instead of coerced."""
     if type(value) in _SCALARS:
         return value
-    if isinstance(value, dict) and set(map(type, value)) <= {str}:
+    if isinstance(value, dict) and _TEXT.issuperset(map(type, value)):
+        if _SCALARS.issuperset(map(type, value.values())):
+            return dict(value)
         return {key: plain(field) for key, field in value.items()}
     if isinstance(value, list):
         return list(map(plain, value))

@@ -4,7 +4,6 @@ The search is Wing and Gong's, with Lowe's memo of (calls done, state) pairs. Ca
 different keys are independent, so each key is searched on its own.
 """
 
-import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from typing import Generic, Literal, NamedTuple, TypeVar
@@ -27,6 +26,8 @@ class Call(NamedTuple, Generic[In, Out]):
     end: int
     #: Calls that share this are the parts of one, and take effect in the order of the history.
     chain: Hashable = None
+    #: Something struck it, so it may fail, having done any part of its work.
+    is_struck: bool = False
 
 
 def overlaps(call: Call[In, Out], others: Iterable[Call[In, Out]]) -> bool:
@@ -48,10 +49,10 @@ def check(
     step: Callable[[State, Call[In, Out]], Iterable[State]],
     key: Callable[[In], Hashable] = lambda op: None,
     *,
-    seconds: float,
+    max_nodes: int,
 ) -> Verdict[In, Out, State]:
     """`step` gives the states that a call can lead to, and none if its outcome is impossible."""
-    deadline = time.monotonic() + seconds
+    nodes = 0
     by_key = defaultdict(list)
     for call in history:
         by_key[key(call.op)].append(call)
@@ -65,7 +66,8 @@ def check(
                 return Verdict("not linearizable", finished.value)
             searches.popleft()
         else:
-            if time.monotonic() > deadline:
+            nodes += _NODES_PER_TURN
+            if nodes > max_nodes:
                 return Verdict("undecided")
             searches.rotate(-1)
     return Verdict("linearizable")

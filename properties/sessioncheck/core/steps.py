@@ -1,13 +1,13 @@
 """The steps of a trace. Each is JSON data: a contract's operation, or one of the engine's.
 
-Any operation may carry a `handle`, a `fault` to inject, a `crash` to simulate and a number of
-times to `repeat` it, perhaps to watch for `growth`. The engine's own steps are
-`reopen` and `concurrently`.
+Any operation may carry a `handle`, a move of the `clock`, a `fault` to inject, a `crash` to
+simulate and a number of times to `repeat` it, perhaps to watch for `growth`. A `dry_run` lists the
+calls that a fault could strike. The engine's own steps are `reopen` and `concurrently`.
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 Op: TypeAlias = dict[str, Any]
 Trace: TypeAlias = Sequence[Op]
@@ -31,12 +31,20 @@ BUSY = "busy"
 UNKNOWN = "unknown"
 #: The outcome of turning down an exotic value, which is fine if nothing changed.
 REFUSED: Outcome = {"error": "refused"}
+#: Growth must go on for this many calls, which is more than any usual pool holds.
+GROWTH_CALLS = 210
 
-_ENGINE_KEYS = ("handle", "fault", "crash", "clock", "repeat", "growth")
+_ENGINE_KEYS = ("handle", "fault", "dry_run", "crash", "clock", "repeat", "growth")
 #: In the texts of a repeated step, `{n}` is the number of the call, and `{n:04}` the same, padded.
 NUMBER = re.compile(r"\{n(?::(0\d))?\}")
 #: This text stands for the number itself.
 AS_INTEGER = "{n:d}"
+
+
+def place_of(handle: str) -> Literal["here", "thread", "process"]:
+    if handle in PROCESS_HANDLES:
+        return "process"
+    return "thread" if handle == THREAD_HANDLE else "here"
 
 
 def handle_of(step: Op) -> str:
@@ -137,6 +145,14 @@ def check_fields(op: Op, fields: str) -> None:
             raise ValueError(f"{op['op']} takes no {name!r:.60}")
 
 
+def has_timed_out(outcome: Outcome) -> bool:
+    return outcome.get("error") == UNKNOWN
+
+
+def last_concurrent(steps: Trace) -> int | None:
+    return max((i for i, step in enumerate(steps) if step["op"] == "concurrently"), default=None)
+
+
 def count_calls(steps: Trace) -> int:
-    total: int = sum(step.get("repeat", 1) for step in steps)
+    total: int = sum(step.get("repeat", 1) for step in in_sequence(steps))
     return total

@@ -13,6 +13,8 @@ class Traits:
     volatile: bool = False
     #: A handle in another process sees the same data.
     processes: bool = False
+    #: Its data is meant to outlast its process.
+    restarts: bool = True
     #: The data is in files, and every change to them is a call that the engine can see.
     calls_are_visible: bool = False
     #: If not: a tracer can see the system calls that change them, or else why it cannot.
@@ -32,11 +34,25 @@ class Traits:
     threads: bool = False
     #: `__enter__` or `__aenter__`, if the factory gives a context manager and not the store.
     entered_by: str | None = None
+    #: It is given a server's URL.
+    has_server: bool = False
     #: Its calls go to its server through the relay.
     wired: bool = False
-    #: The seconds that a small call takes, and how many of those it spends computing.
+    #: The checker has started that server, and so may restart it.
+    has_throwaway_server: bool = False
+    #: The seconds that a small call takes, and how many of those it surely waits for something
+    #: else. They decide timeouts and the number of jobs, and never what is checked.
     pace: float = 0.0
-    work: float = 0.0
+    waiting: float = 0.0
+
+    @property
+    def unseen_because(self) -> str | None:
+        """Why the checker cannot see the calls that change the store's files, if it cannot."""
+        if self.calls_are_visible or self.calls_are_traced:
+            return None
+        if self.not_traced_because:
+            return f"the store's system calls cannot be traced: {self.not_traced_because}"
+        return "the store keeps no data in the directory that it is given"
 
     @property
     def schedulable(self) -> bool:

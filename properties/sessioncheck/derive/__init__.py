@@ -1,1 +1,1 @@
-"""Turns a declared contract into all that the engine needs: traces, audits, calls and scripts."""
+"""What follows from a declared contract, with no I/O: its model and its cases."""

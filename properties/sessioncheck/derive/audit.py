@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
-from sessioncheck.core.steps import NUMBER, Op, Trace, bare, numbered
+from sessioncheck.core.steps import NUMBER, Op, Trace, numbered
+from sessioncheck.derive import twins
 from sessioncheck.derive.model import Model
 from sessioncheck.spec.context import Context, call_by_name
 from sessioncheck.spec.ids import Id, New, OrAll
@@ -51,7 +52,18 @@ def aimed(operation: Operation, address: Address) -> Op | None:
     return op
 
 
-def audit(model: Model, ops: Trace, *, thorough: bool) -> list[Op]:
+def audit(model: Model, ops: Trace, *, thorough: bool = False) -> list[Op]:
+    """Reads that show all that `ops` may have stored, and in every way if `thorough`."""
+    ops = [inner for op in ops for inner in model.held_by(op) or [op]]
+    reads = _of_each_thing(model, ops, thorough)
+    for op in ops:
+        if shown_by := model.operation(op).shown_by:
+            further = call_by_name(shown_by, [op], {"thorough": thorough})
+            reads += [read for read in further if read not in reads and not model.lacking(read)]
+    return twins.awaited(reads) if ops and twins.ASYNC in ops[-1] else reads
+
+
+def _of_each_thing(model: Model, ops: Trace, thorough: bool) -> list[Op]:
     """Each read of each thing that the operations named, the latest first."""
     done = {op["op"] for op in ops}
     operations = tuple(
@@ -82,9 +94,9 @@ def _reads_at(
     """Each under its JSON."""
     reads = {}
     for operation in operations:
-        for op in _reads(model, operation, dict(address), every_way, serials):
+        for variant, op in enumerate(_reads(model, operation, dict(address), every_way, serials)):
             if repeat and NUMBER.search(json.dumps(op)):
-                is_main = operation is operations[0]
+                is_main = operation is operations[0] and variant == 0
                 op = op | {"repeat": min(repeat, _MAX_REPEATS)} if is_main else numbered(op, 0)
             if model.offers(op["op"], *op):
                 reads[json.dumps(op)] = op
@@ -96,10 +108,7 @@ def _named(model: Model, ops: Trace) -> Iterator[tuple[Address, int]]:
     optional = [s.shape for s in model.declared.key.values() if isinstance(s, Optional)]
     seen: list[Address] = []
     spellings = set()
-    for step in reversed(ops):
-        op = (
-            step if step["op"] in model.declared.operations else next(iter(model.calls(bare(step))))
-        )
+    for op in reversed(ops):
         # Most steps of a trace name what another has named.
         if (spelling := (op["op"], *map(op.get, model.operation(op).ids))) in spellings:
             continue
@@ -110,7 +119,7 @@ def _named(model: Model, ops: Trace) -> Iterator[tuple[Address, int]]:
             for each in (address, above):
                 if each not in seen:
                     seen.append(each)
-                    yield each, step.get("repeat", 0)
+                    yield each, op.get("repeat", 0)
 
 
 def _serials(model: Model, ops: Trace, address: Address) -> list[str]:

@@ -12,8 +12,9 @@ from sessioncheck.derive.scenarios.values import with_text
 _MARK = 7_654_000
 
 
-def large_write(words: Vocabulary, text: str) -> tuple[Trace, Op] | None:
-    """`text` has an `{n}`. Any ids in the write differ between calls, and between texts."""
+def large_write(words: Vocabulary, task: int) -> tuple[Trace, Op] | None:
+    """The steps that make a thing, and a write to it whose text and ids differ in each call."""
+    text = f"burst task{task} {{n}} {'x' * 5000}."
     draft = Draft(words).fill(1)
     draft.skip_numbers(_MARK)
     if words.grow.overlaps == "never" or (write := with_text(draft, text)) is None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from sessioncheck.core.compare import Json, fingerprint
 from sessioncheck.core.steps import Op, Trace, numbered, on, operations, reopen
-from sessioncheck.derive.audit import Address, addresses_of, aimed, serials_of
+from sessioncheck.derive.audit import Address, addresses_of, aimed, audit, serials_of
 from sessioncheck.derive.model import Model
 from sessioncheck.spec import pools
 from sessioncheck.spec.context import Context
@@ -257,14 +257,14 @@ class Draft:
         return self
 
     def audit(self, handle: str = "A", *, thorough: bool = False) -> Self:
-        reads = self.model.audit(operations(self.steps), thorough=thorough)
+        reads = audit(self.model, operations(self.steps), thorough=thorough)
         self.steps += [on(handle, op) for op in reads]
         return self
 
     def read(self, address: Address | None = None, handle: str = "A") -> Self:
         """The first read of an audit, and if that shows only a part, one that shows the whole."""
         words = self.vocabulary
-        reads = self.model.audit([self.aim(words.grow, address)], thorough=False)
+        reads = audit(self.model, [self.aim(words.grow, address)], thorough=False)
         whole = [read for read in reads if read["op"] == words.whole_read.name][:1]
         chosen = reads[:1] if whole == reads[:1] else reads[:1] + whole
         self.steps += [on(handle, read) for read in chosen]

@@ -1,19 +1,16 @@
-"""The model of a declared contract, as the engine asks for it."""
+"""A contract's model, for a store with certain traits: what each call may answer and leave."""
 
 import contextlib
 import inspect
 import json
 import os
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
-
-import attrs
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from sessioncheck.core import properties
 from sessioncheck.core.compare import Json, is_exotic
 from sessioncheck.core.errors import CannotCheck, describe
-from sessioncheck.core.linearizability import overlaps
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import (
     CRASHES,
@@ -21,14 +18,18 @@ from sessioncheck.core.steps import (
     Outcome,
     Trace,
     bare,
+    count_calls,
     handle_of,
+    in_sequence,
     is_exception,
+    is_operation,
     numbered,
+    operations,
     without,
 )
 from sessioncheck.core.traits import Traits
+from sessioncheck.core.waivers import Waiver
 from sessioncheck.derive.twins import ABSENT, ASYNC, names_to_try
-from sessioncheck.engine.contract import Allowed, FittedContract, History, Left
 from sessioncheck.spec.batch import POISON, is_poisoned
 from sessioncheck.spec.binding import Method
 from sessioncheck.spec.context import Context, call_by_name, parameters_of
@@ -36,41 +37,59 @@ from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.mistakes import is_ours
 from sessioncheck.spec.operation import Operation
 from sessioncheck.spec.shapes import LEFT_OUT
-from sessioncheck.targets.target import Target
 from sessionspec.values import Error, Weaker
 
 #: The detail of a store whose objects work only in the thread that made them. Each gets its own.
 ONE_THREAD = "one_thread"
-#: A binding's `lacks` names this if no request may be held up until after the next write.
-LATE_REQUESTS = "late requests"
+#: A store takes about as long for so many values in a batch as for one plain call.
+_VALUES_A_CALL = 10
 _MAX_PREFIXES = 20
 _MAX_USUAL_BYTES = 400_000
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Model(FittedContract[Any]):
-    declared: ClassVar[Contract]
+class Allowed(NamedTuple):
+    """What a call may answer, and the state that it then leaves."""
 
-    def __init__(self, target: Target, traits: Traits) -> None:
-        unmet = {
-            each.name: reason
-            for each in self.declared.operations.values()
-            if each.unless and (reason := each.unless(traits))
-        }
-        super().__init__(target, attrs.evolve(traits, lacks={**traits.lacks, **unmet}))
-        self.room = self.declared.binding.room
-        self.tries_late_writes = LATE_REQUESTS not in traits.lacks
-        promises = {
-            *self.declared.promises,
-            *target.promises,
-            *(traits.driver or {}).get("survives", ()),
-        }
+    outcome: Outcome
+    state: Any
+    #: The weaker property that a store breaks if it does this.
+    breaks: Property | None = None
+
+
+class Left(NamedTuple):
+    """A state that a call may leave without having answered."""
+
+    state: Any
+    breaks: Property | None = None
+
+
+class Model:
+    def __init__(
+        self,
+        declared: Contract,
+        traits: Traits,
+        promises: Collection[str] = (),
+        waivers: Sequence[Waiver] = (),
+    ) -> None:
+        self.declared, self.traits, self.waivers = declared, traits, waivers
+        #: The operations, arguments and features that the store lacks, each with the reason.
+        self.lacks = dict(traits.lacks)
+        for operation in declared.operations.values():
+            if operation.unless and (reason := operation.unless(traits)):
+                self.lacks[operation.name] = reason
+        #: What the user holds the store to, besides the contract's own promises.
+        self.asked_for = promises
+        promises = {*declared.promises, *promises, *(traits.driver or {}).get("survives", ())}
+        #: Whether a call that meets a failing disk must be whole or absent.
         self.recovers = "faults" in promises
         self.survives = [crash for crash in CRASHES if crash in promises]
+        #: Whether coping with a handle in another process is a `must`.
         self.spans_processes = "processes" in promises
+        self.properties = declared.properties
         self.by_name = {listed.name: listed for listed in (*self.properties, *properties.GENERAL)}
         # Kept here, since a declaration works them out anew each time.
-        self.methods, self.required_methods = self.declared.methods, self.store.required_methods
+        self.methods, self.required_methods = declared.methods, declared.store.required_methods
         self.twinned = [method for method in self.methods.values() if method.twin]
         self.absent: Sequence[str] = traits.details.get(ABSENT, ())
         #: Whether the store has some method both ways, so that a step can choose.
@@ -88,14 +107,13 @@ class Model(FittedContract[Any]):
         }
 
     def operation(self, op: Op) -> Operation:
-        """For a shorthand, that of the first call that it stands for."""
-        known = self.declared.operations
-        return known.get(op["op"]) or known[next(iter(self.calls(op)))["op"]]
+        return self.declared.operations[op["op"]]
 
     def initial(self) -> Any:
         return self.declared.initial if self.declared.shared else {}
 
     def key(self, op: Op) -> Hashable | None:
+        """Calls with different keys are independent. One with none may bear on any other."""
         if self.declared.shared or not self.declared.key.keys() <= op.keys():
             return None
         parts = tuple(op[name] for name in self.declared.key)
@@ -113,6 +131,7 @@ class Model(FittedContract[Any]):
         return call_by_name(function, [self.own_state(state, op), *more], offered)
 
     def step(self, state: Any, op: Op) -> Sequence[Allowed]:
+        """All that is allowed of any valid call, the usual answer first."""
         try:
             return self._step(state, op)
         except Exception as error:
@@ -141,10 +160,12 @@ class Model(FittedContract[Any]):
         ]
 
     def interrupted(self, state: Any, op: Op) -> Sequence[Left]:
+        """Every state that `op` may leave if it fails or is cut off."""
         finished = (Left(each.state, each.breaks) for each in self.step(state, op))
         return [*self._unfinished(state, op | {"refused": False}), *finished]
 
     def cut_off(self, state: Any, op: Op) -> Sequence[tuple[Any, Op]]:
+        """After an unknown outcome: each state reached so far, with the write that may yet land."""
         in_flight = self.operation(op).in_flight
         later = self.ask(in_flight, state, op) if in_flight else ()
         return [(state, op), *((self._with(state, op, own), rest) for own, rest in later)]
@@ -175,6 +196,7 @@ class Model(FittedContract[Any]):
         return list(self._unfinished(state, op | {"refused": True}))
 
     def comparable(self, state: Any, op: Op, outcome: Outcome) -> Outcome:
+        """The outcome without what the contract leaves free, where `step` cannot list that."""
         if (observe := self.operation(op).observe) is None or is_exception(outcome):
             return outcome
         answer = outcome["ok"] if "ok" in outcome else Error(outcome["error"])
@@ -185,6 +207,7 @@ class Model(FittedContract[Any]):
         return outcome
 
     def tolerated(self, state: Any, op: Op, expected: Outcome, actual: Outcome) -> Property | None:
+        """The weaker property that is all that `actual` breaks, where `step` cannot list it."""
         if "ok" not in expected or "ok" not in actual:
             return None
         for weaker, explains in {**self.operation(op).tolerates, **self.declared.tolerates}.items():
@@ -197,35 +220,15 @@ class Model(FittedContract[Any]):
                     return weaker
         return None
 
-    def judged(self, history: History) -> History:
-        if self.declared.coarse:
-            return []
-        writes = [call for call in history if not self.is_read(call.op)]
-        free = [call for call in writes if self.overlaps(call.op) == "free"]
-        judged = []
-        for call in history:
-            is_free = self.overlaps(call.op) == "free"
-            if self.is_read(call.op) and overlaps(call, writes if is_free else free):
-                continue
-            if self._asks_for_rivals(call.op):
-                rivals = [other.op for other in writes if overlaps(call, [other])]
-                judged.append(call._replace(op=call.op | {"alongside": rivals}))
-            else:
-                judged.append(call)
-        return _failures_excused(judged, free)
-
-    def leniencies(self) -> Sequence[tuple[Property, Callable[[History], History]]]:
-        every = [
-            (properties.OVERLAP_IS_NO_ERROR, lambda history: _failures_excused(history, history)),
-            (properties.BATCH_IS_CONTIGUOUS, self._batches_split),
-        ]
-        return [(weaker, overlook) for weaker, overlook in every if weaker in self.properties]
-
     def overlaps(self, op: Op) -> str:
         return self.operation(op).overlaps
 
     def is_read(self, op: Op) -> bool:
         return self.operation(op).kind == "read"
+
+    def is_write(self, step: Op) -> bool:
+        """Whether the step is a call of the store that may change it."""
+        return is_operation(step) and not self.is_read(step) and not self.is_external(step)
 
     def is_external(self, op: Op) -> bool:
         return self.operation(op).kind == "damage" or self.operation(op).external
@@ -235,12 +238,18 @@ class Model(FittedContract[Any]):
         return is_async and self.overlaps(op) != "never" and self.operation(op).cancellable
 
     def size(self, op: Op) -> int:
+        """How many values one call adds, if it takes a batch."""
         batch = self.operation(op).batch
         return int(op.get("each") or op.get("count") or len(op.get(batch[0], ()))) if batch else 0
 
+    def cost_of(self, steps: Trace) -> int:
+        """Roughly how long a store takes for them, in plain calls."""
+        return count_calls(steps) + sum(map(self.size, operations(steps))) // _VALUES_A_CALL
+
     def lacking(self, op: Op) -> str | None:
-        needs = self.operation(op).needs
-        return needs if needs in self.traits.lacks else super().lacking(op)
+        """The name, in `lacks`, of something that `op` needs."""
+        names = (self.operation(op).needs, op["op"], *op)
+        return next((name for name in names if name in self.lacks), None)
 
     def skip_reason(self, op: Op) -> str | None:
         if self.declared.dialects and self._problem_with(
@@ -257,7 +266,7 @@ class Model(FittedContract[Any]):
     def left_out(self, op: Op) -> str | None:
         words = (op["op"], *op, *(f"{op['op']} {name}" for name in op))
         left_out = next((word for word in words if word in self.declared.binding.leaves_out), None)
-        return f"the {self.name} contract has no {left_out}" if left_out else None
+        return f"the {self.declared.name} contract has no {left_out}" if left_out else None
 
     def offers(self, operation: str, *arguments: str) -> bool:
         op = dict.fromkeys(arguments) | {"op": operation}
@@ -273,14 +282,28 @@ class Model(FittedContract[Any]):
         return is_odd or len(text) > _MAX_USUAL_BYTES
 
     def calls(self, step: Op) -> Iterator[Op]:
-        shorthand, known = self.declared.shorthand, self.declared.operations
-        for repeated in super().calls(step):
-            for op in (shorthand and shorthand(repeated)) or [repeated]:
-                batch = known[op["op"]].batch if op["op"] in known else None
-                if batch and "count" in op:
-                    yield from batch[1].spelled_out(op, batch[0], Context(self.traits.details))
-                else:
-                    yield op
+        """The single calls that a step stands for. The model and the store see only those."""
+        repeated: Iterable[Op] = [step]
+        if "repeat" in step:
+            repeated = (numbered(without(step, "repeat"), n) for n in range(step["repeat"]))
+        for op in repeated:
+            if "count" in op and (batch := self.operation(op).batch):
+                yield from batch[1].spelled_out(op, batch[0], Context(self.traits.details))
+            else:
+                yield op
+
+    def calls_in(self, steps: Trace) -> list[Op]:
+        return [call for s in in_sequence(steps) if is_operation(s) for call in self.calls(s)]
+
+    def after(self, state: Any, steps: Trace) -> Any:
+        """The state that the steps usually lead to."""
+        for step in in_sequence(steps):
+            if is_operation(step):
+                for call in () if self.is_read(step) else self.calls(step):
+                    state = self.step(state, call)[0].state
+            elif not self.traits.volatile:
+                state = self.reopened(state, handle_of(step))
+        return state
 
     def validate(self, op: Op) -> None:
         """A step of another dialect is well formed. It only cannot run on this target."""
@@ -296,13 +319,13 @@ class Model(FittedContract[Any]):
         return None
 
     def validate_for(self, details: Mapping[str, Json], op: Op) -> None:
+        if (operation := self.declared.operations.get(op["op"])) is None:
+            raise ValueError(f"unknown operation {op['op']!r:.60}")
         try:
             # Of the many calls that it may stand for, the first shows whether all are well formed.
             call = next(iter(self.calls(op)))
         except (TypeError, LookupError, AttributeError, StopIteration) as error:
             raise ValueError(f"{op['op']} is malformed: {describe(error)}") from None
-        if (operation := self.declared.operations.get(call["op"])) is None:
-            raise ValueError(f"unknown operation {op['op']!r:.60}")
         flags = ("scribble", ASYNC) if self.twinned else ("scribble",)
         for name, value in without(call, "op").items():
             if name not in operation.arguments and not (name in flags and type(value) is bool):
@@ -333,8 +356,8 @@ class Model(FittedContract[Any]):
         if isinstance(answer, Weaker):
             if answer.breaks not in self.by_name:
                 raise CannotCheck(
-                    f"{self.name}: add {answer.breaks} to the contract's `properties`, since a "
-                    "model function yields it"
+                    f"{self.declared.name}: add {answer.breaks} to the contract's `properties`, "
+                    "since a model function yields it"
                 )
             return Allowed(outcome_of(answer.answer), state, self.by_name[answer.breaks])
         return Allowed(outcome_of(answer), state)
@@ -359,21 +382,9 @@ class Model(FittedContract[Any]):
                 for each in self.step(state, op | {field: op[field][:length]}):
                     yield Left(each.state, properties.BATCH_IS_WHOLE)
 
-    def _asks_for_rivals(self, op: Op) -> bool:
+    def asks_for_rivals(self, op: Op) -> bool:
         """A model function that takes `alongside` gets the writes that overlap its call."""
-        operation = self.declared.operations.get(op["op"])
-        return bool(operation and ("alongside", "alongside") in parameters_of(operation.model))
-
-    def _batches_split(self, history: History) -> History:
-        split = []
-        for index, call in enumerate(history):
-            batch = self.operation(call.op).batch
-            if batch and not batch[1].atomic and "ok" in call.outcome and "fault" not in call.op:
-                parts = [call.op | {batch[0]: [value]} for value in call.op[batch[0]]]
-                split += [call._replace(op=part, chain=index) for part in parts]
-            else:
-                split.append(call)
-        return split
+        return ("alongside", "alongside") in parameters_of(self.operation(op).model)
 
 
 def place_of(model: Callable[..., Any]) -> str:
@@ -385,13 +396,3 @@ def outcome_of(answer: Json | Error) -> Outcome:
     if not isinstance(answer, Error):
         return {"ok": answer}
     return {"error": answer.kind} | ({} if answer.line is None else {"line": answer.line})
-
-
-def _failures_excused(history: History, rivals: History) -> History:
-    """A call that raised beside one of the rivals is judged as one that met a fault."""
-    return [
-        call._replace(op={"fault": None} | call.op)
-        if is_exception(call.outcome) and overlaps(call, rivals)
-        else call
-        for call in history
-    ]

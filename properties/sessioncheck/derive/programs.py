@@ -66,16 +66,18 @@ def races(words: Vocabulary) -> Iterator[Race]:
         for pair in zip(words.neighbours(2)[::-1], words.neighbours(3)[::-1], strict=True)
     )
     yield from itertools.islice(on_one, 3)
-    yield from itertools.islice(new_keys, 1)
     yield _race(Draft(words), creates)
-    yield from itertools.islice(on_one, 4)
-    yield from new_keys
-    yield Race(two.steps, [[same], [same]])
-    yield from itertools.islice(on_one, 6)
-    if grow.batch:
-        yield Race(two.steps, [[two.counted(grow, 130)], [two.usual(grow)]])
+    yield from itertools.islice(new_keys, 1)
+    for read in reads[:1]:
+        yield _race(two, [(grow, 0), (read, len(two.small(read)) - 1)])
+    yield from itertools.islice(on_one, 3)
     for read in reads[:1]:  # of one's own write, while another is under way
         yield Race(two.steps, [[two.usual(grow)], [two.usual(grow), two.usual(read)]])
+    yield from new_keys
+    yield Race(two.steps, [[same], [same]])
+    yield from itertools.islice(on_one, 7)
+    if grow.batch:
+        yield Race(two.steps, [[two.counted(grow, 130)], [two.usual(grow)]])
     for address in words.neighbours():
         both = two.copy().fill(1, address)
         yield from (_race(both, [(grow, 0), (c, 0)], [address, words.home]) for c in changes)

@@ -4,8 +4,11 @@ The state machine and the checks both draw from these.
 """
 
 import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from sessioncheck.core.steps import (
+    LOCAL_HANDLES,
     Op,
     Trace,
     concurrently,
@@ -18,7 +21,6 @@ from sessioncheck.derive.audit import Address
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import can_scribble
 from sessioncheck.derive.scenarios.values import conversation
-from sessioncheck.engine.contract import Wanted
 from sessioncheck.spec.batch import POISON
 from sessioncheck.spec.context import Chooser
 from sessioncheck.spec.ids import Id, OrAll
@@ -31,6 +33,17 @@ _COUNTS = (2, 3, 11, 12, 17, 33, 51, 65, 101, 101, 130)
 #: Every later read pays for a large step, so a case that has made this many values makes no more.
 _ENOUGH_VALUES = 100
 _MAX_STRETCH = 24
+
+
+class Wanted(NamedTuple):
+    """The kind of trace that a check wants drawn."""
+
+    length: int
+    handles: Sequence[str] = LOCAL_HANDLES
+    #: It also damages the stored files.
+    damage: bool = False
+    #: It ends in a `concurrently` step.
+    race: bool = False
 
 
 def draw_step(draft: Draft, operation: Operation, choose: Chooser, *, careless: bool) -> Op:

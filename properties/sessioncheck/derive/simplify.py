@@ -8,6 +8,7 @@ from sessioncheck.core.steps import (
     Trace,
     bare,
     edited,
+    is_operation,
     operations,
     without,
 )
@@ -23,8 +24,6 @@ from sessioncheck.spec.simpler import simpler_json
 
 def simpler(words: Vocabulary, op: Op) -> Iterator[Op]:
     model = words.model
-    if op["op"] not in model.declared.operations:
-        return
     operation = model.operation(op)
     if "scribble" in op:
         yield without(op, "scribble")
@@ -53,11 +52,7 @@ def realigned(model: Model, original: Trace, changed: Trace) -> Iterator[Trace]:
     # A step that took a value away can go only if that value goes too.
     gone = len(original) - len(changed)
     for index, step in enumerate(changed if 0 < gone <= 2 else ()):
-        batch = (
-            model.declared.operations[step["op"]].batch
-            if step["op"] in model.declared.operations
-            else None
-        )
+        batch = model.operation(step).batch if is_operation(step) else None
         if batch and len(step.get(batch[0], ())) > gone:
             yield [
                 *changed[:index],

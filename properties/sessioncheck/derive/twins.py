@@ -4,16 +4,12 @@ A step with `"async": true` goes to the twin. A step whose method the store lack
 one of the pair, so a trace means the same on any store.
 """
 
-import asyncio
-import functools
 import itertools
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from sessioncheck.core.steps import Op, Trace, edited, handle_of
-from sessioncheck.spec.binding import Attribute, Binding, Method, has
+from sessioncheck.spec.binding import Method
 from sessioncheck.spec.contract import Race
-from sessioncheck.world.awaits import call_on_the_loop, resolve
 
 ASYNC = "async"
 #: The detail that lists which of the methods and their twins the store lacks.
@@ -26,75 +22,6 @@ def names_to_try(method: Method, op: Op, absent: Container[str]) -> list[str]:
     """The one that the step asks for first. If the store has neither, the call has to show it."""
     names = method.names[::-1] if op.get(ASYNC) else method.names
     return [name for name in names if name not in absent] or [method.name]
-
-
-class Routed:
-    """The store as one step sees it: each declared method is a function that gives the result.
-
-    On the first look at a store, `stubs` collects the methods that turn out to be absent.
-    """
-
-    def __init__(
-        self,
-        store: Any,
-        binding: Binding,
-        methods: Mapping[str, Method],
-        op: Op,
-        absent: Container[str],
-        stubs: set[str] | None,
-    ) -> None:
-        self._store, self._binding, self._methods = store, binding, methods
-        self._op, self._absent, self._stubs = op, absent, stubs
-
-    def __getattr__(self, name: str) -> Any:
-        method = self._methods.get(name)
-        return functools.partial(self._call, method) if method else getattr(self._store, name)
-
-    def _call(self, method: Method, /, *arguments: Any, **options: Any) -> Any:
-        names = names_to_try(method, self._op, self._absent)
-        if self._stubs is None:
-            return self._call_one(method, names[0], arguments, options)
-        for name in names:
-            try:
-                return self._call_one(method, name, arguments, options)
-            except Exception as error:
-                if has(self._store, name) and not self._binding.is_stub(error):
-                    raise
-                self._stubs.add(name)
-        raise NotImplementedError(method.name)
-
-    def _call_one(self, method: Method, name: str, arguments: Any, options: Any) -> Any:
-        found = getattr(self._store, name)
-        if isinstance(method, Attribute) and name == method.name:
-            result = resolve(found)
-        elif name == method.twin or self._binding.is_async:
-            result = call_on_the_loop(found, *arguments, **options)
-        else:
-            result = resolve(found(*arguments, **options))
-        if not method.iterates:
-            return result
-        return resolve(collected(result)) if hasattr(result, "__aiter__") else list(result)
-
-
-async def collected(values: Any) -> list[Any]:
-    return [value async for value in values]
-
-
-class Twinned:
-    """For a thread: a store whose named methods run their async twins on the loop."""
-
-    def __init__(self, store: Any, loop: Any, twins: Mapping[str, str]) -> None:
-        self.store, self.loop, self.twins = store, loop, twins
-
-    def __getattr__(self, name: str) -> Any:
-        async def call(*arguments: Any, **options: Any) -> Any:
-            result = getattr(self.store, self.twins[name])(*arguments, **options)
-            return await (collected(result) if hasattr(result, "__aiter__") else result)
-
-        def wait(*arguments: Any, **options: Any) -> Any:
-            return asyncio.run_coroutine_threadsafe(call(*arguments, **options), self.loop).result()
-
-        return wait if name in self.twins else getattr(self.store, name)
 
 
 def awaited(steps: Trace, is_awaited: Callable[[Op], bool] = lambda op: True) -> list[Op]:

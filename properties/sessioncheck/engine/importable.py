@@ -53,7 +53,7 @@ class Importable:
             package = name.partition(".")[0]
             if module is None or package in sys.stdlib_module_names:
                 continue
-            if package == "sessioncheck" or "-packages" in (_file_of(module) or ""):
+            if package == "sessioncheck" or is_installed(_file_of(module)):
                 installed.append(name)
             else:
                 reached += [used for used in dict.fromkeys(_used_by(module)) if used not in reached]
@@ -67,6 +67,11 @@ class _Unpickler(pickle.Unpickler):
         for part in name.split("."):
             found = getattr(found, part)
         return found
+
+
+def is_installed(file: str | None) -> bool:
+    """Whether the module in that file is a library, as against the user's own."""
+    return "-packages" in (file or "")
 
 
 def _used_by(module: ModuleType) -> Iterator[str]:

@@ -4,15 +4,13 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import attrs
 
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import in_sequence, is_exception, operations
-from sessioncheck.engine.contract import FittedContract
-from sessioncheck.engine.workspace import Workspace
+from sessioncheck.engine.subject import Subject
 from sessioncheck.targets.errors import is_unreachable
 
 _FULL = re.compile(r"No space left|disk is full|ENOSPC|quota exceeded")
@@ -31,24 +29,24 @@ def exception_in(violation: Violation) -> str:
 
 def has_lost_its_server(violation: Violation) -> bool:
     """And not because a step has cut it off."""
-    is_staged = any(step.get("fault") for step in in_sequence(violation.steps))
+    is_staged = any("fault" in step for step in in_sequence(violation.steps))
     return not is_staged and is_unreachable(exception_in(violation))
 
 
-def with_doubt(violation: Violation, contract: FittedContract[Any]) -> Violation:
+def with_doubt(violation: Violation, subject: Subject) -> Violation:
     """Data from nowhere may be the store's invention, so it stays a finding."""
-    only_reads = all(map(contract.is_read, operations(violation.steps)))
-    if contract.target.server and only_reads and not exception_in(violation):
+    only_reads = all(map(subject.is_read, operations(violation.steps)))
+    if subject.target.server and only_reads and not exception_in(violation):
         return attrs.evolve(violation, notes=(*violation.notes, SHARED_DATA))
     return violation
 
 
-def check_room(workspace: Workspace, violations: Sequence[Violation]) -> None:
+def check_room(subject: Subject, scratch: str, violations: Sequence[Violation]) -> None:
     """While the case's files are still there. A write that failed may have been undone, though."""
     for violation in violations:
-        free, exception = shutil.disk_usage(workspace.scratch).free, exception_in(violation)
-        if free < _NO_ROOM or (free < workspace.contract.room and _FULL.search(exception)):
-            raise full_disk(workspace.scratch)
+        free, exception = shutil.disk_usage(scratch).free, exception_in(violation)
+        if free < _NO_ROOM or (free < subject.contract.binding.room and _FULL.search(exception)):
+            raise full_disk(scratch)
         if _SERVER_FULL.search(exception):
             raise CannotCheck(f"the store's server has no room left: {exception}")
 

@@ -1,46 +1,12 @@
-"""Starts the processes that open a store: forks of this one, or of a clean interpreter."""
+"""Whether the processes that open a store can be forks of this one."""
 
 import contextlib
-import functools
 import sys
 import threading
-from collections.abc import Callable
-from multiprocessing.connection import Connection
-from typing import Any
 
-import attrs
 import psutil
 
-from sessioncheck.core.traits import Traits
-from sessioncheck.core.waivers import Waiver
-from sessioncheck.engine.contract import FittedContract
-from sessioncheck.engine.template import Template
-from sessioncheck.world.processes import Child, Process
-
-#: Gives the class of a contract, in any interpreter.
-Finder = Callable[[], type[FittedContract[Any]]]
-
-
-def start(
-    contract: FittedContract[Any],
-    serve: Callable[..., None],
-    *arguments: Any,
-    own_group: bool = False,
-    leaves: str = "",
-) -> Process:
-    """Runs `serve(contract, *arguments, pipe)` in a new process."""
-    if contract.template is None:
-        forked = functools.partial(serve, contract, *arguments)
-        return Child(forked, own_group=own_group, leaves=leaves)
-    return contract.template.start(
-        _serve_anew,
-        contract.traits,
-        contract.target.waivers,
-        serve,
-        arguments,
-        own_group=own_group,
-        leaves=leaves,
-    )
+from sessioncheck.engine.subject import Subject
 
 
 def foreign_threads() -> list[str]:
@@ -54,9 +20,9 @@ def foreign_threads() -> list[str]:
     ]
 
 
-def lost_threads(contract: FittedContract[Any]) -> str | None:
+def lost_threads(subject: Subject) -> str | None:
     """Why a hang may be the checker's doing."""
-    if contract.template or contract.target.handshake or not (names := foreign_threads()):
+    if subject.template or subject.target.handshake or not (names := foreign_threads()):
         return None
     return (
         f"its workers are forks, which lack this process's threads ({', '.join(names[:3])}). "
@@ -71,18 +37,3 @@ def is_safe_to_fork() -> bool:
     with contextlib.suppress(psutil.Error):
         return not any(each.raddr for each in psutil.Process().net_connections())
     return True
-
-
-def _serve_anew(
-    made: Any,
-    template: Template,
-    traits: Traits,
-    waivers: tuple[Waiver, ...],
-    serve: Callable[..., None],
-    arguments: tuple[Any, ...],
-    pipe: Connection,
-) -> None:
-    find, target = made
-    contract = find()(attrs.evolve(target, waivers=waivers), traits)
-    contract.template = template
-    serve(contract, *arguments, pipe)

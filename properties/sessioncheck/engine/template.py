@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection, Pipe
@@ -22,7 +23,7 @@ from sessioncheck.engine import deadline, measuring
 from sessioncheck.engine.importable import Importable
 from sessioncheck.world.processes import Process
 
-_FORK, _REAP = b"f", b"r"
+_FORK, _REAP, _IMPORT = b"f", b"r", b"i"
 _IMPORT_SECONDS = 300
 _MAIN = "import sys; sys.path[:] = sys.argv[3:]; import sessioncheck.engine.template as t; t.main()"
 
@@ -71,6 +72,12 @@ class Template:
             raise
         return process
 
+    def load(self, libraries: Sequence[str]) -> None:
+        """Has it import more, for all its later forks."""
+        with self.request(_IMPORT) as pipe, contextlib.suppress(EOFError, OSError):
+            pipe.send(libraries)
+            _answer(pipe)
+
     def request(self, kind: bytes) -> Connection:
         """Each request brings its own pipe, since many processes share the socket."""
         ours, theirs = Pipe()
@@ -94,11 +101,7 @@ class _Fork(Process):
 
 def main() -> None:
     requests = socket.socket(fileno=int(sys.argv[1]))
-    for library in sys.argv[2].split():
-        with contextlib.suppress(Exception):  # the fork that needs it will say what is wrong
-            importlib.import_module(library)
-    if threading.active_count() > 1 and sys.argv[2]:  # then each fork has to import them itself
-        os.execv(sys.executable, [sys.executable, "-c", _MAIN, sys.argv[1], "", *sys.argv[3:]])
+    _import(sys.argv[2].split(), otherwise="")
     while True:
         kind, fds, _, _ = socket.recv_fds(requests, 1, 2)
         if not kind:
@@ -107,9 +110,29 @@ def main() -> None:
             if kind == _FORK and os.fork() == 0:
                 requests.close()
                 _serve(pipe, own_requests)
+            if kind == _IMPORT:
+                os.set_inheritable(pipe.fileno(), False)
+                _import(pipe.recv(), otherwise=sys.argv[2])
             if kind == _REAP:
                 with contextlib.suppress(EOFError, OSError):
                     pipe.send(os.waitstatus_to_exitcode(os.waitpid(pipe.recv(), 0)[1]))
+
+
+def import_all(modules: Sequence[str]) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for module in modules:
+            with contextlib.suppress(Exception):  # the fork that needs it will say what is wrong
+                importlib.import_module(module)
+
+
+def _import(libraries: Sequence[str], otherwise: str) -> None:
+    """If that starts a thread, the template starts over, and each fork has to import them."""
+    import_all(libraries)
+    if threading.active_count() > 1 and libraries:
+        os.execv(
+            sys.executable, [sys.executable, "-c", _MAIN, sys.argv[1], otherwise, *sys.argv[3:]]
+        )
 
 
 def _serve(pipe: Connection, requests: socket.socket) -> NoReturn:

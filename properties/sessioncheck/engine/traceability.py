@@ -6,9 +6,10 @@ import attrs
 
 from sessioncheck.core.steps import is_exception
 from sessioncheck.core.traits import Traits
-from sessioncheck.engine.handles import HandleFailed, LocalHandle
+from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.worker import Worker, WorkerLost
-from sessioncheck.engine.workspace import Workspace
+from sessioncheck.runner.handles import HandleFailed, LocalHandle
+from sessioncheck.runner.workspace import Workspace
 from sessioncheck.world.disk import Write
 from sessioncheck.world.syscalls import tracing
 
@@ -24,7 +25,7 @@ def with_tracing(traits: Traits, worker: Worker) -> Traits:
     return attrs.evolve(traits, calls_are_traced=not problem, not_traced_because=problem)
 
 
-def _try_tracing(workspace: Workspace) -> str:
+def _try_tracing(subject: Subject, workspace: Workspace) -> str:
     try:
         tracing.start(workspace.scratch)
     except OSError as error:
@@ -32,8 +33,8 @@ def _try_tracing(workspace: Workspace) -> str:
     with workspace.new_directory() as directory:
         recorder = tracing.TracedRecorder(str(directory.path), workspace.temporary)
         try:
-            with contextlib.closing(LocalHandle(workspace.contract, directory)) as handle:
-                outcomes = [handle.perform(op).outcome for op in workspace.contract.sample()[0]]
+            with contextlib.closing(LocalHandle(subject, directory)) as handle:
+                outcomes = [handle.perform(op).outcome for op in subject.cases.sample()[0]]
             errors = [outcome["exception"] for outcome in outcomes if is_exception(outcome)]
         except HandleFailed as failure:
             errors = [str(failure)]

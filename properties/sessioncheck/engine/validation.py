@@ -1,7 +1,6 @@
 """Whether a step is well formed. Each function raises `ValueError`, saying what is wrong."""
 
-from typing import Any
-
+from sessioncheck.core import moves
 from sessioncheck.core.steps import (
     CRASHES,
     FREE,
@@ -14,38 +13,37 @@ from sessioncheck.core.steps import (
     is_operation,
     numbered,
 )
-from sessioncheck.engine.contract import FittedContract
-from sessioncheck.world import clock
-from sessioncheck.world.faults import source_of
+from sessioncheck.derive.model import Model
+from sessioncheck.faults import source_of
 
 _MAX_TASKS = 16
 _MAX_REPEATS = 100_000
 
 
-def validate(step: object, contract: FittedContract[Any]) -> None:
+def validate(step: object, model: Model) -> None:
     if not isinstance(step, dict) or not isinstance(step.get("op"), str):
         raise ValueError('a step is an object with an "op"')
     if step["op"] == "concurrently":
-        return _validate_tasks(step, contract)
+        return _validate_tasks(step, model)
     if handle_of(step) not in HANDLES:
         raise ValueError('"handle" must be A, B, P or Q, or T')
     if step["op"] == "reopen" and "restart" in step and handle_of(step) not in PROCESS_HANDLES:
         raise ValueError("only handles P and Q can restart")
     if "crash" in step and (step["crash"] not in CRASHES or handle_of(step) not in LOCAL_HANDLES):
         raise ValueError('"crash" must be "kill" or "power-cut", on handle A or B')
-    if step.get("fault") is not None:  # a null fault only counts the calls
+    if "fault" in step:
         source_of(step["fault"]).check_handle(handle_of(step))
     if "clock" in step:
-        clock.check_move(step["clock"])
+        moves.check_move(step["clock"])
     if "repeat" in step:
         if type(step["repeat"]) is not int or not 1 <= step["repeat"] <= _MAX_REPEATS:
             raise ValueError(f'"repeat" must be from 1 to {_MAX_REPEATS:,}')
         step = numbered(step, step["repeat"] - 1)
     if is_operation(step):
-        contract.validate(bare(step))
+        model.validate(bare(step))
 
 
-def _validate_tasks(step: Op, contract: FittedContract[Any]) -> None:
+def _validate_tasks(step: Op, model: Model) -> None:
     tasks, schedule = step.get("tasks"), step.get("schedule")
     if step.get("crash", CRASHES[0]) not in CRASHES:
         raise ValueError('"crash" must be "kill" or "power-cut"')
@@ -55,7 +53,7 @@ def _validate_tasks(step: Op, contract: FittedContract[Any]) -> None:
         match task:
             case {"handle": str(handle), "ops": [_, *_] as ops}:
                 for op in ops:
-                    validate(op | {"handle": handle} if isinstance(op, dict) else op, contract)
+                    validate(op | {"handle": handle} if isinstance(op, dict) else op, model)
                     if "crash" in step and handle not in LOCAL_HANDLES:
                         raise ValueError('a "crash" needs its tasks on handles A and B')
                     if not is_operation(op) or "crash" in op:

@@ -1,4 +1,4 @@
-"""The parent's side of the worker process, and its watchdog."""
+"""A process in which traces are run and judged, one at a time."""
 
 import contextlib
 import errno
@@ -7,40 +7,36 @@ import resource
 import shutil
 import signal
 import tempfile
+import time
 import traceback
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from sessioncheck.core import properties
-from sessioncheck.core.compare import Difference
+from sessioncheck import faults
 from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.properties import Violation
-from sessioncheck.core.steps import RAISED, Trace, handle_of, operations
-from sessioncheck.engine import deadline, levels, measuring, outside, starting
-from sessioncheck.engine.contract import FittedContract
-from sessioncheck.engine.handles import quieten
-from sessioncheck.engine.result import Result
+from sessioncheck.core.result import Result
+from sessioncheck.core.steps import Trace, in_sequence, operations
+from sessioncheck.engine import deadline, measuring, outside
 from sessioncheck.engine.running import run_case
-from sessioncheck.engine.workspace import Workspace, heartbeat_in, make_scratch
-from sessioncheck.world.faults import is_on_the_wire, is_repeatable
+from sessioncheck.engine.subject import Subject
+from sessioncheck.engine.watchdog import Watchdog
+from sessioncheck.faults import clock
+from sessioncheck.judges import levels, lost
+from sessioncheck.runner.handles import needs_tracer, quieten
+from sessioncheck.runner.workspace import Workspace, heartbeat_in, make_scratch
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Process
-from sessioncheck.world.relay import SERVER
 
 T = TypeVar("T")
 
-HUNG = "hung"
-# A slow call on a busy machine is no hang, so one that is using the processor gets longer.
-_LONGER_IF_COMPUTING, _LONG_ENOUGH = 3, 30
-_BUSY_SHARE = 0.1
-# Each call shows life, so a step that retries without end needs a limit of its own.
-_TIMEOUTS_PER_STEP = 12
+#: A call gets one more timeout for each so many entries that its trace stores, up to the second.
 _ENTRIES_PER_TIMEOUT, _MAX_BULK = 200, 1000
-# In calls at the pace that the store has shown.
+#: On top of that it gets so many calls at the pace that the store has shown.
 _CALLS_PER_CALL, _CALLS_PER_ENTRY = 10, 3
-# So that what a store leaks, such as open files, does not add up over a long search.
+#: So that what a store leaks, such as open files, does not add up over a long search.
 _CASES_PER_PROCESS, _CASES_WITH_A_SERVER = 2000, 400
 _MAX_OPEN_FILES = 16_384
 
@@ -55,49 +51,67 @@ class WorkerLost(Exception):
 
 
 class Worker:
-    """Runs traces one at a time, in a process that is started when it is needed."""
+    """`run` and `ask` wait for the answer. `begin` and `result` let several workers be busy."""
 
-    def __init__(self, contract: FittedContract[Any], timeout: float) -> None:
-        self.contract = contract
+    def __init__(self, subject: Subject, timeout: float) -> None:
+        self.subject = subject
         #: How long one call to the store may take, in seconds.
         self.timeout = timeout
+        #: What the last trace has done to the process, which only its end undoes.
+        self._mark: str | None = None
         self._heartbeat: Heartbeat | None = None
         self._child: Process | None = None
-        self._is_idle = True
+        #: Set while a request is under way.
+        self._watchdog: Watchdog | None = None
+        self._has_hung = False
+        self._steps: Trace = ()
         self._last_seen: tuple[int, tuple[str, ...]] = (0, ())
         self._scratch = ""
         self._cases = 0
 
     def run(self, steps: Trace, timeout: float | None = None) -> Result:
         """Raises `CannotCheck` for trouble outside the store."""
-        self._cases += 1
-        server = self.contract.target.server
-        if self._cases % (_CASES_WITH_A_SERVER if server else _CASES_PER_PROCESS) == 0:
-            self.stop()
-        allowed = self._allowed(steps, timeout or self.timeout)
-        restarts = any((step.get("fault") or {}).get("call") == SERVER for step in steps)
-        try:
-            with server.shared(to_restart=restarts) if server else contextlib.nullcontext():
-                return self.ask(run_case, steps, timeout=allowed)
-        except WorkerLost as lost:
-            violation = self.violation(steps, lost)
-            return Result([violation], steps=len(violation.steps), lost_worker=True)
+        self.begin(steps, timeout)
+        wait_for_any([self])
+        return self.result()
 
-    def violation(self, steps: Trace, lost: WorkerLost) -> Violation:
+    def ask(self, job: Callable[..., T], *arguments: Any) -> T:
+        """`job(subject, workspace, *arguments)`, in the worker. Raises `WorkerLost`."""
+        self._send(job, arguments, self.timeout)
+        wait_for_any([self])
+        answer: T = self._receive()
+        return answer
+
+    def suits(self, steps: Trace) -> bool:
+        """Whether the process that it has can run them."""
+        return self._mark == _mark_left_by(steps, self.subject)
+
+    def begin(self, steps: Trace, timeout: float | None = None) -> None:
+        most = _CASES_WITH_A_SERVER if self.subject.target.server else _CASES_PER_PROCESS
+        mark = _mark_left_by(steps, self.subject)
+        if self._cases >= most or self._mark != mark:
+            self.stop()
+            if mark == "clock":
+                self.subject.load([clock.LIBRARY])
+        self._cases, self._steps, self._mark = self._cases + 1, steps, mark
+        self._send(run_case, (steps,), self._allowed(steps, timeout or self.timeout))
+
+    def result(self) -> Result:
+        """Once `wait_for_any` has returned this worker."""
+        try:
+            result: Result = self._receive()
+        except WorkerLost as how:
+            violation = self.violation(self._steps, how)
+            return Result([violation], steps=len(violation.steps), lost_worker=True)
+        return result
+
+    def violation(self, steps: Trace, how: WorkerLost) -> Violation:
         """What it means that the worker was lost while it ran `steps`."""
         index, notes = self._last_seen
-        notes = tuple(map(self.contract.target.scrubbed, notes))
-        return levels.settled(_violation(steps[: index + 1], notes, lost), self.contract)
-
-    def ask(self, job: Callable[..., T], *arguments: Any, timeout: float | None = None) -> T:
-        """`job(workspace, *arguments)`, in the worker. Raises `WorkerLost`."""
-        deadline.check()
-        try:
-            return self._ask(job, arguments, timeout or self.timeout)
-        except (WorkerLost, deadline.Passed):
-            self._last_seen = self._heartbeat.read() if self._heartbeat else (0, ())
-            self._stop_and_clean_up()
-            raise
+        steps, notes = steps[: index + 1], tuple(map(self.subject.target.scrubbed, notes))
+        effect = next((source.effect for source in faults.sources_in(steps[:-1])), None)
+        seen = lost.Lost(steps, notes, how.status, how.allowed, effect, faults.is_repeatable(steps))
+        return levels.settled(lost.violation(seen), self.subject.model)
 
     def notes(self) -> tuple[str, ...]:
         """What a lost worker last said about the step that it was at."""
@@ -105,107 +119,126 @@ class Worker:
 
     def stop(self) -> None:
         """End the process, and all that it started or stored. The next trace gets a new one."""
-        if self._child and self._is_idle and measuring.current():
-            with contextlib.suppress(WorkerLost, CannotCheck):
-                self._ask(_save_coverage, (), self.timeout)
-        self._kill()
-        scratch, self._scratch = self._scratch, ""
-        if scratch:
-            shutil.rmtree(scratch, ignore_errors=True)
-            self.contract.target.discard(Path(scratch))
+        try:
+            if self._watchdog is None and self._child and measuring.current():
+                self._ask_on_the_way_out(_save_coverage)
+            elif self._watchdog and self.subject.target.cleanup:
+                self._kill()
+                self._ask_on_the_way_out(_clean_up_leftovers)
+        finally:
+            self._kill()
+            self._watchdog, self._cases, self._mark = None, 0, None
+            scratch, self._scratch = self._scratch, ""
+            if scratch:
+                shutil.rmtree(scratch, ignore_errors=True)
+                self.subject.target.discard(Path(scratch))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stop_and_clean_up()
+        self.stop()
 
     def _allowed(self, steps: Trace, timeout: float) -> float:
         """The seconds for one call. A store may spend a round trip on each entry that it holds."""
-        entries = sum(self.contract.size(op) * op.get("repeat", 1) for op in operations(steps))
-        bulk = min(sum(map(self.contract.size, operations(steps))), _MAX_BULK)
-        at_its_pace = self.contract.traits.pace * (_CALLS_PER_CALL + _CALLS_PER_ENTRY * entries)
+        sizes = [(self.subject.model.size(op), op.get("repeat", 1)) for op in operations(steps)]
+        entries = sum(size * times for size, times in sizes)
+        bulk = min(sum(size for size, _ in sizes), _MAX_BULK)
+        at_its_pace = self.subject.traits.pace * (_CALLS_PER_CALL + _CALLS_PER_ENTRY * entries)
         return timeout * (1 + bulk // _ENTRIES_PER_TIMEOUT) + at_its_pace
 
-    def _ask(self, job: Callable[..., T], arguments: tuple[Any, ...], timeout: float) -> T:
+    def _send(self, job: Callable[..., Any], arguments: tuple[Any, ...], timeout: float) -> None:
+        deadline.check()
         child, heartbeat = self._started()
         heartbeat.at_step(0)
-        self._is_idle = False
-        try:
+        self._watchdog, self._has_hung = Watchdog(child.pid, heartbeat, timeout), False
+        with contextlib.suppress(ConnectionError):  # `_receive` will find it gone
             child.pipe.send((job, arguments))
-            if not _answers_within(timeout, child, heartbeat):
-                raise WorkerLost(None, timeout)
-            failure, answer = child.pipe.recv()
-        except (EOFError, ConnectionError):
-            raise WorkerLost(self._kill(), timeout) from None
-        self._is_idle = True
-        if failure:
-            raise failure
-        result: T = answer
-        return result
+
+    def _receive(self) -> Any:
+        child, heartbeat = self._started()
+        status, allowed = None, self._watchdog.timeout if self._watchdog else 0
+        if not self._has_hung:
+            try:
+                failure, answer = child.pipe.recv()
+            except (EOFError, ConnectionError):
+                status = self._kill()
+            else:
+                self._watchdog = None
+                if failure:
+                    raise failure
+                return answer
+        self._last_seen = heartbeat.read()
+        self.stop()
+        raise WorkerLost(status, allowed)
+
+    def _ask_on_the_way_out(self, job: Callable[..., None]) -> None:
+        with contextlib.suppress(CannotCheck), deadline.after(self.timeout):
+            self._send(job, (), self.timeout)
+            self._started()[0].pipe.poll(self.timeout)
 
     def _started(self) -> tuple[Process, Heartbeat]:
         if self._child is None or self._heartbeat is None:
             try:
-                self._scratch = self._scratch or make_scratch(self.contract.room)
+                self._scratch = self._scratch or make_scratch(self.subject.contract.binding.room)
                 self._heartbeat = heartbeat_in(self._scratch)
             except OSError as error:
                 problem = f"cannot write to the scratch disk: {describe(error)}; set TMPDIR"
                 raise CannotCheck(problem) from None
-            self._child = starting.start(
-                self.contract, _serve, self._scratch, own_group=True, leaves=self._scratch
-            )
+            self._child = self.subject.start(_serve, self._scratch, leaves=self._scratch)
         return self._child, self._heartbeat
 
     def _kill(self) -> int | None:
         child, self._child = self._child, None
         return child.stop() if child else None
 
-    def _stop_and_clean_up(self) -> None:
-        """A new process calls the user's `cleanup` for a case that was cut off."""
-        try:
-            if self._scratch and not self._is_idle and self.contract.target.cleanup:
-                self._kill()
-                with contextlib.suppress(WorkerLost, CannotCheck), deadline.after(self.timeout):
-                    self._ask(_clean_up_leftovers, (), self.timeout)
-        finally:
-            self.stop()
 
-
-def _answers_within(timeout: float, child: Process, heartbeat: Heartbeat) -> bool:
-    # Counting silent intervals, not seconds, forgives a machine that was suspended.
-    beats, step, used, silent, in_step = -1, -1, 0.0, 0.0, 0
-    interval = timeout / 10
-    while not child.pipe.poll(max(min(interval, deadline.seconds_left()), 0)):
+def wait_for_any(workers: Sequence[Worker], seconds: float = float("inf")) -> list[Worker]:
+    """Those of the busy workers that have answered or hung. None if so many seconds pass first."""
+    pipes = {worker._started()[0].pipe: worker for worker in workers}
+    watchdogs = {worker: worker._watchdog for worker in workers if worker._watchdog}
+    give_up_at = time.monotonic() + seconds
+    while True:
+        waits = [dog.seconds_to_the_next_look() for dog in watchdogs.values()]
+        waits += [deadline.seconds_left(), give_up_at - time.monotonic()]
+        ready = wait(list(pipes), max(min(waits), 0))
+        ended = [worker for pipe, worker in pipes.items() if pipe in ready]
+        for worker, dog in watchdogs.items():
+            if worker not in ended and dog.sees_a_hang():
+                worker._has_hung = True
+                ended.append(worker)
+        if ended or time.monotonic() >= give_up_at:
+            return ended
         deadline.check()
-        (latest, at), before, used = heartbeat.counts(), used, child.processor_seconds()
-        is_computing = used - before > _BUSY_SHARE * interval and timeout < _LONG_ENOUGH
-        silent += 1 / _LONGER_IF_COMPUTING if is_computing else 1
-        silent = silent if latest == beats else 0
-        in_step = in_step + 1 if at == step else 0
-        beats, step = latest, at
-        if silent >= 10 or in_step >= 10 * _TIMEOUTS_PER_STEP:
-            return False
-    return True
 
 
-def _save_coverage(workspace: Workspace) -> None:
+def _mark_left_by(steps: Trace, subject: Subject) -> str | None:
+    """A tracer slows its process for good, and a store may remember the latest time it has seen."""
+    if any("clock" in step for step in steps):
+        return "clock"
+    if subject.traits.calls_are_traced and needs_tracer([*steps, *in_sequence(steps)], subject):
+        return "tracer"
+    return None
+
+
+def _save_coverage(subject: Subject, workspace: Workspace) -> None:
     measuring.save()
 
 
-def _clean_up_leftovers(workspace: Workspace) -> None:
+def _clean_up_leftovers(subject: Subject, workspace: Workspace) -> None:
+    """The user's `cleanup`, for a case that was cut off."""
     for directory in Path(workspace.scratch).glob("case*"):
-        workspace.contract.target.clean_up(directory)
+        subject.target.clean_up(directory)
 
 
-def _serve(contract: FittedContract[Any], scratch: str, pipe: Connection) -> None:
+def _serve(subject: Subject, scratch: str, pipe: Connection) -> None:
     quieten()
     # A store may keep a pool for each URL that it is given, and every case has new ones.
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    if contract.target.server:
+    if subject.target.server:
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _MAX_OPEN_FILES), most))
-    workspace = Workspace(contract, scratch)
+    workspace = Workspace(subject, scratch)
     Heartbeat.current = workspace.heartbeat
     # A store's temporary files are then watched, and cleared away, with the rest.
     tempfile.tempdir = workspace.temporary
@@ -214,7 +247,7 @@ def _serve(contract: FittedContract[Any], scratch: str, pipe: Connection) -> Non
             job, arguments = pipe.recv()
             answer: tuple[CannotCheck | None, Any]
             try:
-                answer = None, job(workspace, *arguments)
+                answer = None, job(subject, workspace, *arguments)
             except CannotCheck as error:
                 answer = error, None
             except Exception as error:
@@ -225,28 +258,5 @@ def _serve(contract: FittedContract[Any], scratch: str, pipe: Connection) -> Non
     except (EOFError, ConnectionError):  # the parent is gone, and cannot clean up
         shutil.rmtree(scratch, ignore_errors=True)
         with contextlib.suppress(CannotCheck):
-            contract.target.discard(Path(scratch))
+            subject.target.discard(Path(scratch))
         os.killpg(os.getpid(), signal.SIGKILL)
-
-
-def _violation(steps: Trace, notes: tuple[str, ...], lost: WorkerLost) -> Violation:
-    exact = is_repeatable(steps)
-    if lost.status is not None:
-        actual = {"error": RAISED, "exception": f"the process ended with status {lost.status}"}
-        found = Difference("", "an answer", actual, "exit")
-        return Violation(properties.NO_UNEXPECTED_ERROR, steps, found, notes, exact=exact)
-    broken = properties.NO_HANG
-    struck = next((step for step in steps[:-1] if step.get("fault")), None)
-    if struck and not is_on_the_wire(struck["fault"]):
-        broken = properties.RECOVERS_FROM_FAULT
-    elif struck and (
-        handle_of(struck) == handle_of(steps[-1]) or struck["fault"]["call"] == SERVER
-    ):
-        broken = properties.RECONNECTS
-    elif struck:
-        broken = properties.NOT_LOCKED_OUT
-    elif steps[-1]["op"] == "concurrently":
-        broken = properties.NO_DEADLOCK
-    found = Difference("", "an answer", "none", HUNG)
-    notes = (*notes, f"it was allowed {lost.allowed:.1f} s; --timeout allows more")
-    return Violation(broken, steps, found, notes, exact=exact, excused=broken.level != "must")

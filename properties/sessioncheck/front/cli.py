@@ -88,7 +88,17 @@ def group() -> None:
 )
 @_option("--checks", metavar="A,B", help="Run only these.  [default: all]")
 @_option("--seed", type=int, help="Repeat an earlier search.  [default: random]")
-@_option("--time", type=_Seconds(0), default=defaults.SECONDS, help="For the whole search.")
+@_option(
+    "--time",
+    type=_Seconds(0),
+    help=f"Search this long, or until the minimum has run.  [default: {defaults.SECONDS:g}]",
+)
+@_option(
+    "--work",
+    type=click.IntRange(0),
+    metavar="N",
+    help="In place of --time: run the plan up to this place. A run's last line gives it.",
+)
 @_option("--deadline", type=_Seconds(0, min_open=True), help="A hard stop for the whole run.")
 @_option(
     "--jobs",

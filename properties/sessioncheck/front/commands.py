@@ -4,26 +4,24 @@ import contextlib
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from time import monotonic
-from typing import Any
 
 import attrs
 
-from sessioncheck import checks as all_checks
 from sessioncheck import contracts
-from sessioncheck.checks import pacing
-from sessioncheck.checks.replay import replay as replay_trace
-from sessioncheck.checks.replay import with_trace_waivers
-from sessioncheck.checks.run import Options, Report, run_checks
-from sessioncheck.contracts import fit
-from sessioncheck.core import defaults, waivers
+from sessioncheck.contracts import examine, examine_as_whichever
+from sessioncheck.core import defaults, waiver_files
 from sessioncheck.core.errors import CannotCheck, harmless
 from sessioncheck.core.properties import DEPLOYED, GENERAL, LEVELS, TIMED, Level
-from sessioncheck.engine import traces
-from sessioncheck.engine.contract import FittedContract
+from sessioncheck.engine.subject import Subject
 from sessioncheck.front import differential
 from sessioncheck.front.report import data, text
 from sessioncheck.front.report.terminal import Terminal, echo
+from sessioncheck.plan import checks as all_checks
+from sessioncheck.search import pacing, traces
+from sessioncheck.search.replay import replay as replay_trace
+from sessioncheck.search.replay import with_trace_waivers
+from sessioncheck.search.report import Report
+from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load, served, takes_url
 from sessioncheck.targets.target import Target
 
@@ -34,7 +32,8 @@ def check(
     contract: str | None,
     checks: str | None,
     seed: int | None,
-    time: float,
+    time: float | None,
+    work: int | None,
     jobs: int | None,
     save: Path,
     level: Level | None,
@@ -47,36 +46,36 @@ def check(
     exitfirst: bool,
     report: Path | None,
 ) -> int:
-    started = monotonic()
+    if time is not None and work is not None:
+        raise CannotCheck("--work takes the place of --time: give one of them")
     kind, selected = contracts.find(contract) if contract else None, all_checks.select(checks)
     if report:
         data.check_destination(report)
     if save.exists() and not save.is_dir():
         raise CannotCheck(f"{save}: not a folder, so traces cannot be saved there")
-    allowed = waivers.load(allow) if allow else ()
+    allowed = waiver_files.load(allow) if allow else ()
     loaded = load(
         target, volatile=volatile, waivers=allowed, promises=promises or (), cleanup=cleanup
     )
     with served(loaded, server) as ready:
-        bound = fit(kind, ready, timeout) if kind else contracts.fit_whichever(ready, timeout)
-        if kind is None and bound.name != contracts.DEFAULT:
-            echo(f"It has the methods of --contract {bound.name}, so that is used.")
-        bound = with_trace_waivers(bound, timeout)
+        subject = examine(kind, ready, timeout) if kind else examine_as_whichever(ready, timeout)
+        if kind is None and subject.contract.name != contracts.DEFAULT:
+            echo(f"It has the methods of --contract {subject.contract.name}, so that is used.")
+        subject = with_trace_waivers(subject, timeout)
         options = Options(
-            seconds=time,
-            jobs=jobs or pacing.jobs_for(bound, defaults.jobs()),
-            seconds_to_start=monotonic() - started,
+            seconds=defaults.SECONDS if time is None else time,
+            work=work,
+            jobs=jobs or pacing.jobs_for(subject.traits, defaults.jobs()),
             timeout=timeout,
             level=level or "must",
             save=save,
         )
         options = options if seed is None else attrs.evolve(options, seed=seed)
         options = options.stopping_at_a_failure() if exitfirst else options
-        for line in text.opening_lines(bound, selected, options):
-            echo(line)
-        terminal = Terminal()
+        echo(text.opening_line(subject, options))
+        terminal = Terminal(0 if work is not None else options.seconds)
         try:
-            result = run_checks(bound, selected, options, terminal)
+            result = run_checks(subject, selected, options, terminal)
         finally:
             terminal.clear()
     return _conclude(result, terminal, report)
@@ -101,7 +100,7 @@ def replay(
     if contract:
         contracts.find(contract)
     paths = _expanded(files)
-    allowed = waivers.load(allow) if allow else ()
+    allowed = waiver_files.load(allow) if allow else ()
     stores = [
         load(name, volatile=volatile, waivers=allowed, promises=promises or (), cleanup=cleanup)
         for name in targets
@@ -143,21 +142,21 @@ def _replay_traces(
     report: Path | None,
 ) -> int:
     level = level or max((trace.level for trace in loaded), key=LEVELS.index)
-    runs: list[tuple[traces.TraceFile, FittedContract[Any]]] = []
+    runs: list[tuple[traces.TraceFile, Subject]] = []
     given = contracts.find(contract) if contract else None
     for target in stores:
-        bound: dict[tuple[str, frozenset[str]], FittedContract[Any]] = {}
+        subjects: dict[tuple[str, frozenset[str]], Subject] = {}
         for trace in loaded:
             try:
                 kind = contracts.of_trace(trace.header, given)
             except CannotCheck as error:
                 raise CannotCheck(f"{trace.path}: {error}") from None
             held_to = attrs.evolve(target, promises=target.promises | trace.promises)
-            if (key := (kind.name, held_to.promises)) not in bound:
-                bound[key] = with_trace_waivers(fit(kind, held_to, timeout), timeout)
-            trace.steps_for(bound[key])  # every file is looked at before any is run
-            runs.append((trace, bound[key]))
-    names = ", ".join(dict.fromkeys(bound.name for _, bound in runs))
+            if (key := (kind.name, held_to.promises)) not in subjects:
+                subjects[key] = with_trace_waivers(examine(kind, held_to, timeout), timeout)
+            trace.steps_for(subjects[key].model)  # every file is looked at before any is run
+            runs.append((trace, subjects[key]))
+    names = ", ".join(dict.fromkeys(subject.contract.name for _, subject in runs))
     result = Report(
         names,
         ", ".join(store.name for store in stores),
@@ -166,10 +165,10 @@ def _replay_traces(
         waivers=runs[0][1].target.waivers,
     )
     terminal, width = Terminal(), max(len(str(trace.path)) for trace in loaded)
-    for index, (trace, fitted) in enumerate(runs):
+    for index, (trace, subject) in enumerate(runs):
         if index % len(loaded) == 0:
-            echo("\n" * bool(index) + harmless(f"Replaying on {fitted.target.name}") + "\n")
-        terminal.finished(replay_trace(trace, fitted, result, timeout), width)
+            echo("\n" * bool(index) + harmless(f"Replaying on {subject.target.name}") + "\n")
+        terminal.finished(replay_trace(trace, subject, result, timeout), width)
     return _conclude(result, terminal, report)
 
 

@@ -63,6 +63,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--sessioncheck-time", type=float, metavar="SECONDS", help="the search time of each suite"
     )
+    group.addoption(
+        "--sessioncheck-work", type=int, metavar="N", help="in place of a time: how far to search"
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:

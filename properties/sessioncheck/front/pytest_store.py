@@ -9,10 +9,11 @@ import attrs
 import pytest
 
 from sessioncheck import contracts
-from sessioncheck.checks.replay import with_trace_waivers
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.engine import starting
-from sessioncheck.engine.contract import FittedContract
+from sessioncheck.engine.subject import Subject
+from sessioncheck.search.replay import with_trace_waivers
+from sessioncheck.spec import Contract
 from sessioncheck.targets.loading import on_server
 from sessioncheck.targets.target import Target
 from sessioncheck.world import servers
@@ -24,11 +25,9 @@ _NOT_FIXTURES = ("url", "session_id")
 
 
 class SuiteStore:
-    def __init__(
-        self, kind: type[FittedContract[Any]], target: Target, server: Any, timeout: float
-    ) -> None:
-        self._kind, self._target, self._timeout = kind, target, timeout
-        self._wanted = _fixtures_of(target, 1 + len(kind.store.binding.factory_takes))
+    def __init__(self, contract: Contract, target: Target, server: Any, timeout: float) -> None:
+        self._contract, self._target, self._timeout = contract, target, timeout
+        self._wanted = _fixtures_of(target, 1 + len(contract.store.binding.factory_takes))
         is_a_server = server is None or (
             isinstance(server, str) and (server in KINDS or ":" in server)
         )
@@ -36,18 +35,20 @@ class SuiteStore:
         self._url_fixture = None if is_a_server else getattr(server, "__name__", server)
         #: The names of all the fixtures that its tests need.
         self.fixtures = [*self._wanted, *filter(None, [self._url_fixture])]
-        self._fitted_with: list[Any] = []
-        self._fitted: FittedContract[Any] | None = None
+        self._examined_with: list[Any] = []
+        self._subject: Subject | None = None
 
-    def fitted(self, request: pytest.FixtureRequest) -> FittedContract[Any]:
+    def subject(self, request: pytest.FixtureRequest) -> Subject:
         """Anew if a fixture has another value, or if a test has since left a thread behind."""
         values = {name: request.getfixturevalue(name) for name in self.fixtures}
         given = [*values.values(), starting.is_safe_to_fork()]
-        is_current = all(a is b for a, b in zip(given, self._fitted_with, strict=False))
-        if self._fitted is None or not is_current:
-            contract = contracts.fit(self._kind, self._with(values, request.config), self._timeout)
-            self._fitted, self._fitted_with = with_trace_waivers(contract, self._timeout), given
-        return self._fitted
+        is_current = all(a is b for a, b in zip(given, self._examined_with, strict=False))
+        if self._subject is None or not is_current:
+            subject = contracts.examine(
+                self._contract, self._with(values, request.config), self._timeout
+            )
+            self._subject, self._examined_with = with_trace_waivers(subject, self._timeout), given
+        return self._subject
 
     def _with(self, values: dict[str, Any], config: pytest.Config) -> Target:
         target = self._target

@@ -12,20 +12,21 @@ from typing import Any, Literal
 import attrs
 import pytest
 
-from sessioncheck import checks as all_checks
 from sessioncheck import contracts
-from sessioncheck.checks import Check, pacing
-from sessioncheck.checks.replay import replay
-from sessioncheck.checks.run import SHARE_OF_A_DEADLINE, Options, Report, run_checks
-from sessioncheck.checks.search import Shard
-from sessioncheck.core import defaults, waivers
+from sessioncheck.core import defaults, waiver_files
 from sessioncheck.core.errors import CannotCheck, harmless
 from sessioncheck.core.properties import LEVELS
-from sessioncheck.engine import traces
 from sessioncheck.engine.deadline import after, seconds_left
 from sessioncheck.front import plugin, shard_reports
 from sessioncheck.front.pytest_store import SuiteStore
 from sessioncheck.front.report import data, text
+from sessioncheck.plan import checks as all_checks
+from sessioncheck.plan.checks import Check
+from sessioncheck.plan.order import Plan
+from sessioncheck.search import pacing, traces
+from sessioncheck.search.replay import replay
+from sessioncheck.search.report import Report
+from sessioncheck.search.run import SHARE_OF_A_DEADLINE, Options, Shard, run_checks
 from sessioncheck.spec import Contract
 from sessioncheck.targets.loading import load
 
@@ -37,6 +38,7 @@ def suite(
     checks: str | Sequence[str] | None = None,
     seed: int | None = None,
     time: float = defaults.SECONDS,
+    work: int | None = None,
     jobs: int | Literal["auto"] = "auto",
     level: Literal["must", "should", "implied"] = "must",
     timeout: float = defaults.TIMEOUT,
@@ -63,9 +65,9 @@ def suite(
         kind, selected = contracts.find(contract), all_checks.select(checks)
         is_file = isinstance(allow, str | os.PathLike)
         allowed = (
-            waivers.load(Path(str(allow)))
+            waiver_files.load(Path(str(allow)))
             if is_file
-            else waivers.parse(allow, "allow", caller.parent)
+            else waiver_files.parse(allow, "allow", caller.parent)
         )
         loaded = load(
             target, volatile=volatile, waivers=allowed, promises=promises, cleanup=cleanup
@@ -78,6 +80,8 @@ def suite(
             or not 0 < timeout <= defaults.MAX_TIMEOUT
         ):
             raise CannotCheck("jobs must be above 0, time at least 0, and timeout up to an hour")
+        if work is not None and not (type(work) is int and work >= 0):
+            raise CannotCheck("work must be a whole number, of at least 0")
         if deadline is not None and not deadline > 0:
             raise CannotCheck("deadline must be above 0")
         if report is not None:
@@ -91,25 +95,29 @@ def suite(
     allowance = _Allowance(deadline)
 
     def search(check: Check, shard: Shard, request: pytest.FixtureRequest) -> Report:
-        config, bound = request.config, store.fitted(request)
-        applicable = sum(other.weight for other in selected if not other.skip_reason(bound))
+        config, subject = request.config, store.subject(request)
+        skipped = Plan(subject.cases, subject.sources, selected, 0).skipped
+        applicable = sum(other.weight for other in selected if other.name not in skipped)
         if not applicable:
-            raise CannotCheck(f"nothing was checked: {check.name}: {check.skip_reason(bound)}")
+            raise CannotCheck(f"nothing was checked: {check.name}: {skipped[check.name]}")
         seconds = min(_given(request, "time", time), SHARE_OF_A_DEADLINE * (deadline or math.inf))
         options = Options(
             seed=_given(
                 request, "seed", config.stash.get(plugin.SEED, 0) if seed is None else seed
             ),
             seconds=seconds * check.weight / applicable,
+            work=_given(request, "work", work if _given(request, "time", None) is None else None),
             # The cores are pytest's to share out, so only a store that waits gets more.
-            jobs=max(pacing.jobs_for(bound, 1) // shard.total, 1) if jobs == "auto" else jobs,
+            jobs=max(pacing.jobs_for(subject.traits, 1) // shard.total, 1)
+            if jobs == "auto"
+            else jobs,
             shard=shard,
             timeout=timeout,
             level=level,
             save=None if _is_worker(request) else Path(os.path.relpath(folder)),
         )
         result = run_checks(
-            bound, [check], options.stopping_at_a_failure() if exitfirst else options
+            subject, [check], options.stopping_at_a_failure() if exitfirst else options
         )
         name = request.node.nodeid.rpartition("::test_check[")[0]
         given = (None if path is None else os.fspath(path) for path in (save, report))
@@ -139,10 +147,10 @@ def suite(
             @pytest.mark.parametrize("path", saved, ids=[path.stem for path in saved])
             def test_saved(self, path: Path, request: pytest.FixtureRequest) -> None:
                 def run() -> Report:
-                    bound = store.fitted(request)
-                    own = [w for w in bound.target.waivers if w.trace and path.samefile(w.trace)]
+                    subject = store.subject(request)
+                    own = [w for w in subject.target.waivers if w.trace and path.samefile(w.trace)]
                     result = Report(kind.name, loaded.name, None, level, waivers=own)
-                    replay(traces.load(Path(os.path.relpath(path))), bound, result, timeout)
+                    replay(traces.load(Path(os.path.relpath(path))), subject, result, timeout)
                     if result.stale_waivers() and result.checks[0].status == "passed":
                         raise CannotCheck(f"{path.name} passes now: take out its strict waiver")
                     return result
@@ -202,11 +210,11 @@ def _conclude(run: Callable[[], Report], *, in_full: bool) -> None:
     # One check cannot tell that a waiver is unused, so these wait for the plugin's summary.
     report = attrs.evolve(report, waivers=(), skipped={})
     [tally] = report.checks
-    lines = [text.tally_line(tally)]
+    lines, summary = [text.tally_line(tally)], text.summary(report, under_pytest=True)
     if in_full:
-        lines += [*text.findings_lines(report), *report.warnings, "", text.summary(report)]
+        lines += [*text.findings_lines(report), *report.warnings, "", summary]
     elif report.findings:
-        lines.append(f"{text.summary(report)} The steps are in the sessioncheck section below.")
+        lines += ["The steps are in the sessioncheck section below.", summary]
     message = "\n".join(lines)
     if tally.status == "skipped":
         pytest.skip(tally.reason)

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import attrs
 import msgspec
 
-from sessioncheck.checks import CHECKS
-from sessioncheck.checks.run import Report, merge_reports
 from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck, harmless
 from sessioncheck.front.report import data, text
+from sessioncheck.plan.checks import CHECKS
+from sessioncheck.search.report import Report, merge_reports
 
 
 @attrs.frozen
@@ -65,7 +65,7 @@ def deliver(packed: Sequence[str], root: Path, *, in_full: bool = False) -> Deli
         shown = [*text.remarks(report), *map(harmless, report.warnings)]
         if in_full and report.findings:
             shown = [*map(text.tally_line, report.checks), *text.findings_lines(report)]
-            shown += [*map(harmless, report.warnings), "", text.summary(report)]
+            shown += [*map(harmless, report.warnings), "", text.summary(report, under_pytest=True)]
         lines += [harmless(suite), *shown] if shown else []
     return Delivered(lines, has_stale_waivers)
 

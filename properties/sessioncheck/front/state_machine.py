@@ -27,14 +27,14 @@ from sessioncheck.core.steps import (
     without,
 )
 from sessioncheck.derive import rules, twins
-from sessioncheck.derive.contract import Derived
 from sessioncheck.derive.draft import Draft
-from sessioncheck.engine.case import Case
-from sessioncheck.engine.handles import HandleFailed
-from sessioncheck.engine.judge import Undecided
-from sessioncheck.engine.running import with_aliasing_told_apart
-from sessioncheck.engine.workspace import Workspace, make_scratch
+from sessioncheck.engine.running import scrubbed, scrubber, with_aliasing_told_apart
+from sessioncheck.engine.subject import Subject
 from sessioncheck.front.report.text import difference_lines
+from sessioncheck.judges.case import CaseJudge
+from sessioncheck.runner.case import Runner
+from sessioncheck.runner.handles import HandleFailed
+from sessioncheck.runner.workspace import Workspace, make_scratch
 from sessioncheck.spec import Contract
 from sessioncheck.spec.context import Chooser, Mix, mixes
 from sessioncheck.spec.operation import Operation
@@ -69,41 +69,43 @@ def _starts(draw: st.DrawFn) -> tuple[tuple[Any, ...], list[Op]]:
 class StoreMachine(RuleBasedStateMachine):
     """What every contract's machine has. A subclass may use the public members."""
 
-    _fitted: ClassVar[Callable[[], Derived]]
+    _examine: ClassVar[Callable[[], Subject]]
     _level: ClassVar[Level]
 
     def __init__(self) -> None:
         super().__init__()
-        self._contract = type(self)._fitted()
+        self._subject = subject = type(self)._examine()
+        self._model, self._words = subject.model, subject.cases.words
         self._cleanup = contextlib.ExitStack()
-        scratch = make_scratch(self._contract.room)
+        scratch = make_scratch(subject.contract.binding.room)
         self._cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
-        self._workspace = Workspace(self._contract, scratch)
-        self._case = Case(
-            self._workspace, self._cleanup.enter_context(self._workspace.new_directory())
-        )
-        self._cleanup.callback(self._case.handles.abandon)
+        self._workspace = Workspace(subject, scratch)
+        directory = self._cleanup.enter_context(self._workspace.new_directory())
+        self._runner, self._judge = Runner(self._workspace, directory), CaseJudge(self._words)
+        self._scrub = scrubber(subject, self._workspace, directory)
+        self._cleanup.callback(self._runner.handles.abandon)
         # Steps are drawn from the usual course of things, which unlike threads is always the same.
-        self._draft = Draft(self._contract.words)
+        self._draft = Draft(self._words)
         self._mix = _PLAIN
         self._unaudited: list[Op] = []
-        self._has_ended = False
 
     @property
     def model(self) -> Any:
         """The model's state."""
-        return self._case.judge.state
+        return self._judge.states.state
 
     def store(self, handle: str = "A") -> Any:
         """What the factory returned for handle A or B. Write through `do`, to tell the model."""
-        return self._case.handles.get(handle).adapter.store  # type: ignore[union-attr]
+        return self._runner.handles.get(handle).opened.store  # type: ignore[union-attr]
 
     def do(self, operation: str, /, handle: str = "A", **arguments: Any) -> None:
         """Calls the store and the model. The parts of the key default to the first thing in it."""
-        if operation not in self._contract.declared.operations:
-            raise ValueError(f"the {self._contract.name} contract has no operation {operation!r}")
-        op = self._contract.declared.operations[operation](**arguments)
-        self._contract.validate(op)
+        if operation not in self._model.declared.operations:
+            raise ValueError(
+                f"the {self._model.declared.name} contract has no operation {operation!r}"
+            )
+        op = self._model.declared.operations[operation](**arguments)
+        self._model.validate(op)
         self._take(on(handle, op))
 
     @initialize(start=_starts())
@@ -130,10 +132,11 @@ class StoreMachine(RuleBasedStateMachine):
     def write_edges(self, steps: list[Op], handle: str) -> None:
         self.write_unseen(steps, handle)
 
+    @precondition(lambda self: self._subject.cases.has_races())
     @rule(each=st.integers(1, 3))
     def write_from_threads(self, each: int) -> None:
         """On both handles at once. The order is never the same, so no later step uses this key."""
-        words, draft = self._contract.words, self._draft
+        words, draft = self._words, self._draft
         known, id = list(draft.addresses), list(words.home)[-1:]
         address = words.home | {i: numbered(i.many, _RACED_IDS + len(draft.steps)) for i in id}
         for step in draft.copy().fill(0, address).steps[len(draft.steps) :]:
@@ -149,41 +152,42 @@ class StoreMachine(RuleBasedStateMachine):
         """All that has been written since the last look reads back, through each handle."""
         written, self._unaudited = self._unaudited, []
         for handle, thorough in zip(LOCAL_HANDLES, (True, False), strict=True) if written else ():
-            for read in self._contract.audit(written, thorough=thorough):
-                self._run(on(handle, read))
+            for read in self._subject.cases.audit(written, handle, thorough=thorough):
+                self._run(read)
 
     def teardown(self) -> None:
         self._cleanup.close()
 
     def _take(self, step: Op) -> None:
-        if self._contract.has_twins and handle_of(step) == "B":
+        if self._model.has_twins and handle_of(step) == "B":
             [step] = twins.awaited([step])
         self._draft.add(step)
         self._run(step)
         done = operations(self._draft.steps)
-        damage = [op for op in done[:-_RECENT_STEPS] if self._contract.is_external(op)]
-        if step["op"] == "reopen" or not all(map(self._contract.is_read, operations([step]))):
+        damage = [op for op in done[:-_RECENT_STEPS] if self._model.is_external(op)]
+        if step["op"] == "reopen" or not all(map(self._model.is_read, operations([step]))):
             self._unaudited = damage + done[-_RECENT_STEPS:]
 
     def _run(self, step: Op) -> None:
         __tracebackhide__ = True
-        if self._has_ended:
+        judge = self._judge
+        if judge.is_lost:
             return
         try:
-            goes_on = self._case.take(step)
-            if step["op"] == "concurrently":
-                self._case.settle()
-        except Undecided:
-            goes_on = False
+            judge.take(self._runner.take(step))
         except HandleFailed as failure:
             raise AssertionError(f"no-unexpected-error: {failure}") from failure
-        self._has_ended = not goes_on
-        violations, self._case.result.violations = self._case.result.violations, []
-        if violations and any("scribble" in op for op in operations(self._case.steps)):
-            violations = with_aliasing_told_apart(self._workspace, self._case.steps, violations)
+        if step["op"] == "concurrently":
+            judge.settle()
+            self._runner.has_overlapped = False
+        violations, judge.result.violations = judge.result.violations, []
+        if violations and any("scribble" in op for op in operations(judge.steps)):
+            violations = with_aliasing_told_apart(
+                self._subject, self._workspace, judge.steps, violations
+            )
         for violation in violations:
             if LEVELS.index(violation.property.level) <= LEVELS.index(self._level):
-                raise AssertionError(_message(violation))
+                raise AssertionError(_message(scrubbed(violation, self._scrub)))
 
 
 def machine(
@@ -200,17 +204,15 @@ def machine(
     """
     try:
         kind, target = contracts.find(contract), load(factory, volatile=volatile)
-        if not issubclass(kind, Derived):
-            raise CannotCheck(f"the {kind.name} contract has no state machine: use `suite`")
         if level not in LEVELS:
             raise CannotCheck(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")
     except CannotCheck as error:
         raise ValueError(str(error)) from None
     members: dict[str, Any] = {
-        "_fitted": functools.cache(lambda: contracts.fit(kind, target, defaults.TIMEOUT)),
+        "_examine": functools.cache(lambda: contracts.examine(kind, target, defaults.TIMEOUT)),
         "_level": level,
     }
-    for operation in kind.declared.operations.values():
+    for operation in kind.operations.values():
         if operation.generated:
             members[_rule_name(operation)] = _rule_for(operation, careless=level == "implied")
     # Hypothesis files its examples under the class's name, so each store gets one of its own.
@@ -231,7 +233,7 @@ def _rule_for(operation: Operation, *, careless: bool) -> Any:
         self._take(on(handle, {"op": operation.name, **arguments}))
 
     def is_offered(self: StoreMachine) -> bool:
-        words = self._contract.words
+        words = self._words
         return operation in (*words.writes, *words.reads, *words.damage)
 
     call.__name__ = call.__qualname__ = _rule_name(operation)

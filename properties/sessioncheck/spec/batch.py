@@ -57,5 +57,5 @@ def is_poisoned(value: Json) -> bool:
 def as_data(answer: Any) -> Json:
     """What a store makes of an object that is not JSON is its own affair."""
     if isinstance(answer, list):
-        return [as_data(value) if is_poisoned(value) else plain(value) for value in answer]
+        return [plain(value | POISON if is_poisoned(value) else value) for value in answer]
     return plain(answer | POISON if is_poisoned(answer) else answer)

@@ -12,6 +12,9 @@ from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import Op
 from sessioncheck.spec.context import call_by_name, parameters_of
 
+#: A binding's `lacks` names this if no request may be held up until after the next write.
+LATE_REQUESTS = "late requests"
+
 
 @attrs.frozen
 class Codec:
@@ -86,9 +89,11 @@ class Method:
         for name, source in self.sources.items():
             if isinstance(source, Param):
                 found[name] = call_by_name(source.make, [], op)
-                continue
-            with contextlib.suppress(KeyError):  # it is optional, and left out
-                found[name] = functools.reduce(operator.getitem, source.split("."), op)
+            elif source in op:
+                found[name] = op[source]
+            elif "." in source:
+                with contextlib.suppress(KeyError):  # it is optional, and left out
+                    found[name] = functools.reduce(operator.getitem, source.split("."), op)
         return found
 
 
@@ -180,5 +185,7 @@ class Binding:
     scripted: bool = True
 
     def selection_for(self, op: Op) -> Callable[..., Any] | None:
-        wanted = [key for _, key in parameters_of(self.select)[1:]] if self.select else []
-        return self.select if any(key in op for key in wanted if key != "op") else None
+        for _, key in parameters_of(self.select)[1:] if self.select else ():
+            if key in op and key != "op":
+                return self.select
+        return None

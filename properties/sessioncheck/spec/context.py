@@ -4,7 +4,7 @@ import functools
 import inspect
 import keyword
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import attrs
@@ -52,9 +52,15 @@ class Chooser:
 
     draw: Callable[[st.SearchStrategy[Any]], Any]
     mix: Mix
+    #: Numbers that Hypothesis has drawn in bulk, which is far quicker if it need not shrink them.
+    stock: Iterator[int] = attrs.Factory(lambda: iter(()))
 
     def between(self, low: int, high: int) -> int:
-        return low if low == high else low + int(self.draw(_up_to(high - low)))
+        if low == high:
+            return low
+        if high - low < 2**16 and (number := next(self.stock, None)) is not None:
+            return low + number % (high - low + 1)
+        return low + int(self.draw(_up_to(high - low)))
 
     def pick(self, options: Sequence[T]) -> T:
         return options[self.between(0, len(options) - 1)]

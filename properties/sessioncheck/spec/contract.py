@@ -21,9 +21,8 @@ from sessioncheck.spec.shapes import Shape, shape_of
 
 PROMISES = ("processes", "faults", "kill", "power-cut")
 #: The check that runs an example. `faults` stands for `crash` too, and strikes the last step.
-#: `last` is `sequential`, after the derived traces have had their turn at the shrinker.
-#: `further` is `sequential` too, but only if there is time.
-Check: TypeAlias = Literal["sequential", "last", "further", "corruption", "concurrency", "faults"]
+#: `further` is `sequential`, beyond its minimum.
+Use: TypeAlias = Literal["sequential", "further", "corruption", "concurrency", "faults"]
 Declare: TypeAlias = Callable[[Callable[..., Any]], Operation]
 
 _OPTIONS = frozenset(attrs.fields_dict(Operation)) - {
@@ -72,7 +71,7 @@ class Contract:
         strict: bool = False,
         tolerates: Tolerances | None = None,
         name_failure: Callable[..., str | None] | None = None,
-        shorthand: Callable[[Op], Iterable[Op] | None] | None = None,
+        respelled: Callable[[Op], Iterable[Op] | None] | None = None,
         over: "Contract | None" = None,
         coarse: bool = False,
         dialects: Sequence[Mapping[str, Json]] = (),
@@ -88,8 +87,10 @@ class Contract:
         self.binding = binding or Binding()
         self.promises, self.strict, self.tolerates = promises, strict, tolerates or {}
         self.name_failure = name_failure
-        #: Gives the calls that a step stands for, if it is short for several.
-        self.shorthand = shorthand
+        #: Gives the steps that stand for one of a saved trace, if that has an earlier spelling.
+        self.respelled = respelled
+        #: The name under which it was found, if it was given by name.
+        self.found_at: str | None = None
         self.over = over
         self.coarse = coarse
         #: The `details` of each kind of store. A step that only another kind takes is skipped.
@@ -107,7 +108,7 @@ class Contract:
         self.opening: Trace = ()
         self.alphabet: Trace = ()
         self._properties = properties
-        self._examples: list[tuple[Check, Callable[..., Iterable[Trace]]]] = []
+        self._examples: list[tuple[Use, Callable[..., Iterable[Trace]]]] = []
         self._home = _callers_globals()
         mistakes.check_contract(name, self.key, initial, self.binding)
         mistakes.check_properties([*properties, *self.tolerates], name)
@@ -154,14 +155,14 @@ class Contract:
 
         return declare
 
-    def example(self, *steps: Op, check: Check = "sequential") -> None:
+    def example(self, *steps: Op, check: Use = "sequential") -> None:
         """A trace that derivation does not reach. It is judged like any other."""
         for step in steps:
             if not isinstance(step, dict) or "op" not in step:
                 raise TypeError(f"a step is a call such as add(text='a'), and not {step!r:.60}")
         self.examples(lambda: [steps], check=check)
 
-    def examples(self, traces: Callable[..., Iterable[Trace]], check: Check = "sequential") -> None:
+    def examples(self, traces: Callable[..., Iterable[Trace]], check: Use = "sequential") -> None:
         """Several, from a function that may take the store's `details`."""
         self._examples.append((check, traces))
 
@@ -172,7 +173,7 @@ class Contract:
         """What `exhaustive` starts from and the steps that it enumerates, if not derived ones."""
         self.opening, self.alphabet = opening, alphabet
 
-    def examples_for(self, check: Check) -> list[Callable[..., Iterable[Trace]]]:
+    def examples_for(self, check: Use) -> list[Callable[..., Iterable[Trace]]]:
         return [traces for wanted, traces in self._examples if wanted == check]
 
     def forget_examples(self) -> None:
@@ -184,11 +185,13 @@ class Contract:
         mistakes.check_contract(name, self.key, self.initial, self.binding)
         twin = copy.copy(self)
         twin.name, twin.operations, twin._home = name, dict(self.operations), _callers_globals()
-        twin.races, twin._examples = list(self.races), list(self._examples)
+        twin.races, twin._examples, twin.found_at = list(self.races), list(self._examples), None
         return twin
 
     def origin(self) -> str | None:
-        """`file.py:NAME` or `package.module:NAME`, if the module that made it has a name for it."""
+        """How to find it again: a built-in's name, `file.py:NAME` or `package.module:NAME`."""
+        if self.found_at:
+            return self.found_at
         name = next((name for name, value in self._home.items() if value is self), None)
         if name is None or "__file__" not in self._home:
             return None
@@ -196,6 +199,11 @@ class Contract:
         if "site-packages" in file.parts or self._home.get("__package__"):
             return f"{self._home['__name__']}:{name}"
         return f"{file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file}:{name}"
+
+    @property
+    def store(self) -> "Contract":
+        """The contract whose methods the target must have, and a driver must offer."""
+        return self.over or self
 
     @property
     def properties(self) -> list[Property]:

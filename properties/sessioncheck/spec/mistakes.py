@@ -20,6 +20,7 @@ _OWN_FIELDS = ("op", "handle", "fault", "crash", "repeat", "scribble", "async", 
 #: What a function may take besides the operation's arguments.
 _FOR_MODELS = ("op", "details", "alongside")
 _FOR_NATIVES = (
+    "adapter",
     "op",
     "details",
     "directory",

@@ -10,8 +10,9 @@ from sessioncheck.spec.binding import has
 from sessioncheck.spec.contract import Contract
 from sessioncheck.targets.target import Target
 
-# Working one out costs more than opening a store does.
-_signatures: dict[int, tuple[Any, inspect.Signature]] = {}
+#: Finding that out costs more than opening a store does. Each factory is opened on the loop or
+#: not, and is kept so that its id stays its own.
+_known_to_fit: dict[tuple[Contract, int, bool], tuple[bool, Any]] = {}
 
 
 def open_store(
@@ -22,6 +23,8 @@ def open_store(
     url: str | None = None,
 ) -> Any:
     """The factory gets the `arguments`: the directory, and any parts of the key."""
+    if known := _known_to_fit.get((contract, id(target.factory), bool(url))):
+        return target.open(cleanup, *arguments, on_loop=known[0], url=url)
     if not _takes(target, arguments, url):
         wanted = ", ".join(
             ["directory", *(f"{name}_id" for name in contract.binding.factory_takes)]
@@ -44,24 +47,21 @@ def open_store(
     has_coroutines = any(
         inspect.iscoroutinefunction(getattr(maker, name, None)) for name in required
     )
-    store = target.open(
-        cleanup, *arguments, on_loop=contract.binding.is_async or has_coroutines, url=url
-    )
+    on_loop = contract.binding.is_async or has_coroutines
+    store = target.open(cleanup, *arguments, on_loop=on_loop, url=url)
     if missing := contract.missing(functools.partial(has, _first(store))):
         cleanup.close()
         has_not = f"{type(store).__name__} has no {missing[0]}()"
         raise WrongInterface(
             f"{target.name} is no {contract.name} store: {has_not}", _methods_of(store)
         )
+    _known_to_fit[contract, id(target.factory), bool(url)] = on_loop, target.factory
     return store
 
 
 def _takes(target: Target, arguments: tuple[object, ...], url: str | None) -> bool:
-    factory = target.factory
     try:
-        if id(factory) not in _signatures:
-            _signatures[id(factory)] = factory, inspect.signature(factory)
-        _signatures[id(factory)][1].bind(*arguments, **({"url": url} if url else {}))
+        inspect.signature(target.factory).bind(*arguments, **({"url": url} if url else {}))
     except TypeError:
         return False
     except ValueError:  # it has no signature, so only a call can tell

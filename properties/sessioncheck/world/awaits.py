@@ -16,14 +16,17 @@ import queue
 import threading
 import types
 from collections.abc import Awaitable, Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, cast
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar, cast
 
 from sessioncheck.world import locks
 from sessioncheck.world.tamper import AWAIT, LATE_CANCEL, Cancelled, Tampering, applied, current
 
-# How long a task may wait for a socket or a foreign thread before the others go on without it.
-_PATIENCE = 0.03
+T = TypeVar("T")
+
+#: How long a task may wait for a socket or a foreign thread before the others go on without it.
+#: Long at first, since a busy machine looks the same; short once this process has seen it happen.
+_PATIENCE_AT_FIRST, _PATIENCE_LATER, _POLL_SECONDS = 1.0, 0.03, 0.001
 _WAITS_FOR_A_TASK = ("asyncio.locks", "asyncio.queues")
 
 _owner: contextvars.ContextVar["_Stepped"] = contextvars.ContextVar("owner")
@@ -37,6 +40,8 @@ def resolve(value: Any) -> Any:
         return value
     loop, tampering = _current_loop(), current()
     loop.calls += 1
+    if loop.is_lent and loop.is_in_this_thread() and not loop.is_running():
+        return loop.run_one(value)
     if locks.is_gated() or (tampering and tampering.aims_at(AWAIT)):
         return _Stepped(loop, value).result()
     answers: queue.SimpleQueue[asyncio.Future[Any]] = queue.SimpleQueue()
@@ -52,6 +57,14 @@ def call_on_the_loop(method: Callable[..., Any], *arguments: Any, **options: Any
         return await answer if inspect.isawaitable(answer) else answer
 
     return resolve(call())
+
+
+def in_the_loops_thread(work: Callable[[], T]) -> T:
+    """Runs it there, and the loop only while a call is awaited.
+
+    That spares each call two switches of thread. No other thread may need the loop meanwhile.
+    """
+    return _current_loop().lend(work)
 
 
 def start_loop() -> None:
@@ -96,7 +109,45 @@ class _Loop(asyncio.SelectorEventLoop):
         self.calls = 0
         self.set_default_executor(ThreadPoolExecutor(thread_name_prefix="sessioncheck"))
         self._running: set[asyncio.Future[Any]] = set()  # a loop holds its tasks only weakly
-        threading.Thread(target=self.run_forever, name="sessioncheck loop", daemon=True).start()
+        self.is_lent = False
+        self._borrowers: list[Callable[[], None]] = []
+        self._thread = threading.Thread(target=self._serve, name="sessioncheck loop", daemon=True)
+        self._thread.start()
+
+    def is_in_this_thread(self) -> bool:
+        return threading.current_thread() is self._thread
+
+    def lend(self, work: Callable[[], T]) -> T:
+        outcome: Future[T] = Future()
+
+        def borrow() -> None:
+            self.is_lent = True
+            try:
+                outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error)
+            self.is_lent = False
+
+        self.call_soon_threadsafe(lambda: (self._borrowers.append(borrow), self.stop()))
+        return outcome.result()
+
+    def run_one(self, value: Awaitable[Any]) -> Any:
+        async def then_stop() -> Any:
+            try:
+                return await _awaited(value)
+            finally:
+                self.stop()
+
+        task = self.create_task(then_stop())
+        while not task.done():
+            self.run_forever()
+        return _result_of(task)
+
+    def _serve(self) -> None:
+        while True:
+            self.run_forever()
+            while self._borrowers:
+                self._borrowers.pop()()
 
     def start(self, work: Any, when_done: Callable[[Any], None]) -> "asyncio.Task[Any]":
         task = self.create_task(work)
@@ -133,6 +184,8 @@ def _current_loop() -> _Loop:
 class _Stepped:
     """`result` is the waiting thread's side. The loop tells it what happens through `inbox`."""
 
+    patience = _PATIENCE_AT_FIRST
+
     def __init__(self, loop: _Loop, awaitable: Awaitable[Any]) -> None:
         self.inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self.finished = False
@@ -167,7 +220,7 @@ class _Stepped:
                     return _result_of(task)
 
     def _next_message(self, waits_for: str) -> tuple[str, Any]:
-        patience = _PATIENCE
+        patience = _Stepped.patience
         while waits_for and locks.is_gated():
             try:
                 if waits_for == "task":
@@ -176,7 +229,8 @@ class _Stepped:
                 return self.inbox.get(timeout=patience)
             except queue.Empty:
                 locks.pause(locks.BLOCKED if waits_for == "task" else locks.UNSEEN, AWAIT)
-                patience = _PATIENCE / 30
+                if waits_for != "task":
+                    _Stepped.patience, patience = _PATIENCE_LATER, _POLL_SECONDS
         return self.inbox.get()
 
     def _let_the_loop_settle(self) -> None:

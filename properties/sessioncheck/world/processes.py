@@ -11,8 +11,6 @@ import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 
-import psutil
-
 _parent_ends: list[Connection] = []
 
 
@@ -59,12 +57,6 @@ class Process:
         self.pipe.close()
         _parent_ends.remove(self.pipe)
         return self._exit_code()
-
-    def processor_seconds(self) -> float:
-        try:
-            return float(sum(psutil.Process(self.pid).cpu_times()[:2]))
-        except psutil.Error:
-            return 0.0
 
     def _exit_code(self) -> int:
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])

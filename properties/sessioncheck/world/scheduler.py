@@ -7,8 +7,8 @@ does, or the next one if it cannot. A schedule lists the exceptions, as (decisio
 import _thread
 from collections.abc import Callable, Sequence
 from time import sleep as real_sleep
-from typing import NamedTuple
 
+from sessioncheck.core.records import Decision
 from sessioncheck.world.locks import BLOCKED, POINT, RELEASED, SLEEP, UNSEEN
 
 DONE = "done"
@@ -19,15 +19,6 @@ _MAX_TIMELINE = 2000
 _LOCKING_CALLS = ("lock", "acquire")
 _QUIET_CALLS = frozenset({"open", "close", "stat", "read", "list", "fsync"})
 _POLL_SECONDS = 0.0002
-
-
-class Decision(NamedTuple):
-    #: The tasks that could have gone on, besides the one that did.
-    others: tuple[int, ...]
-    #: Whether choosing one of them interrupts a task that could have gone on.
-    preempts: bool
-    #: False where a switch seldom shows anything, such as between two reads under a lock.
-    telling: bool
 
 
 class Scheduler:

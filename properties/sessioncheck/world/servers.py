@@ -1,7 +1,6 @@
 """The server that a store talks to: the user's own, or a throwaway one."""
 
 import contextlib
-import fcntl
 import os
 import shutil
 import socket
@@ -70,22 +69,6 @@ class Server:
         except OSError as error:
             problem = f"cannot reach the server {self.name}: {error.strerror or error}"
             raise CannotCheck(problem) from None
-
-    @contextlib.contextmanager
-    def shared(self, *, to_restart: bool) -> Iterator[None]:
-        """Held for each case, so that one job never restarts the server under another."""
-        if self.throwaway is None:
-            yield
-            return
-        folder = self.throwaway.folder
-        with (folder / "queue").open("a") as queue, (folder / "lock").open("a") as lock:
-            fcntl.flock(queue, fcntl.LOCK_EX)  # or a restart could wait for ever
-            fcntl.flock(lock, fcntl.LOCK_EX if to_restart else fcntl.LOCK_SH)
-            fcntl.flock(queue, fcntl.LOCK_UN)
-            try:
-                yield
-            finally:
-                fcntl.flock(lock, fcntl.LOCK_UN)  # a process that was forked meanwhile has a copy
 
 
 @contextlib.contextmanager

@@ -8,11 +8,13 @@ import threading
 import time
 from collections.abc import Sequence
 
+from sessioncheck.core.records import Decision
 from sessioncheck.world.relay import Link, Listener, command_in
-from sessioncheck.world.scheduler import Decision
 
 #: How long a request may go unanswered, and a task may send nothing, before the others go on.
 _BLOCKED_SECONDS, _SILENT_SECONDS = 0.04, 0.3
+#: A busy machine looks the same, so until this process has seen a real wait, each gets this more.
+_BENEFIT_OF_THE_DOUBT = 1.0
 # A task that polls for a lock would otherwise starve the one that holds it.
 _MAX_STREAK = 40
 _MAX_TIMELINE = 2000
@@ -49,6 +51,8 @@ class Task(Listener):
 
 
 class WireScheduler:
+    has_seen_a_wait = False
+
     def __init__(self, tasks: int, schedule: Sequence[Sequence[int]], pace: float) -> None:
         self.decisions: list[Decision] = []
         self.timeline: list[tuple[int, str]] = []
@@ -77,10 +81,12 @@ class WireScheduler:
         while busy := [t for t in self.tasks if not (t.held or t.is_done or t.is_silent)]:
             is_thinking = any(not task.unanswered for task in busy)
             patience = 2 * self._pace + (_SILENT_SECONDS if is_thinking else _BLOCKED_SECONDS)
+            if not WireScheduler.has_seen_a_wait:
+                patience += _BENEFIT_OF_THE_DOUBT
             if self._changed.wait(since + patience - time.monotonic()):
                 since = time.monotonic()
                 continue
-            self.exact = False
+            self.exact, WireScheduler.has_seen_a_wait = False, True
             for task in busy:
                 task.is_silent = not task.unanswered
             return

@@ -72,7 +72,7 @@ CONTRACT = claude = Contract(
     properties=properties.PROPERTIES,
     name_failure=properties.name_failure,
     tolerates={**JSONB, properties.FOREIGN_IDS: properties.has_foreign_ids},
-    shorthand=_spread,
+    respelled=_spread,
     binding=Binding(
         is_async=True, lacks=native.lacks, optional_imports=["claude_agent_sdk"], wire=Wire()
     ),

@@ -14,9 +14,9 @@ from sessioncheck.contracts.segments.complete import CONTRACT as SEGMENTS
 from sessioncheck.contracts.segments.contract import append, key_of, log_of
 from sessioncheck.contracts.segments.damage import end_with, looks_for
 from sessioncheck.contracts.segments.values import ENTRY
-from sessioncheck.contracts.shapes import Dependent
 from sessioncheck.core.steps import without
 from sessioncheck.spec import Error, Int, ListOf, OneOf, Op, Optional, Payload, Text
+from sessioncheck.spec.dependent import Dependent
 from sessionspec import spelling
 from sessionspec.spelling import MAX_LINE_BYTES
 from sessionspec.values import Allowed, Entry, Line, Log, Store

@@ -108,7 +108,7 @@ def _damage() -> Iterator[Trace]:
 
 fsstore.examples(_calls)
 fsstore.examples(_values)
-fsstore.examples(_limits, check="last")
+fsstore.examples(_limits)
 fsstore.examples(_damage, check="corruption")
 
 _CREATE, _TRUNCATE = create_segment(entries=[turn_end(1)]), truncate(count=1)

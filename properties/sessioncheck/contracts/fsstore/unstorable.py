@@ -10,10 +10,10 @@ from sessioncheck.contracts.fsstore.values import UNSTORABLE
 from sessioncheck.contracts.segments.near_misses import holding, is_foreign, nested
 from sessioncheck.contracts.segments.places import Path, Place, every_kind, places, replaced
 from sessioncheck.contracts.segments.values import ENTRY, RECORD, turn_end
-from sessioncheck.contracts.shapes import Dependent, Undrawn
 from sessioncheck.core.compare import Json
 from sessioncheck.spec import OneOf, Op
 from sessioncheck.spec.context import Context
+from sessioncheck.spec.dependent import Dependent, Undrawn
 from sessionspec.replay import DIALECTS, Dialect
 from sessionspec.spelling import MAX_DEPTH
 

@@ -231,7 +231,7 @@ def _graphs() -> Iterator[Trace]:
 def add_examples(contract: Contract) -> None:
     for traces in (_pending_writes, _channels, _listings, _whole_threads):
         contract.examples(traces)
-    contract.examples(_graphs, check="last")
+    contract.examples(_graphs)
     two = [_FIRST, _put(2)]
     contract.example(*two, _writes(2, 1, "log", "messages", "log"), check="faults")
     contract.race(two, [_put(3)], [_writes(3, 1)])

@@ -24,6 +24,7 @@ from sessioncheck.contracts.segments.ids import Ids
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.spec import Binding, Op
+from sessioncheck.spec.binding import LATE_REQUESTS
 from sessionspec.pod.values import HOOKS, NOW, SESSION, SYSTEM_PROMPT, entry, segment_name
 from sessionspec.replay import DIALECTS
 
@@ -221,7 +222,7 @@ def _lacks(store: Any, details: Details) -> Mapping[str, str]:
     """The pod needs a store whose failed writes stay failed, and only ours promise that."""
     if choices.are_made(details):
         return {}
-    return {"late requests": f"the store does not set {choices.CLAIM}"}
+    return {LATE_REQUESTS: f"the store does not set {choices.CLAIM}"}
 
 
 BINDING = Binding(details=_details, lacks=_lacks, symbols=_SegmentIds, scripted=False)

@@ -45,7 +45,7 @@ segments.example(
 # Lines of 128 bytes, so that a reader's block ends exactly where a line does.
 _EVEN = reply("x" * (127 - len(spelling.line(reply("") | {"ts": 1000}))))
 _EVEN_LINES = [_EVEN | {"ts": ts} for ts in range(1000, 2030)]
-segments.example(create_segment(entries=_EVEN_LINES), *_READS, check="last")
+segments.example(create_segment(entries=_EVEN_LINES), *_READS)
 
 # A write that has a tail to mend first.
 segments.example(*_TWO, TEAR, _NEXT, check="faults")

@@ -131,4 +131,4 @@ def _every_order() -> Iterator[Trace]:
 
 
 # Last, since a plain bug would fail these too, and is better shown by a plain trace.
-segments.examples(_every_order, check="last")
+segments.examples(_every_order)

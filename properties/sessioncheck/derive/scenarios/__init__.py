@@ -2,10 +2,9 @@
 
 import heapq
 import itertools
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from sessioncheck.core.steps import Trace, count_calls, operations
+from sessioncheck.core.steps import Trace
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import variants_of
 from sessioncheck.derive.scenarios.calls import (
@@ -17,7 +16,7 @@ from sessioncheck.derive.scenarios.calls import (
     repeated_writes,
     turns,
 )
-from sessioncheck.derive.scenarios.keys import alike_ids, among_neighbours
+from sessioncheck.derive.scenarios.keys import alike_ids, among_neighbours, ids_like_patterns
 from sessioncheck.derive.scenarios.sizes import grown, many_keys, round_sizes, used
 from sessioncheck.derive.scenarios.values import (
     careless_callers,
@@ -27,17 +26,22 @@ from sessioncheck.derive.scenarios.values import (
 )
 from sessioncheck.spec import pools
 
-#: So many take a store about as long as one plain call does.
-_ENTRIES_A_CALL, _CHARACTERS_A_CALL = 10, 5000
 
+def scenarios(words: Vocabulary, examples: Sequence[Iterator[Trace]]) -> Iterator[Trace]:
+    """The minimum. Only the commonest writes get every variant: see `further_scenarios`.
 
-def scenarios(words: Vocabulary) -> Iterator[Trace]:
-    """Only the commonest writes get every variant: see `further_scenarios`."""
+    Each list of the contract's own `examples` is one more kind.
+    """
     common = list(dict.fromkeys([words.create, *words.changes]))
-    yield from (draft.steps for draft in every_read(words))
-    yield used(grown(words, 12), len(words.changes)).steps
     rare = [write for write in words.writes if write not in common]
-    yield from _by_turns(
+    reads = _steps(every_read(words))
+    yield from itertools.islice(reads, 1)
+    yield from _steps(ids_like_patterns(words))
+    for kind in examples:
+        yield from itertools.islice(kind, 1)
+    yield from reads
+    yield used(grown(words, 12), len(words.changes)).steps
+    kinds = [
         extreme_values(words, [words.grow], pools.EXTREMES),
         repeated_writes(words),
         round_sizes(words),
@@ -53,27 +57,25 @@ def scenarios(words: Vocabulary) -> Iterator[Trace]:
         boundaries(words, rare, Draft.small),
         extreme_values(words, [w for w in common if w is not words.grow], pools.EXTREMES),
         extreme_values(words, rare, pools.EXTREMES[:2]),
-    )
+    ]
+    yield from _by_turns(words, [*map(_steps, kinds), *examples])
 
 
-def _by_turns(*kinds: Iterator[Draft]) -> Iterator[Trace]:
-    """Each kind gets as much work as the others, so none waits long or is left out whole."""
+def _steps(drafts: Iterator[Draft]) -> Iterator[Trace]:
+    return (draft.steps for draft in drafts)
 
-    def with_work_so_far(drafts: Iterator[Draft]) -> Iterator[tuple[float, Trace]]:
-        work = 0.0
-        for draft in drafts:
-            work += _work_in(draft)
-            yield work, draft.steps
 
-    merged = heapq.merge(*map(with_work_so_far, kinds), key=lambda each: each[0])
+def _by_turns(words: Vocabulary, kinds: Sequence[Iterator[Trace]]) -> Iterator[Trace]:
+    """Each kind gets as many calls as the others, so none waits long."""
+
+    def with_calls_so_far(traces: Iterator[Trace]) -> Iterator[tuple[float, Trace]]:
+        calls = 0
+        for steps in traces:
+            calls += words.model.cost_of(steps)
+            yield calls, steps
+
+    merged = heapq.merge(*map(with_calls_so_far, kinds), key=lambda each: each[0])
     return (steps for _, steps in merged)
-
-
-def _work_in(draft: Draft) -> float:
-    """Roughly, in calls."""
-    entries = sum(map(draft.model.size, operations(draft.steps)))
-    characters = len(json.dumps(draft.steps))
-    return count_calls(draft.steps) + entries / _ENTRIES_A_CALL + characters / _CHARACTERS_A_CALL
 
 
 def large_scenarios(words: Vocabulary) -> Iterator[Trace]:
@@ -91,10 +93,12 @@ def large_scenarios(words: Vocabulary) -> Iterator[Trace]:
 
 def further_scenarios(words: Vocabulary) -> Iterator[Trace]:
     others = [write for write in words.writes if write not in (words.create, *words.changes)]
-    drafts = itertools.chain(
+    kinds = [
         boundaries(words, others, variants_of),
         conversations(words, others),
         extreme_values(words, others, pools.EXTREMES[2:-1]),
         pairs_of_writes(words),
-    )
-    return (draft.steps for draft in drafts)
+        turns(words, returning=False),
+        alike_ids(words, backwards=True),
+    ]
+    return _by_turns(words, list(map(_steps, kinds)))

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 
 from sessioncheck.core.steps import Op, on, reopen
+from sessioncheck.derive.audit import audit
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import is_stored, variants_of
 from sessioncheck.spec import pools
@@ -142,14 +143,18 @@ def failures(words: Vocabulary) -> Iterator[Draft]:
         yield start.copy().add(op | {"repeat": _FAILING_CALLS}).fill(1).audit()
 
 
-def turns(words: Vocabulary) -> Iterator[Draft]:
-    """Handles A, B and A again each make a change, which shows what one remembers for too long."""
+def turns(words: Vocabulary, *, returning: bool = True) -> Iterator[Draft]:
+    """Handles A, B and A again each make a change, which shows what one remembers for too long.
+
+    If A is `returning`, its second change is like its first. Otherwise it is each of the others.
+    """
     changes: list[Sequence[Operation]] = [[change] for change in words.changes[:3]]
     # This one may leave the length as it was, which is all that a cache may look at.
     changes += [[change, words.grow] for change in words.changes[1:2]]
     for first, second, looks in itertools.product(changes, changes, (True, False)):
         draft = Draft(words)
-        for number, third in enumerate(changes, 1):
+        thirds = [first] if returning else [change for change in changes if change is not first]
+        for number, third in enumerate(thirds, 1):
             address = words.sibling(number)
             draft.fill(1, address)
             for handle, change in zip("ABA", (first, second, third), strict=True):
@@ -158,7 +163,7 @@ def turns(words: Vocabulary) -> Iterator[Draft]:
                         draft.fill(0, address)
                     draft.add(on(handle, draft.usual(write, address)))
                 if looks:
-                    draft.add(*words.model.audit(draft.steps[-1:], thorough=False))
+                    draft.add(*audit(words.model, draft.steps[-1:], thorough=False))
             if not looks:
                 draft.read(address)
             draft.read(address, "B")

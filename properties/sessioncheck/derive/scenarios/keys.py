@@ -1,16 +1,17 @@
 """Scenarios that show whether keys are kept apart."""
 
 import itertools
+import re
 from collections.abc import Iterator
 
-from sessioncheck.derive.audit import Address
+from sessioncheck.derive.audit import Address, audit
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.spec.context import Context
 from sessioncheck.spec.ids import Id
 from sessioncheck.spec.operation import Operation
 
 #: Each comes before those that it matches as a prefix, as a pattern, or without regard to case.
-_PATTERNS = ("a", "A", "a_c", "a%", "a*", "abc", "a:b", "a/b")
+_PATTERNS = ("a%", "a*", "a", "A", "a_c", "abc", "a:b", "a/b")
 
 
 def among_neighbours(words: Vocabulary) -> Iterator[Draft]:
@@ -26,41 +27,56 @@ def among_neighbours(words: Vocabulary) -> Iterator[Draft]:
             yield draft.add(*made).audit() if words.attachments else draft
 
 
-def alike_ids(words: Vocabulary) -> Iterator[Draft]:
-    """Each id has one family before any has two."""
+def ids_like_patterns(words: Vocabulary) -> Iterator[Draft]:
+    """The commonest ways in which ids are confused, in one trace for each part of the key."""
+    for id in reversed(words.key):
+        names = [name for name in _PATTERNS if id.accepts(name, Context({}))]
+        if names and id.alike:
+            yield _kept_apart(words, [{id: name} for name in names])
+
+
+def alike_ids(words: Vocabulary, *, backwards: bool = False) -> Iterator[Draft]:
+    """Each id has one family before any has two. An id comes before those that it may match."""
+    step = -1 if backwards else 1
     for families in itertools.zip_longest(*(id.alike for id in reversed(words.key))):
         for id, names in zip(reversed(words.key), families, strict=True):
             if names:
-                yield _kept_apart(words, [{id: name} for name in names])
-    for change in words.changes[3:] if words.home else ():
+                yield _kept_apart(
+                    words, [{id: name} for name in sorted(names, key=_breadth)][::step]
+                )
+    for change in words.changes[3:] if words.home and not backwards else ():
         yield _changed_apart(words, list(words.home)[-1], change)
     for left, right in itertools.pairwise(words.key):
         for mark in left.separators:
-            joined = [{left: f"a{mark}b", right: "c"}, {left: "a", right: f"b{mark}c"}]
+            joined = [{left: "a", right: f"b{mark}c"}, {left: f"a{mark}b", right: "c"}]
             if right not in words.home:  # with nothing after it, the first id may pass for both
-                joined = [{left: f"a{mark}b"}, {left: "a", right: "b"}]
-            yield _kept_apart(words, joined)
+                joined = [{left: "a", right: "b"}, {left: f"a{mark}b"}]
+            yield _kept_apart(words, joined[::step])
+
+
+def _breadth(name: str) -> tuple[int, bool]:
+    """Prefixes sort before the ids that they start, and patterns before those that they match."""
+    return len(re.sub(r"[][*%]", "", name)), re.search(r"[_?\[]", name) is None
 
 
 def _kept_apart(words: Vocabulary, ids: list[Address]) -> Draft:
-    """Each is read before and after those like it are changed, from both ends of the list."""
+    """All are written to. Then each is read, after those before it have been changed."""
     addresses = [words.home | each for each in ids]
     # Removing by prefix or by pattern may show only on what is below a neighbour.
     below = {id: id.name(1) for id in words.key if id not in words.home and id not in ids[-1]}
     draft = Draft(words)
-    for order in (addresses, addresses[::-1]):
-        for address in addresses:
-            draft.furnish(1, address)
-            if below:
-                draft.furnish(1, address | below)
-        if order is addresses:
-            draft.audit()
-        for address in order:
-            draft.read(address)
-            if below:
-                draft.read(address | below)
-            draft.add(*(draft.usual(change, address) for change in words.changes[1:3]))
-    if not ids[-1].keys() <= words.home.keys():  # they are all below one thing, and may go with it
+    for address in addresses:
+        draft.furnish(1, address)
+        if below:
+            draft.furnish(1, address | below)
+    # The plainest read of each comes below.
+    draft.steps += [op for op in audit(words.model, draft.steps) if op["op"] != words.reads[0].name]
+    for address in addresses:
+        draft.read(address)
+        if below:
+            draft.read(address | below)
+        draft.add(*(draft.usual(change, address) for change in words.changes[1:3]))
+    if not all(each.keys() <= words.home.keys() for each in ids):  # they may go with what is above
         for address in addresses:
             draft.fill(1, address)
         draft.add(*(draft.usual(change) for change in words.changes[1:3])).audit()

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import attrs
 
-from sessioncheck.core import waivers
+from sessioncheck.core import waiver_files
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.steps import LOCAL_HANDLES, Op, Trace, handle_of
 from sessioncheck.core.waivers import Waiver
-from sessioncheck.engine import traces
-from sessioncheck.engine.contract import FittedContract
+from sessioncheck.derive.model import Model
 from sessioncheck.engine.validation import validate
 from sessioncheck.front.differential.foreign import Translator
+from sessioncheck.search import traces
 
 VERSION = 1
 SHIPPED = Path(__file__).with_name("cases.jsonl")
@@ -38,11 +37,11 @@ def holds_cases(path: Path) -> bool:
     return isinstance(first, dict) and ("case_id" in first or "operations" in first)
 
 
-def load(path: Path, contract: FittedContract[Any]) -> list[Case]:
+def load(path: Path, model: Model) -> list[Case]:
     """Raises `CannotCheck`, naming the file, the line and the cause."""
     cases: dict[str, Case] = {}
     for line, record in traces.records(path):
-        case = _case(record, path, f"{path}:{line}", contract)
+        case = _case(record, path, f"{path}:{line}", model)
         if cases.setdefault(case.id, case) is not case:
             raise CannotCheck(f"{path}:{line}: an earlier case is also named {case.id!r:.60}")
     if not cases:
@@ -50,7 +49,7 @@ def load(path: Path, contract: FittedContract[Any]) -> list[Case]:
     return list(cases.values())
 
 
-def _case(record: Json, path: Path, where: str, contract: FittedContract[Any]) -> Case:
+def _case(record: Json, path: Path, where: str, model: Model) -> Case:
     match record:
         case {"case_id": str(name), "operations": [_, *_] as operations} if name.strip():
             pass
@@ -63,24 +62,24 @@ def _case(record: Json, path: Path, where: str, contract: FittedContract[Any]) -
     if unknown := [field for field in record if field not in _FIELDS]:
         raise CannotCheck(f"{where}: a case has no field {unknown[0]!r:.60}")
     # Only the service is bound to refuse a value that cannot be stored.
-    translator = Translator(poison=contract.name == "service")
+    translator = Translator(poison=model.declared.name == "service")
     steps: list[Op] = []
     for number, operation in enumerate(operations, 1):
         try:
             for step in [operation] if "version" in record else translator.steps(operation):
-                _validate(step, contract)
+                _validate(step, model)
                 steps.append(step)
         except (ValueError, OverflowError, RecursionError) as error:
             raise CannotCheck(f"{where}: operation {number}: {error}") from None
     listed = record.get("allowed_diff")
-    allowed = waivers.parse([] if listed is None else listed, where)
+    allowed = waiver_files.parse([] if listed is None else listed, where)
     if not all(waiver.path for waiver in allowed):
         raise CannotCheck(f'{where}: each "allowed_diff" needs a "path" and a "reason"')
     description = str(record.get("description") or "")
     return Case(name, path, description, steps, allowed, translator.labels)
 
 
-def _validate(step: Json, contract: FittedContract[Any]) -> None:
-    validate(step, contract)
+def _validate(step: Json, model: Model) -> None:
+    validate(step, model)
     if step.keys() & {"tasks", "fault", "crash"} or handle_of(step) not in LOCAL_HANDLES:
         raise ValueError("a case has no concurrent steps, faults, crashes or other processes")

@@ -9,12 +9,14 @@ from sessioncheck.core import properties
 from sessioncheck.core.compare import same
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import RAISED, Op, Outcome, Trace, handle_of, is_exception, operations
-from sessioncheck.engine.contract import FittedContract
-from sessioncheck.engine.handles import HandleFailed, LocalHandle
-from sessioncheck.engine.judge import Judge
+from sessioncheck.derive.naming import name_failure
+from sessioncheck.engine.running import scrubber
+from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.worker import Worker, WorkerLost
-from sessioncheck.engine.workspace import Workspace
 from sessioncheck.front.differential.spots import Spot, spots
+from sessioncheck.judges.possibilities import Possibilities
+from sessioncheck.runner.handles import HandleFailed, LocalHandle
+from sessioncheck.runner.workspace import Workspace
 
 _DONE: Outcome = {"ok": None}
 
@@ -37,38 +39,40 @@ def observe(worker: Worker, steps: Mapping[int, Op]) -> dict[int, Answer]:
         violation = worker.violation(trace, lost)
         error = Spot(violation.difference), violation.property
         return {keys[len(violation.steps) - 1]: Answer({}, {}, [error])}
-    judge = Judge(worker.contract)
+    states = Possibilities(worker.subject.model)
     return {
-        keys[index]: _judged(worker.contract, judge, trace[: index + 1], outcome)
+        keys[index]: _judged(states, trace[: index + 1], outcome)
         for index, outcome in enumerate(outcomes)
     }
 
 
-def forgets_between_handles(workspace: Workspace) -> bool:
+def forgets_between_handles(subject: Subject, workspace: Workspace) -> bool:
     """Whether the backend keeps a write, but only for the handle that made it."""
-    writes, read = workspace.contract.sample()
-    before, *_, own, other = _perform(workspace, [read, *writes, read, read | {"handle": "B"}])
+    writes, read = subject.cases.sample()
+    before, *_, own, other = _perform(
+        subject, workspace, [read, *writes, read, read | {"handle": "B"}]
+    )
     return not same(before, own) and same(before, other)
 
 
-def _perform(workspace: Workspace, steps: Trace) -> list[Outcome]:
-    contract, outcomes = workspace.contract, []
+def _perform(subject: Subject, workspace: Workspace, steps: Trace) -> list[Outcome]:
+    is_volatile, outcomes = subject.traits.volatile, []
     handles: dict[str, LocalHandle] = {}
     with workspace.new_directory() as directory:
         for index, step in enumerate(steps):
             workspace.heartbeat.at_step(index)
-            name = "A" if contract.traits.volatile else handle_of(step)
+            name = "A" if is_volatile else handle_of(step)
             try:
-                if step["op"] == "reopen" and name in handles and not contract.traits.volatile:
+                if step["op"] == "reopen" and name in handles and not is_volatile:
                     handles.pop(name).close()
                 if name not in handles:
-                    handles[name] = LocalHandle(contract, directory)
+                    handles[name] = LocalHandle(subject, directory)
                 outcome = _DONE if step["op"] == "reopen" else handles[name].perform(step).outcome
             except HandleFailed as failure:
                 outcome = {"error": RAISED, "exception": str(failure)}
             if "exception" in outcome:
-                text = outcome["exception"].replace(str(directory.path), "<store>")
-                outcome = outcome | {"exception": contract.symbolic(text, directory)}
+                scrub = scrubber(subject, workspace, directory)
+                outcome = outcome | {"exception": scrub(outcome["exception"])}
             outcomes.append(outcome)
         for handle in handles.values():
             with contextlib.suppress(HandleFailed):  # everything has been read by now
@@ -76,19 +80,19 @@ def _perform(workspace: Workspace, steps: Trace) -> list[Outcome]:
     return outcomes
 
 
-def _judged(contract: FittedContract[Any], judge: Judge, steps: Trace, outcome: Outcome) -> Answer:
-    op, state = steps[-1], judge.state
+def _judged(states: Possibilities, steps: Trace, outcome: Outcome) -> Answer:
+    op, state, model = steps[-1], states.state, states.model
     if op["op"] == "reopen":
-        if not contract.traits.volatile:
-            judge.reopen(handle_of(op))
+        if not model.traits.volatile:
+            states.reopen(handle_of(op))
         failed = [(spot, properties.NO_UNEXPECTED_ERROR) for spot in spots(_DONE, outcome)]
-        return Answer(outcome, _DONE, failed, judge.possible)
-    objection = judge.accept(op, outcome, faulted=False)
+        return Answer(outcome, _DONE, failed, states.possible)
+    objection = states.accept(op, outcome)
     if objection is None:
-        return Answer(outcome, outcome, [], judge.possible)
-    if not objection.breaks and not contract.is_read(op):
-        judge.possible = judge.if_interrupted(op)  # so that one wrong answer is one difference
-    actual = contract.comparable(state, op, outcome)
+        return Answer(outcome, outcome, [], states.possible)
+    if not objection.breaks and not model.is_read(op):
+        states.possible = states.if_interrupted(op)  # so that one wrong answer is one difference
+    actual = model.comparable(state, op, outcome)
     expected = min(
         objection.allowed, key=lambda o: (("ok" in o) != ("ok" in actual), len(spots(o, actual)))
     )
@@ -102,8 +106,8 @@ def _judged(contract: FittedContract[Any], judge: Judge, steps: Trace, outcome: 
             blamed[look] = properties.NO_UNEXPECTED_ERROR
         elif look not in blamed:
             path = f"result{found.path}" if "ok" in expected and "ok" in actual else ""
-            blamed[look] = objection.breaks or contract.name_failure(
-                operations(steps), state, found._replace(path=path)
+            blamed[look] = objection.breaks or name_failure(
+                model, operations(steps), state, found._replace(path=path)
             )
         errors.append((spot, blamed[look]))
-    return Answer(outcome, expected, errors, judge.possible)
+    return Answer(outcome, expected, errors, states.possible)

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import attrs
 
-from sessioncheck.checks.run import Report
-from sessioncheck.checks.tally import Tally
 from sessioncheck.core.compare import Json
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import Trace
 from sessioncheck.core.waivers import Waiver, covering
-from sessioncheck.engine.findings import Finding
 from sessioncheck.front.differential.cases import SHIPPED, Case
 from sessioncheck.front.differential.snapshot import locate
 from sessioncheck.front.differential.verdicts import Disagreement
 from sessioncheck.front.report import data
+from sessioncheck.search.findings import Finding
+from sessioncheck.search.report import Report
+from sessioncheck.search.tally import Tally
 
 
 @attrs.define

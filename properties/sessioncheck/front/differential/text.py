@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from sessioncheck.checks.run import Report
-from sessioncheck.checks.tally import Tally
 from sessioncheck.core.errors import harmless
 from sessioncheck.front.differential.results import Replay
 from sessioncheck.front.differential.run import Observer
 from sessioncheck.front.report.differences import Group, grouped
 from sessioncheck.front.report.terminal import Terminal, echo
 from sessioncheck.front.report.text import counted, side_by_side
+from sessioncheck.search.report import Report
+from sessioncheck.search.tally import Tally
 
 _MAX_PER_CASE = 20
 _COLOURS = {"failed": "red", "warning": "yellow", "allowed": "cyan"}

@@ -3,14 +3,13 @@
 import itertools
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import attrs
 
 from sessioncheck.core.compare import same
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import Trace, bare, without
-from sessioncheck.engine.contract import FittedContract
+from sessioncheck.derive.model import Model
 from sessioncheck.front.differential.observe import Answer
 from sessioncheck.front.differential.spots import Spot, spots
 
@@ -39,7 +38,7 @@ class Disagreement:
 
 
 def disagreements(
-    steps: Trace, answers: Mapping[str, Mapping[int, Answer]], contract: FittedContract[Any]
+    steps: Trace, answers: Mapping[str, Mapping[int, Answer]], model: Model
 ) -> list[Disagreement]:
     """`answers` are by backend and step.
 
@@ -49,7 +48,7 @@ def disagreements(
     diverged: set[tuple[str, str]] = set()
     for index, op in enumerate(steps):
         here = {name: given[index] for name, given in answers.items() if index in given}
-        is_read = op["op"] != "reopen" and contract.is_read(op)
+        is_read = op["op"] != "reopen" and model.is_read(op)
         rule = BACKENDS_AGREE if is_read else SAME_WRITES
         for one in (*_against_model(index, here), *_among_the_right(index, here, diverged, rule)):
             name = one.backends[1]

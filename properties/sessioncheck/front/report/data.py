@@ -5,14 +5,14 @@ from pathlib import Path
 
 import attrs
 
-from sessioncheck.checks.run import Report
-from sessioncheck.checks.tally import Tally
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.waivers import Waiver
-from sessioncheck.engine.findings import Finding
 from sessioncheck.front.report.html import page
 from sessioncheck.front.report.text import replay_command
+from sessioncheck.search.findings import Finding
+from sessioncheck.search.report import Report
+from sessioncheck.search.tally import Tally
 
 VERSION = 1
 
@@ -39,6 +39,7 @@ def as_json(report: Report) -> Json:
         "contract": report.contract,
         "target": report.target,
         "seed": report.seed,
+        "work": report.work,
         "level": report.level,
         "checks": [_check(tally) for tally in report.checks],
         "violations": [_violation(finding) for finding in report.findings],

@@ -2,35 +2,58 @@
 
 import re
 import sys
+import time
 from typing import TYPE_CHECKING
 
 import click
 
-from sessioncheck.checks.run import Observer, Report
-from sessioncheck.checks.tally import Tally
 from sessioncheck.core.errors import harmless
 from sessioncheck.front.report import text
+from sessioncheck.search.report import Report
+from sessioncheck.search.run import Observer
+from sessioncheck.search.tally import Tally
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 _COLOURS = {"passed": "green", "failed": "red", "skipped": "cyan", "undecided": "yellow"}
 _VERDICT = re.compile(r"^(?:  )?(FAILED|WARNING) \S+")
+#: Where there is no bar, a long minimum gets a line this often.
+_SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_FRAMES = 0.2
 
 
 class Terminal(Observer):
-    def __init__(self) -> None:
+    def __init__(self, seconds: float = 0) -> None:
+        """`seconds` is how long the user expects the run to take."""
+        self._seconds = seconds
         self._bar: Progress | None = None
+        self._last_line = self._last_drawn = time.monotonic()
 
-    def progress(self, cases: int, found: int, fraction: float) -> None:
+    def started(self, seconds_of_minimum: float) -> None:
+        if seconds_of_minimum > max(self._seconds, _SECONDS_BETWEEN_LINES / 3):
+            echo(
+                f"The minimum always runs whole: expect about {seconds_of_minimum:,.0f} s. "
+                "More --jobs may shorten that, and --deadline stops it with no verdict."
+            )
+        echo("")
+
+    def progress(self, cases: int, found: int, fraction: float, is_in_minimum: bool) -> None:
+        now = time.monotonic()
         if not sys.stderr.isatty():
-            return
-        if self._bar is None:
-            self._bar = _start_bar("searching")
-        # Drawn from here, not by a thread of rich's own, because this process forks.
-        task = self._bar.tasks[0]
-        if fraction - task.completed > 0.02 or found != task.fields["found"]:
-            self._bar.update(task.id, completed=min(fraction, 0.99), cases=cases, found=found)
+            if is_in_minimum and now > self._last_line + _SECONDS_BETWEEN_LINES:
+                self._last_line = now
+                echo(f"{fraction:.0%} of the minimum: {cases:,} cases, {found} found", err=True)
+        elif now > self._last_drawn + _SECONDS_BETWEEN_FRAMES:
+            # Drawn from here, not by a thread of rich's own, because this process forks.
+            self._bar, self._last_drawn = self._bar or _start_bar(), now
+            self._bar.update(
+                self._bar.tasks[0].id,
+                description="minimum" if is_in_minimum else "searching",
+                completed=min(fraction, 0.99),
+                cases=cases,
+                found=found,
+            )
             self._bar.refresh()
 
     def finished(self, tally: Tally, width: int = 11) -> None:
@@ -61,7 +84,7 @@ def _highlight(match: re.Match[str]) -> str:
     return click.style(match[0], fg="red" if match[1] == "FAILED" else "yellow", bold=True)
 
 
-def _start_bar(name: str) -> "Progress":
+def _start_bar() -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, Progress
 
@@ -75,6 +98,6 @@ def _start_bar(name: str) -> "Progress":
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    bar.add_task(name, total=1.0, cases=0, found=0)
+    bar.add_task("", total=1.0, cases=0, found=0)
     bar.start()
     return bar

@@ -3,14 +3,9 @@
 import json
 import shlex
 import textwrap
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
-from sessioncheck.checks import Check, pacing
-from sessioncheck.checks.causes import grouped
-from sessioncheck.checks.run import Options, Report
-from sessioncheck.checks.tally import Tally
-from sessioncheck.core import defaults
+from sessioncheck.core import defaults, moves
 from sessioncheck.core.compare import ABSENT, Json
 from sessioncheck.core.errors import harmless
 from sessioncheck.core.properties import Violation
@@ -24,11 +19,14 @@ from sessioncheck.core.steps import (
     is_exception,
     is_operation,
 )
-from sessioncheck.engine.contract import FittedContract
-from sessioncheck.engine.findings import Finding
-from sessioncheck.engine.traces import script_beside
-from sessioncheck.world import clock
-from sessioncheck.world.relay import REQUEST, SERVER
+from sessioncheck.engine.subject import Subject
+from sessioncheck.faults import source_of
+from sessioncheck.search.causes import grouped
+from sessioncheck.search.findings import Finding
+from sessioncheck.search.report import Report
+from sessioncheck.search.run import Options
+from sessioncheck.search.tally import Tally
+from sessioncheck.search.traces import script_beside
 
 _MAX_IN_FULL = 3
 _MAX_STEPS = 30
@@ -36,27 +34,13 @@ _MAX_TEXT = 60
 _MAX_VALUE = 400
 
 
-def opening_lines(
-    contract: FittedContract[Any], checks: Sequence[Check], options: Options
-) -> Iterator[str]:
-    server = contract.target.server
-    where = f" on {server.name}" if server and server.name != contract.target.name else ""
+def opening_line(subject: Subject, options: Options) -> str:
+    server, name = subject.target.server, subject.target.name
+    where = f" on {server.name}" if server and server.name != name else ""
+    extent = f"{options.seconds:g} s" if options.work is None else f"work {options.work}"
     jobs = f", {options.jobs} jobs" if options.jobs > defaults.jobs() else ""
-    run = f"seed {options.seed}, {options.seconds:g} s{jobs}"
-    yield harmless(f"Checking {contract.target.name}{where} against {contract.name}: {run}")
-    minimum = pacing.seconds_of_minimum(contract, checks, options.jobs)
-    cutoff = pacing.seconds_to_the_cutoff(contract, options.seconds, options.seconds_to_start)
-    if minimum > cutoff:
-        yield (
-            f"At {contract.traits.pace * 1000:,.0f} ms a call, the minimum will outlast --time: "
-            f"it needs about {minimum:,.0f} s, and gets {cutoff:,.0f}. More --time allows more."
-        )
-    elif options.seconds and minimum > options.seconds:
-        yield (
-            f"At {contract.traits.pace * 1000:,.0f} ms a call, the minimum will outlast --time: "
-            f"expect about {minimum:,.0f} s. --jobs and --deadline shorten that."
-        )
-    yield ""
+    run = f"seed {options.seed}, {extent}{jobs}"
+    return harmless(f"Checking {name}{where} against {subject.contract.name}: {run}")
 
 
 def tally_line(tally: Tally, width: int = 11) -> str:
@@ -150,16 +134,19 @@ def replay_command(finding: Finding) -> str | None:
     for name, value in finding.options.items():
         command += ["--contract" if name == "origin" else f"--{name}", value]
     level = finding.violation.property.level
-    return shlex.join(command + ["--level", level] * (level != "must")) if finding.file else None
+    if level != "must":
+        command += ["--level", level]
+    return shlex.join(command) if finding.file else None
 
 
 def step_lines(steps: Trace) -> Iterator[str]:
     named = any(handle_of(step) != "A" for step in in_sequence(steps))
     for number, step in enumerate(steps, 1):
         if _MAX_STEPS // 2 < number <= len(steps) - _MAX_STEPS // 2:
-            yield from ["      ..."] * (number == _MAX_STEPS // 2 + 1)
+            if number == _MAX_STEPS // 2 + 1:
+                yield "      ..."
         elif step["op"] != "concurrently":
-            yield f"  {number:2}. {f'{handle_of(step)}: ' * named}{call_text(step)}"
+            yield f"  {number:2}. {f'{handle_of(step)}: ' if named else ''}{call_text(step)}"
         else:
             yield f"  {number:2}. {overlap_text(step)}:"
             for index, task in enumerate(step["tasks"]):
@@ -182,12 +169,9 @@ def call_text(op: Op) -> str:
     if "repeat" in op:
         text += f"  for each n below {op['repeat']:,}"
     if "clock" in op:
-        text += f"  <- first {clock.in_words(op['clock'])}"
+        text += f"  <- first {moves.in_words(op['clock'])}"
     if fault := op.get("fault"):
-        after = f" after a {fault['after']}" if "after" in fault else ""
-        place = {REQUEST: f"request {fault['nth']}", SERVER: "the server"}.get(fault["call"])
-        place = place or f"{fault['call']} call {fault['nth']}{after}"
-        text += f"  <- {place}: {fault['error']}"
+        text += f"  <- {source_of(fault).describe(fault)}"
     return text + f"  <- crash: {op['crash']}" if "crash" in op else text
 
 
@@ -198,21 +182,33 @@ def value_text(value: Json) -> str:
     return text if len(text) <= _MAX_VALUE else f"{text[:_MAX_VALUE]}..."
 
 
-def summary(report: Report) -> str:
+def summary(report: Report, *, under_pytest: bool = False) -> str:
+    """The last line."""
     failing = sum(map(report.fails_on, report.findings))
-    parts = [counted(failing, "violation") if failing else "No violation"]
+    undecided = [tally.name for tally in report.checks if tally.status == "undecided"]
+    if failing:
+        parts = [counted(failing, "violation")]
+    else:
+        parts = ["No verdict" if undecided else "No violation"]
     allowed = sum(finding.waiver is not None for finding in report.findings)
     if warned := len(report.findings) - failing - allowed:
         parts.append(f"{counted(warned, 'warning')} below level {report.level}")
-    parts += [f"{allowed} allowed"] * bool(allowed)
+    if allowed:
+        parts.append(f"{allowed} allowed")
     if stale := report.stale_waivers():
         parts.append(f"{counted(len(stale), 'strict waiver')} unmatched")
-    for status in ("skipped", "undecided"):
-        if count := sum(tally.status == status for tally in report.checks):
-            parts.append(f"{count} {status}")
-    if all(tally.status == "skipped" for tally in report.checks):
+    if skipped := sum(tally.status == "skipped" for tally in report.checks):
+        parts.append(f"{skipped} skipped")
+    if undecided:
+        names = "" if report.seed is None else f" ({', '.join(undecided)})"
+        parts.append(f"{len(undecided)} undecided{names}")
+    if skipped == len(report.checks):
         parts = ["Nothing was checked"]
-    return ", ".join(parts) + ("." if report.seed is None else f". Seed {report.seed}.")
+    line = f"{', '.join(parts)}."
+    if report.seed is None:
+        return line
+    prefix = "--sessioncheck-" if under_pytest else "--"
+    return f"{line} To repeat the run: {prefix}seed {report.seed} {prefix}work {report.work}"
 
 
 def shared_start(left: str, right: str) -> int:
@@ -254,4 +250,4 @@ def _verdict(finding: Finding, report: Report) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -14,8 +14,8 @@ from sessioncheck.contracts.service.own.naming import name_failure
 from sessioncheck.contracts.service.situations import situations
 from sessioncheck.contracts.service.steps import key_of
 from sessioncheck.contracts.service.values import Event
-from sessioncheck.contracts.shapes import Undrawn
 from sessioncheck.spec import Binding, Given, Int, OneOf, Op, Payload, Shape, Text
+from sessioncheck.spec.dependent import Undrawn
 from sessionspec.service.damage import CORRUPT, with_damage
 from sessionspec.service.values import MISSING, World
 

@@ -9,11 +9,11 @@ from sessioncheck.contracts.service.own import native
 from sessioncheck.contracts.service.own.contract import service, told
 from sessioncheck.contracts.service.situations import is_plain
 from sessioncheck.contracts.service.steps import DEFAULTS, At, key_of
-from sessioncheck.contracts.shapes import Dependent, Undrawn
 from sessioncheck.core.compare import is_exotic
 from sessioncheck.core.steps import Outcome
 from sessioncheck.spec import Error, Op, Text, Trace
 from sessioncheck.spec.context import Context
+from sessioncheck.spec.dependent import Dependent, Undrawn
 from sessioncheck.spec.shapes import LEFT_OUT
 from sessionspec.service.values import World
 

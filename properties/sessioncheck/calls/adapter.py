@@ -1,0 +1,405 @@
+"""Makes a declared contract's native calls, on one handle."""
+
+import contextlib
+import copy
+import functools
+import inspect
+import threading
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from sessioncheck.calls.conversion import converted
+from sessioncheck.calls.routing import Routed
+from sessioncheck.calls.scribbling import scribble
+from sessioncheck.core.compare import Json, copied, same
+from sessioncheck.core.errors import DriverError, describe, explain
+from sessioncheck.core.linearizability import Call
+from sessioncheck.core.records import History
+from sessioncheck.core.steps import BUSY, RAISED, REFUSED, UNKNOWN, Op, Outcome, bare, is_exception
+from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.model import ONE_THREAD
+from sessioncheck.derive.twins import ABSENT, ASYNC
+from sessioncheck.runner.store import CaseDirectory
+from sessioncheck.spec.batch import as_data, is_poisoned
+from sessioncheck.spec.binding import Method, has
+from sessioncheck.spec.context import call_by_name, parameters_of
+from sessioncheck.spec.mistakes import is_ours
+from sessioncheck.spec.operation import Operation
+from sessioncheck.targets.errors import is_unknown, kind_of
+from sessioncheck.targets.opening import open_store
+from sessioncheck.targets.proxies import Awaitable, Blocking
+from sessioncheck.targets.target import Target
+from sessioncheck.world import tamper
+from sessioncheck.world.awaits import resolve
+
+CHANGED_ARGUMENTS = "the store changed the objects that it was given"
+#: Each object may hold a connection, and a server has only so many.
+_MAX_OPEN_OBJECTS = 8
+
+_open_handles: "weakref.WeakSet[Adapter]" = weakref.WeakSet()
+
+
+class Adapter:
+    """One opening of the store. Several threads may use it at once."""
+
+    def __init__(self, words: Vocabulary, target: Target, directory: CaseDirectory) -> None:
+        self._words, self._model, self._case_directory = words, words.model, directory
+        self._target, self._binding = target, words.model.declared.binding
+        self._directory = attrs.evolve(directory, path=directory.path / self._binding.subfolder)
+        self._symbols = self._binding.symbols and self._binding.symbols(directory.nonce)
+        # Held on to, since the directories of a crash's recoveries push it out of the cache.
+        self._kept = _kept_in(self._directory.path)
+        #: By what the factory took, and perhaps by thread. The first stays open.
+        self._objects: dict[tuple[Any, ...], tuple[Any, contextlib.ExitStack]] = {}
+        #: Whether another handle has written since this one was opened.
+        self._may_be_stale = False
+        self._first = Draft(words).aim(words.create)
+        self._details = self._model.traits.details
+        #: Only on the first look: the methods that have turned out to be absent.
+        self._stubs: set[str] | None = None if ABSENT in self._details else set()
+        self.store = self._object(self._first)
+        self._details = self._details or self._own_details()  # on the first look, none are known
+        _open_handles.add(self)
+
+    def close(self) -> None:
+        _open_handles.discard(self)
+        with contextlib.ExitStack() as every:
+            while self._objects:
+                every.push(self._objects.popitem()[1][1])
+
+    def another(self) -> "Adapter":
+        """A second handle on the same data."""
+        return Adapter(self._words, self._target, self._case_directory)
+
+    def details(self) -> Mapping[str, Json]:
+        twins = {ABSENT: self._absent_twins} if self._model.twinned else {}
+        threads = {ONE_THREAD: True} if self._is_tied_to_its_thread() else {}
+        return {**self._own_details(), **twins, **threads}
+
+    def lacks(self) -> Mapping[str, str]:
+        lacks = {}
+        for operation in self._model.declared.operations.values():
+            method = operation.native
+            if (
+                isinstance(method, Method)
+                and method.optional
+                and self._is_absent(method, operation)
+            ):
+                lacks[operation.name] = "the store does not implement it"
+        twins = {method.twin for method in self._model.twinned}
+        if twins and twins <= set(self._absent_twins):
+            lacks[ASYNC] = "the store has no async methods"
+        if self._binding.lacks:
+            offered = {"details": self.details(), "volatile": self._target.volatile}
+            lacks = {**self._function(self._binding.lacks, self.store, offered), **lacks}
+        return lacks
+
+    def prepare(self, op: Op) -> None:
+        with contextlib.suppress(Exception):  # the call itself will raise it again
+            self._object(op)
+
+    def call(self, op: Op) -> Json:
+        return self._call(op, None)
+
+    def perform(self, op: Op) -> Outcome:
+        try:
+            return {"ok": self._call(op, None)}
+        except Exception as error:
+            return self._outcome_of(error, op)
+
+    def _outcome_of(self, error: Exception, op: Op) -> Outcome:
+        if is_unknown(error):
+            return {"error": UNKNOWN, "exception": explain(error)}
+        is_busy = isinstance(error, BlockingIOError) or vars(error).get("kind") == BUSY
+        kind = BUSY if is_busy else RAISED
+        return self._named_error(error, op) or {"error": kind, "exception": explain(error)}
+
+    def _named_error(self, error: Exception, op: Op, *, racing: bool = False) -> Outcome | None:
+        """The outcome of an error that the contract names."""
+        if isinstance(error, DriverError):
+            return None
+        model = self._model
+        if (tampering := tamper.current()) and tampering.fired and not model.declared.strict:
+            return None  # such a store has no way to tell a failing disk from other trouble
+        offered = {"op": self._concrete(op), "details": self._details, "racing": racing}
+        offered["refusable"] = is_refusable = model.is_refusable(bare(op))
+        for kind, named in self._binding.errors.items():
+            if isinstance(error, kind):
+                outcome = (
+                    {"error": named}
+                    if isinstance(named, str)
+                    else call_by_name(named, [error], offered)
+                )
+                if outcome:
+                    return dict(outcome)
+        if model.declared.strict:
+            return REFUSED if isinstance(error, ValueError) and is_refusable else None
+        cause = kind_of(error)
+        if is_refusable or (cause == "conflict" and self._may_be_stale and not model.is_read(op)):
+            return REFUSED
+        return {"error": BUSY, "exception": describe(error)} if cause != "failed" else None
+
+    def record(self, op: Op) -> History:
+        history: History = []
+
+        def note(name: str, arguments: Any, options: Any, result: Any, start: int) -> None:
+            inner = self._as_op(name, arguments, options)
+            if isinstance(result, Exception):
+                outcome = self._outcome_of(result, inner)
+            else:
+                outcome = {"ok": self._result(inner, result)}
+            history.append(Call(inner, outcome, start, time.monotonic_ns()))
+
+        if self._model.overlaps(op) == "composite":
+            with contextlib.suppress(Exception):  # whatever the store raised is in the history
+                self._call(op, note)
+            return history
+        start = time.monotonic_ns()
+        try:
+            outcome = {"ok": self.call(op)}
+        except Exception as error:
+            outcome = self._outcome_of(error, op)
+            if "exception" in outcome and outcome["error"] != UNKNOWN:
+                outcome = self._named_error(error, op, racing=True) or outcome
+        return [Call(op, outcome, start, time.monotonic_ns())]
+
+    def _call(self, op: Op, note: Callable[..., None] | None) -> Json:
+        operation = self._model.operation(op)
+        if operation.kind != "read":
+            for other in list(_open_handles):
+                other._may_be_stale |= other is not self
+        given = operation.defaults | self._concrete(op)
+        if (select := self._binding.selection_for(op)) is None:
+            return self._call_on(self._object(op), op, given, note)
+        with contextlib.ExitStack() as cleanup:
+            store = self._open(op, cleanup)
+            self._function(select, store, given)
+            return self._call_on(store, op, given, note)
+
+    def _call_on(self, store: Any, op: Op, given: Op, note: Callable[..., None] | None) -> Json:
+        operation = self._model.operation(op)
+        native, store = operation.native, self._routed(store, op)
+        if isinstance(native, Method):
+            return self._method(native, store, op, given, note)
+        if operation.is_invariant:
+            return self._invariant(native, store, given)
+        result = self._function(native, store, given, note)
+        # A function answers as the model does, but a user's may pass on the id of a new row.
+        is_silent = op["op"] not in self._words.answering and not is_ours(native.__module__)
+        return None if is_silent else self._symbolic(as_data(result))
+
+    def _invariant(self, function: Callable[..., Any], store: Any, given: Op) -> Json:
+        try:
+            return self._function(function, store, given) is not False
+        except AssertionError as failure:
+            return describe(failure)
+
+    def _method(
+        self, method: Method, store: Any, op: Op, given: Op, note: Callable[..., None] | None
+    ) -> Json:
+        data = method.parameters(given)
+        # A codec may share parts of what it is given, which the caller is about to change.
+        own = copy.deepcopy(data) if op.get("scribble") else data
+        values = {name: self._to_native(name, value) for name, value in own.items()}
+        coded = set(self._binding.codecs)
+        if (codec := self._binding.values) and codec.to_native:
+            for name in self._model.operation(op).value_parameters:
+                values[name] = converted(codec.to_native, values[name])
+                coded.add(name)
+        keywords = dict(values)
+        positional = [keywords.pop(name) for name in method.positional_names if name in keywords]
+        self._directory.beat()
+        if method.of is not None:
+            # A driver's own functions hide the store calls that a concurrent history is made of.
+            functions = self._target.parts.get("operations", method.of)
+            functions = method.of if note and self._target.handshake else functions
+            result = getattr(functions, method.name)(
+                self._blocking(store, note), *positional, **keywords
+            )
+        else:
+            result = getattr(store, method.name)(*positional, **keywords)
+        answer = self._result(op, result)
+        if op.get("scribble"):
+            plain_data = (name for name in data if name not in coded)
+            is_intact = all(same(as_data(values[name]), data[name]) for name in plain_data)
+            scribble([result, *values.values()])
+            return answer if is_intact else CHANGED_ARGUMENTS
+        return answer
+
+    def _function(
+        self,
+        function: Callable[..., Any],
+        store: Any,
+        given: Op,
+        note: Callable[..., None] | None = None,
+    ) -> Any:
+        data = given | {"op": bare(given)}
+        asked_for = {key: data[key] for _, key in parameters_of(function) if key in data}
+        offered = self._offered() | copied(asked_for)
+        if inspect.iscoroutinefunction(function):
+            return resolve(
+                call_by_name(function, [Awaitable(store, self._directory.beat)], offered)
+            )
+        return call_by_name(function, [self._blocking(store, note)], offered)
+
+    def _routed(self, store: Any, op: Op) -> Any:
+        """A driver's methods are plain already. Other native calls await for themselves."""
+        native = self._model.operation(op).native
+        is_method = isinstance(native, Method) and native.of is None
+        may_choose = self._model.twinned and not inspect.iscoroutinefunction(native)
+        if self._target.handshake or not (is_method or may_choose):
+            return store
+        stubs = self._stubs if self._model.twinned else None
+        return Routed(store, self._binding, self._model.methods, op, self._model.absent, stubs)
+
+    def _own_details(self) -> Mapping[str, Json]:
+        details = self._binding.details
+        return self._function(details, self.store, {}) if details else {}
+
+    @functools.cached_property
+    def _absent_twins(self) -> list[str]:
+        """Only a call can tell a stub, so each operation is tried in both ways."""
+        if self._target.handshake:
+            return [method.names[1] for method in self._model.twinned]
+        for operation in (*self._words.writes, *self._words.reads):
+            for way in ({}, {ASYNC: True}):
+                with contextlib.suppress(Exception):
+                    self.call(self._harmless(operation) | way)
+        return sorted(self._stubs or self._model.absent)
+
+    def _is_tied_to_its_thread(self) -> bool:
+        """As a plain `sqlite3` connection is, which only some interfaces rule out."""
+        model = self._model
+        if (
+            model.declared.strict
+            or model.twinned
+            or self._binding.is_async
+            or self._target.volatile
+        ):
+            return False
+        read = self._harmless(self._words.reads[0])
+        with ThreadPoolExecutor(1) as pool:
+            elsewhere = pool.submit(self.perform, read).result()
+        return is_exception(elsewhere) and not is_exception(self.perform(read))
+
+    def _harmless(self, operation: Operation) -> Op:
+        return Draft(self._words).usual(operation, dict.fromkeys(self._words.home, "unused"))
+
+    def _offered(self) -> dict[str, Any]:
+        """What a binding's functions may ask for by name."""
+        return {
+            "adapter": self,
+            "details": self._details,
+            "directory": self._directory.path,
+            "kept": self._kept,
+            "beat": self._directory.beat,
+            "parts": self._target.parts,
+            "target": self._target,
+            "lacks": self._model.lacks,
+            "symbols": self._symbols,
+        }
+
+    def _blocking(self, store: Any, note: Callable[..., None] | None) -> Blocking:
+        methods = self._model.required_methods
+        if not self._model.declared.store.binding.wrap:
+            methods = methods + _coroutines_of(self.store.__class__)
+        return Blocking(store, methods, lambda name: self._directory.beat(), note)
+
+    def _result(self, op: Op, result: Any) -> Json:
+        operation, values = self._model.operation(op), self._binding.values
+        method = operation.native
+        if op["op"] not in self._words.answering or not isinstance(method, Method):
+            return None
+        if method.returns.from_native:
+            data = call_by_name(method.returns.from_native, [result], {"details": self._details})
+        elif values and values.from_native and operation.gives_values:
+            data = as_data(converted(values.from_native, result))
+        else:
+            data = as_data(result)
+        return self._symbolic(method.view(data) if method.view else data)
+
+    def _to_native(self, name: str, value: Json) -> Any:
+        codec = self._binding.codecs.get(name)
+        if codec and codec.to_native:
+            return call_by_name(codec.to_native, [value], {"details": self._details})
+        if isinstance(value, list):
+            return [
+                v | {"unserialisable": object()} if is_poisoned(v) else v for v in copied(value)
+            ]
+        return copied(value)
+
+    def _as_op(self, name: str, arguments: Any, options: Mapping[str, Any]) -> Op:
+        """The step that would have made this call of a method."""
+        method, operations = self._model.methods[name], self._model.declared.operations
+        operation = next(each for each in operations.values() if each.native is method)
+        values = dict(zip(method.positional_names, arguments, strict=False)) | dict(options)
+        op = {"op": operation.name}
+        for field, value in values.items():
+            codec = self._binding.codecs.get(field)
+            if value is not None:
+                op[field] = codec.from_native(value) if codec and codec.from_native else value
+        return dict(self._symbolic(op))
+
+    def _is_absent(self, method: Method, operation: Operation) -> bool:
+        """Whether the store has no such method, or only a stub."""
+        try:
+            self.call(self._harmless(operation))
+        except Exception as error:
+            is_stub = isinstance(error, NotImplementedError) or self._binding.is_stub(error)
+            return is_stub or not any(has(self.store, name) for name in method.names)
+        return False
+
+    def _object(self, op: Op) -> Any:
+        taken = tuple(op.get(name) or self._first[name] for name in self._binding.factory_takes)
+        thread = threading.get_ident() if ONE_THREAD in self._details else None
+        if (key := (*taken, thread)) not in self._objects:
+            if len(self._objects) >= _MAX_OPEN_OBJECTS and not self._target.volatile:
+                self._objects.pop(list(self._objects)[1])[1].close()
+            with contextlib.ExitStack() as cleanup:
+                if self._objects and thread:  # another thread will close it, and may be refused
+                    cleanup.enter_context(contextlib.suppress(Exception))
+                if self._objects and self._target.handshake:  # a driver's process holds them all
+                    store = self.store.sibling(*taken)
+                else:
+                    store = self._open(op, cleanup)
+                self._objects[key] = store, cleanup.pop_all()
+        return self._objects[key][0]
+
+    def _open(self, op: Op, cleanup: contextlib.ExitStack) -> Any:
+        taken = [op[name] for name in self._binding.factory_takes]
+        store = open_store(
+            self._model.declared.store,
+            self._target,
+            cleanup,
+            self._directory.path,
+            *taken,
+            url=self._directory.url,
+        )
+        return (
+            call_by_name(self._binding.wrap, [store], self._offered())
+            if self._binding.wrap
+            else store
+        )
+
+    def _concrete(self, op: Op) -> Op:
+        return dict(self._symbols.concrete(op)) if self._symbols else op
+
+    def _symbolic(self, answer: Json) -> Json:
+        return self._symbols.symbolic(answer) if self._symbols else answer
+
+
+@functools.cache
+def _coroutines_of(kind: type) -> list[str]:
+    return [name for name in dir(kind) if inspect.iscoroutinefunction(getattr(kind, name, None))]
+
+
+@functools.lru_cache(maxsize=8)
+def _kept_in(directory: Path) -> dict[Any, Any]:
+    """What the program that uses the store keeps, whichever handle it goes through."""
+    return {}

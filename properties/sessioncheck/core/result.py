@@ -1,0 +1,39 @@
+"""What the judges made of one case."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import attrs
+
+from sessioncheck.core.compare import HUNG
+from sessioncheck.core.properties import Violation
+from sessioncheck.core.records import Decision
+
+
+@attrs.define
+class Result:
+    violations: list[Violation] = attrs.Factory(list)
+    #: Why the case has no verdict.
+    undecided: str | None = None
+    steps: int = 0
+    situations: Counter[str] = attrs.Factory(Counter)
+    #: What was unusual about the writes that the store turned down.
+    refused: Counter[str] = attrs.Factory(Counter)
+    #: The calls that a fault could strike in the last step that has a `fault` or a `dry_run`.
+    calls: list[str] = attrs.Factory(list)
+    #: The decisions of the last `concurrently` step.
+    decisions: Sequence[Decision] = ()
+    #: False if the same steps may end otherwise.
+    exact: bool = True
+    crash_states: int = 0
+    faults_fired: int = 0
+    #: Those of them that are known to have met a call of the store.
+    faults_seen: int = 0
+    #: How often a call waited for a lock that a broken connection had left to expire.
+    long_waits: int = 0
+    #: The worker hung or died, and has been replaced.
+    lost_worker: bool = False
+
+    @property
+    def has_hung(self) -> bool:
+        return self.lost_worker and self.violations[-1].difference.kind == HUNG

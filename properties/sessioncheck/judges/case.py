@@ -1,0 +1,273 @@
+"""Holds the records of one case against the model, and names the properties that they break."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sessioncheck.core import properties
+from sessioncheck.core.compare import WAIVED, Difference, Json
+from sessioncheck.core.properties import Property, Violation
+from sessioncheck.core.records import (
+    Began,
+    Called,
+    Closed,
+    Effect,
+    Ended,
+    Followed,
+    HandleBroke,
+    Held,
+    History,
+    Overlapped,
+    Record,
+    Recovered,
+    Retried,
+    StayedBroken,
+    Strike,
+    Unaccounted,
+)
+from sessioncheck.core.result import Result
+from sessioncheck.core.steps import RAISED, Op, Outcome, is_exception
+from sessioncheck.derive.draft import Vocabulary
+from sessioncheck.derive.naming import name_failure
+from sessioncheck.judges import bursts, histories, reach
+from sessioncheck.judges.expiry import Expiry
+from sessioncheck.judges.possibilities import Objection, Possibilities, Undecided
+from sessioncheck.judges.recoveries import Recoveries
+
+_SURVIVES = {"kill": properties.SURVIVES_KILL, "power-cut": properties.SURVIVES_POWER_CUT}
+
+
+def judge(words: Vocabulary, records: Iterable[Record]) -> Result:
+    """It asks for no record past the last that the model can follow."""
+    case = CaseJudge(words)
+    case.take(records)
+    return case.result
+
+
+class CaseJudge:
+    """Can be given the records in several parts."""
+
+    def __init__(self, words: Vocabulary) -> None:
+        self.result = Result()
+        self.steps: list[Op] = []
+        self.states = Possibilities(words.model)
+        #: Set once the model no longer knows what the store should answer.
+        self.is_lost = False
+        self._words, self._model = words, words.model
+        #: The single calls that the steps have stood for so far.
+        self._calls: list[Op] = []
+        self._notes: list[str] = []
+        #: After a fault or a restart: the property that anything wrong from then on breaks.
+        self._at_stake: Property | None = None
+        self._effects: set[Effect] = set()
+        #: From a concurrent step on, calls are collected here and judged together.
+        self._history: History = []
+        self._tasks = Overlapped([])
+        self._recoveries: Recoveries | None = None
+        self._has_failed_a_crash = False
+        self._expiry: Expiry | None = None
+        #: Of a step's many reads, the first wrong one is enough.
+        self._has_misread = False
+
+    def take(self, records: Iterable[Record]) -> None:
+        try:
+            for record in records:
+                self._take(record)
+                if self.is_lost:
+                    return
+        except Undecided as reason:
+            self.result.undecided, self.is_lost = str(reason), True
+
+    def settle(self) -> None:
+        """Judge the concurrent calls so far, and go on one call at a time."""
+        self.take([Ended()])
+        self.states = histories.after(self._history, self.states)
+        self._history, self._tasks, self._notes = [], Overlapped([]), []
+
+    def _take(self, record: Record) -> None:
+        if isinstance(record, Began):
+            self._begin(record.step)
+        if self.steps:
+            reach.count(record, self.steps[-1], self._model, self.states.state, self.result)
+        match record:
+            case Called():
+                self._judge_call(record)
+            case Closed(handles):
+                self.states.reopen(*handles)
+                if self.steps[-1].get("restart"):
+                    self._at_stake = self._at_stake or properties.SURVIVES_RESTART
+            case Retried(op):
+                self.states.may_land(op)
+            case StayedBroken(outcome):
+                found = Difference("", "an answer", outcome | {"error": RAISED}, "stays broken")
+                self._violate(properties.RECONNECTS, found)
+            case Overlapped():
+                self._note_tasks(record)
+            case Followed(op, calls):
+                self._calls.append(op)
+                self._history += calls
+            case Recovered():
+                self._judge_recovery(record)
+            case Held():
+                self._judge_growth(record)
+            case HandleBroke(message, steps):
+                self.steps += steps
+                actual = {"error": RAISED, "exception": message}
+                found = Difference("", {"ok": None}, actual, message.partition(":")[0])
+                self._violate(self._at_stake or properties.NO_UNEXPECTED_ERROR, found)
+            case Unaccounted(path, when):
+                raise Undecided(f"{when}, the recorded calls do not account for {path!r} on disk")
+            case Ended():
+                self._judge_history()
+
+    def _begin(self, step: Op) -> None:
+        self.is_lost = self._has_failed_a_crash
+        self._has_misread = False
+        self.steps.append(step)
+        if "clock" in step:
+            self._expiry = self._expiry or Expiry(self._words, self.states)
+            self._expiry.move(step["clock"], self._calls)
+
+    def _judge_call(self, called: Called) -> None:
+        op, outcome, strike = called.op, called.outcome, called.strike
+        if self._has_misread:
+            return
+        if self._expiry:
+            return self._judge_by_the_clock(called, self._expiry)
+        self._calls.append(op)
+        if strike:
+            self._note_strike(strike, outcome)
+            if "ok" not in outcome and not self._must_recover(strike.effect):
+                self.is_lost = True
+                return
+        before = Possibilities(self._model, self.states.possible)
+        if objection := self.states.accept(op, outcome, is_struck=strike is not None):
+            self._object(self._name(before.state, objection), objection, called.number)
+            self._has_misread = self._model.is_read(op)
+            # A wrong read leaves the model sure of the state, so one bug need not hide the next.
+            self.is_lost = not self._has_misread and not _is_explained(objection)
+            # The rest of a call that has landed in part may still be on its way.
+            self.is_lost |= self._has_been_cut()
+            self._recoveries = None
+        elif "crash" in op:
+            self._recoveries = Recoveries.of_a_call(before, self.states, list(self._calls))
+
+    def _judge_by_the_clock(self, called: Called, expiry: Expiry) -> None:
+        if called.caught_up:  # which is a move forward like any other
+            expiry.move(called.caught_up, self._calls)
+        self._calls.append(called.op)
+        if verdict := expiry.accept(self._calls, called.outcome):
+            broken, objection, self._notes = verdict
+            self._object(broken, objection, called.number)
+            self.is_lost = not _is_explained(objection)
+
+    def _note_strike(self, strike: Strike, outcome: Outcome) -> None:
+        self._effects.add(strike.effect)
+        self._at_stake = _at_stake(strike.effect, is_exception(outcome))
+        ending = outcome["exception"] if is_exception(outcome) else "no error"
+        step = f"step {len(self.steps)}"
+        self._notes = [*(f"{step}, {note}" for note in strike.notes), f"{step} ended with {ending}"]
+
+    def _must_recover(self, effect: Effect) -> bool:
+        if effect is Effect.PROCESS_DIES:
+            return "kill" in self._model.survives
+        return effect.is_on_the_wire or self._model.recovers
+
+    def _has_been_cut(self) -> bool:
+        return any(effect.is_on_the_wire for effect in self._effects)
+
+    def _note_tasks(self, ran: Overlapped) -> None:
+        step, calls = self.steps[-1], [call for made in ran.calls for call in made]
+        self._calls += self._model.calls_in([step])
+        self._history += calls
+        self._tasks = ran._replace(calls=[]) if step.get("burst") else ran
+        self._notes += ran.notes
+        if "crash" in step:
+            self._recoveries = Recoveries.of_tasks(self.states, calls, list(self._calls))
+
+    def _judge_history(self) -> None:
+        if not self._history:
+            return
+        if any(step.get("burst") for step in self.steps):
+            if found := bursts.misjudged(self._model, self.states.state, self._history):
+                self._violate(properties.LINEARIZABLE, found)
+        elif objection := histories.objection_to(self._history, self.states):
+            self._notes.append(f"no order of the calls explains the answer of {objection.op['op']}")
+            broken = properties.LINEARIZABLE
+            if self._at_stake or objection.breaks or is_exception(objection.difference.actual):
+                broken = self._name(None, objection)
+            self._object(broken, objection._replace(allowed=()))
+
+    def _judge_recovery(self, recovered: Recovered) -> None:
+        if self._recoveries and (failure := self._recoveries.new_failure(recovered)):
+            broken = failure.breaks or _SURVIVES[self.steps[-1]["crash"]]
+            self._violate(broken, failure.difference, failure.notes)
+            self._has_failed_a_crash, self.is_lost = True, failure.is_damage()
+
+    def _judge_growth(self, held: Held) -> None:
+        for kind, count in list(held.last.items())[:1]:
+            expected = f"about {held.first[kind]}, as after {held.first_calls} calls"
+            found = Difference(kind, expected, f"{count}, after {held.last_calls} calls", "grows")
+            self._violate(properties.NO_GROWTH, found)
+
+    def _name(self, state: Any, objection: Objection) -> Property:
+        """Only an answer that the model lists as weaker gets a weaker property."""
+        has_raised = is_exception(objection.difference.actual)
+        if objection.breaks:
+            return objection.breaks
+        if self._at_stake is None and not has_raised:
+            return name_failure(self._model, self._calls, state, objection.difference)
+        is_after_a_failure = self._at_stake is properties.FAILURE_IS_ATOMIC
+        if is_after_a_failure and has_raised and not self._has_been_cut():
+            return properties.RECOVERS_FROM_FAULT
+        return self._at_stake or properties.NO_UNEXPECTED_ERROR
+
+    def _object(self, broken: Property, objection: Objection, number: int = 0) -> None:
+        notes = [f"in the last step, where n is {number}"] if "repeat" in self.steps[-1] else []
+        self._violate(broken, objection.difference, notes, objection.allowed, number)
+
+    def _violate(
+        self,
+        broken: Property,
+        found: Difference,
+        notes: Sequence[str] = (),
+        allowed: Sequence[Outcome] = (),
+        repetition: int = 0,
+    ) -> None:
+        violation = Violation(
+            broken,
+            list(self.steps),
+            found,
+            (*self._notes, *notes),
+            allowed,
+            _ranked(self._tasks.calls),
+            self._tasks.timeline,
+            self.result.exact,
+            excused=broken.level != "must",
+            repetition=repetition,
+        )
+        self.result.violations.append(violation)
+
+
+def _is_explained(objection: Objection) -> bool:
+    return objection.breaks is not None or objection.difference.kind == WAIVED
+
+
+def _at_stake(effect: Effect, has_failed: bool) -> Property:
+    if effect is Effect.PROCESS_DIES:
+        return properties.SURVIVES_KILL
+    if effect is Effect.SERVER_RESTARTS:
+        return properties.SURVIVES_SERVER_RESTART
+    if has_failed:
+        return properties.FAILURE_IS_ATOMIC
+    return properties.HAPPENS_ONCE if effect.is_on_the_wire else properties.ERRORS_SURFACE
+
+
+def _ranked(tasks: Sequence[History]) -> list[Json]:
+    """Each call with the ranks of its start and its end, which unlike times are repeatable."""
+    moments = sorted(moment for calls in tasks for c in calls for moment in (c.start, c.end))
+    return [
+        {"task": task, "op": call.op, "outcome": call.outcome}
+        | {"start": moments.index(call.start), "end": moments.index(call.end)}
+        for task, calls in enumerate(tasks)
+        for call in calls
+    ]

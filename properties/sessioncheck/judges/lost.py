@@ -1,0 +1,47 @@
+"""Judges a case whose worker hung or died, and so left no records."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sessioncheck.core import properties
+from sessioncheck.core.compare import HUNG, Difference
+from sessioncheck.core.properties import Property, Violation
+from sessioncheck.core.records import Effect
+from sessioncheck.core.steps import RAISED, Trace, handle_of
+
+
+class Lost(NamedTuple):
+    #: Up to the step that the worker was at.
+    steps: Trace
+    notes: Sequence[str]
+    #: The exit status, or None if it hung.
+    status: int | None
+    #: The seconds that a call could take.
+    allowed: float
+    #: That of the first fault before the last step.
+    effect: Effect | None
+    exact: bool
+
+
+def violation(lost: Lost) -> Violation:
+    if lost.status is not None:
+        actual = {"error": RAISED, "exception": f"the process ended with status {lost.status}"}
+        found = Difference("", "an answer", actual, "exit")
+        broken, notes = properties.NO_UNEXPECTED_ERROR, tuple(lost.notes)
+    else:
+        found, broken = Difference("", "an answer", "none", HUNG), _broken_by_a_hang(lost)
+        notes = (*lost.notes, f"it was allowed {lost.allowed:.1f} s; --timeout allows more")
+    is_excused = broken.level != "must"
+    return Violation(broken, lost.steps, found, notes, exact=lost.exact, excused=is_excused)
+
+
+def _broken_by_a_hang(lost: Lost) -> Property:
+    last = lost.steps[-1]
+    if lost.effect is None:
+        return properties.NO_DEADLOCK if last["op"] == "concurrently" else properties.NO_HANG
+    if not lost.effect.is_on_the_wire:
+        return properties.RECOVERS_FROM_FAULT
+    struck = next(step for step in lost.steps if "fault" in step)
+    if lost.effect is Effect.SERVER_RESTARTS or handle_of(struck) == handle_of(last):
+        return properties.RECONNECTS
+    return properties.NOT_LOCKED_OUT

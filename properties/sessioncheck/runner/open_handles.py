@@ -1,0 +1,83 @@
+"""The handles that one case has open. Each is the target, opened in a place."""
+
+import contextlib
+from collections.abc import Collection
+
+import attrs
+
+from sessioncheck.core.steps import PROCESS_HANDLES, place_of
+from sessioncheck.faults.wire import Wire
+from sessioncheck.runner.handles import HandleFailed, LocalHandle, ThreadHandle
+from sessioncheck.runner.remote import RemoteHandle
+from sessioncheck.runner.store import CaseDirectory
+from sessioncheck.runner.workspace import Workspace
+
+
+class OpenHandles:
+    """Each is opened when it is first asked for. A volatile store has one, under every name."""
+
+    def __init__(self, workspace: Workspace, directory: CaseDirectory) -> None:
+        store = workspace.store
+        self.wire = Wire(store.target.server, store.traits.pace, workspace.heartbeat.beat)
+        self.heartbeat = workspace.heartbeat
+        #: The folder in which other processes are to watch file calls.
+        self.watched: str | None = None
+        self._workspace, self._directory = workspace, directory
+        self._is_volatile = store.traits.volatile
+        self._open: dict[str, LocalHandle | RemoteHandle] = {}
+
+    def open_all(self, names: Collection[str]) -> None:
+        if not self._is_volatile:
+            for name in set(names) & set(PROCESS_HANDLES):
+                self._workspace.processes.get(name)  # forked now, to inherit no open handle
+        for name in sorted(names):
+            self.get(name)
+
+    def names(self) -> list[str]:
+        return list(self._open)
+
+    def get(self, name: str) -> LocalHandle | RemoteHandle:
+        name = "A" if self._is_volatile else name
+        handle = self._open.get(name)
+        if handle is None or (isinstance(handle, RemoteHandle) and not handle.alive):
+            handle = self._open[name] = self._new(name)
+        return handle
+
+    def reopen(self, name: str) -> None:
+        self.get(name)
+        self._open.pop(name).close()
+        self.get(name)
+
+    def replace(self, name: str) -> None:
+        """As `reopen`, for one that is too broken to close."""
+        with contextlib.suppress(HandleFailed):
+            self._open.pop("A" if self._is_volatile else name).close()
+        self.get(name)
+
+    def restart(self) -> None:
+        """Closes them all, and ends their processes."""
+        names = self.names()
+        self.close_all()
+        for name in set(names) & set(PROCESS_HANDLES):
+            self._workspace.processes.end(name)
+
+    def close_all(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+
+    def abandon(self) -> None:
+        """Closes whatever will close."""
+        while self._open:
+            with contextlib.suppress(HandleFailed):
+                self.close_all()
+        self.wire.close()
+
+    def _new(self, name: str) -> LocalHandle | RemoteHandle:
+        directory = attrs.evolve(self._directory, url=self.wire.url_of(name))
+        match place_of(name):
+            case "here":
+                return LocalHandle(self._workspace.store, directory)
+            case "thread":
+                return ThreadHandle(self._workspace.store, directory)
+            case "process":
+                return RemoteHandle(self._workspace.processes, name, directory, self.watched)

@@ -1,0 +1,60 @@
+"""What the cases of one worker share."""
+
+import contextlib
+import itertools
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from sessioncheck.runner.remote import Processes
+from sessioncheck.runner.store import CaseDirectory, Store
+from sessioncheck.world.heartbeat import Heartbeat
+
+_MEMORY_DISK = "/dev/shm"
+
+
+class Workspace:
+    def __init__(self, store: Store, scratch: str) -> None:
+        self.store = store
+        self.scratch = scratch
+        self.heartbeat = heartbeat_in(scratch)
+        self.processes = Processes(store, self.heartbeat)
+        self._nonces = itertools.count(secrets.randbits(40))
+        self.temporary = f"{scratch}/tmp"
+        os.makedirs(self.temporary, exist_ok=True)
+
+    @contextlib.contextmanager
+    def new_directory(self, like: CaseDirectory | None = None) -> Iterator[CaseDirectory]:
+        """A new, empty one. Its name is unique or, with `like`, that of the one it is a copy of."""
+        nonce = next(self._nonces)
+        top = Path(f"{self.scratch}/case{nonce:011x}")
+        path = top / like.path.name if like else top
+        os.makedirs(path)
+        target = self.store.target
+        url = target.server.url if target.server else None
+        try:
+            yield CaseDirectory(path, like.nonce if like else nonce, self.heartbeat.beat, url)
+        finally:
+            if like is None:
+                self.heartbeat.beat()
+                target.clean_up(path)
+            shutil.rmtree(top, ignore_errors=True)
+            target.discard(path)
+
+
+def heartbeat_in(scratch: str) -> Heartbeat:
+    return Heartbeat(f"{scratch}/heartbeat")
+
+
+def make_scratch(room: int) -> str:
+    """In memory where that is possible, since crashes are simulated and a real fsync is slow."""
+    in_memory = (
+        "TMPDIR" not in os.environ
+        and os.access(_MEMORY_DISK, os.W_OK)
+        and shutil.disk_usage(_MEMORY_DISK).free > room
+    )
+    parent = _MEMORY_DISK if in_memory else None
+    return os.path.realpath(tempfile.mkdtemp(prefix="sessioncheck-", dir=parent))

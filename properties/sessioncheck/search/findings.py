@@ -1,0 +1,107 @@
+"""The distinct violations of a run, each shrunk once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self, TypeAlias
+
+import attrs
+
+from sessioncheck.calls import script
+from sessioncheck.core.compare import Json, waiver_for
+from sessioncheck.core.properties import Violation
+from sessioncheck.core.waivers import Waiver
+from sessioncheck.engine import outside
+from sessioncheck.engine.subject import Subject
+
+#: A violation often shrinks into one that is known. The next that looks like it may not.
+_SIGHTINGS = 3
+
+#: How a violation looks before it is shrunk: its signature, and its last operation.
+Look: TypeAlias = tuple[str, str, str]
+
+
+@attrs.define
+class Finding:
+    violation: Violation
+    check: str
+    target: str
+    volatile: bool
+    #: Whether its trace fails every time.
+    repeats: bool = True
+    file: Path | None = None
+    waiver: Waiver | None = None
+    #: The same steps as a Python program, and the segments that they make.
+    script: str | None = None
+    lineage: Sequence[Json] = ()
+    #: Those of the run that a replay needs too, by name. They hold no password.
+    options: Mapping[str, str] = attrs.Factory(dict)
+
+    @classmethod
+    def of(cls, violation: Violation, check: str, subject: Subject) -> Self:
+        target = subject.target
+        return cls(
+            outside.with_doubt(violation, subject),
+            check,
+            target.name,
+            target.volatile,
+            repeats=violation.exact,
+            waiver=waiver_for(target.waivers, violation.property.name, violation.difference),
+            options=_options_of(subject),
+            script=script.write(violation, subject.cases.words, target),
+            lineage=subject.model.lineage(violation.steps),
+        )
+
+
+class Sighting(NamedTuple):
+    #: Sorts as the cases of the plan do.
+    order: tuple[bool, int, int]
+    look: Look
+    #: What it turned out to be.
+    finding: Finding
+
+
+class Findings:
+    """It follows from the sightings in their order, so those of several runs can be merged."""
+
+    def __init__(self, sightings: Iterable[Sighting] = ()) -> None:
+        #: By signature.
+        self.distinct: dict[tuple[str, str], Finding] = {}
+        self.sightings: list[Sighting] = []
+        self._by_look: dict[Look, list[Finding]] = defaultdict(list)
+        for sighting in sorted(sightings, key=lambda each: each.order):
+            if len(self._by_look[sighting.look]) < _SIGHTINGS:
+                self.add(sighting)
+
+    def known_as(self, look: Look) -> Finding | None:
+        """What such a violation is taken for. None if it is worth shrinking."""
+        earlier = self._by_look[look]
+        return self.distinct.get(look[:2]) or (earlier[-1] if len(earlier) >= _SIGHTINGS else None)
+
+    def add(self, sighting: Sighting) -> Finding:
+        signature = sighting.finding.violation.signature()
+        finding = self.known_as(sighting.look) or self.distinct.setdefault(
+            signature, sighting.finding
+        )
+        if len(self._by_look[sighting.look]) < _SIGHTINGS:
+            self._by_look[sighting.look].append(finding)
+            self.sightings.append(sighting._replace(finding=finding))
+        return finding
+
+
+def look_of(violation: Violation) -> Look:
+    return *violation.signature(), violation.steps[-1]["op"]
+
+
+def _options_of(subject: Subject) -> dict[str, str]:
+    target, origin, options = subject.target, subject.contract.origin(), {}
+    if not (target.server and target.server.name == target.name):  # or the target is that URL
+        promises = set(target.promises)
+        if target.server:
+            options["server"] = target.server.name
+            promises.discard("processes")
+        if promises:
+            options["promises"] = ",".join(sorted(promises))
+    if origin and origin != subject.contract.name:  # one that is built in needs none
+        options["origin"] = origin
+    return options
