@@ -1,12 +1,15 @@
-"""What the checker costs: start-up, the pytest plugin, a second job, and memory in a long run."""
+"""What the checker costs: start-up, the plugin, a second job, memory, processor time and calls."""
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from benchmarks import metered
 
 SESSIONCHECK = str(Path(sys.executable).with_name("sessioncheck"))
 ROUNDS = 15
@@ -46,6 +49,30 @@ def jobs(folder: str) -> str:
     return f"two jobs {two:,} steps, one {one:,}: {two / one:.2f} x"
 
 
+def _metered_run(folder: str, options: str) -> tuple[int, float, float]:
+    """The store's calls, their processor time, and that of the whole command."""
+    command = [SESSIONCHECK, "check", f"{metered.__file__}:Session", "--contract", "openai"]
+    before = sum(os.times()[2:4])
+    subprocess.run(
+        [*command, *options.split()],
+        cwd=folder,
+        env=os.environ | {metered.FOLDER: folder},
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    return *metered.totals(folder), sum(os.times()[2:4]) - before
+
+
+def processor(folder: str) -> str:
+    calls, own, whole = _metered_run(folder, "--checks sequential --work 400000 --seed 1")
+    return f"the run {whole:.1f} s, the store's {calls:,} calls {own:.1f} s: {whole / own:.2f} x"
+
+
+def minimum(folder: str) -> str:
+    options = "--checks sequential,exhaustive,concurrency --time 0 --seed 1"
+    return f"{_metered_run(folder, options)[0]:,} calls"
+
+
 def soak(folder: str) -> str:
     """Linux only. The peak of the searching process and its worker, in each quarter of the run."""
 
@@ -70,6 +97,7 @@ def soak(folder: str) -> str:
 
 if __name__ == "__main__":
     known = {"start-up": start_up, "plugin": plugin, "jobs": jobs, "soak": soak}
+    known |= {"processor": processor, "minimum": minimum}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
     for name in parser.parse_args().names or known:
