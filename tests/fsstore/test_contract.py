@@ -54,7 +54,7 @@ def test_the_examples_use_every_operation_and_could_be_saved(fs):
     for step in steps:
         validate(step, fs.model)
     own = fs.contract.operations.keys() - contracts.find("segments").operations.keys()
-    assert {step["op"] for step in steps} >= set(filter(fs.offers, own))
+    assert {step["op"] for step in steps} >= set(filter(fs.model.offers, own))
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ class Adapter:
         self._objects: dict[tuple[Any, ...], tuple[Any, contextlib.ExitStack]] = {}
         #: Whether another handle has written since this one was opened.
         self._may_be_stale = False
-        self._first = Draft(words).aim(words.create)
+        self._first = self._model.limits.with_uuids(Draft(words).aim(words.create))
         self._details = self._model.traits.details
         #: Only on the first look: the methods that have turned out to be absent.
         self._stubs: set[str] | None = None if ABSENT in self._details else set()
@@ -356,6 +356,7 @@ class Adapter:
         return False
 
     def _object(self, op: Op) -> Any:
+        op = self._model.limits.with_uuids(op)
         taken = tuple(op.get(name) or self._first[name] for name in self._binding.factory_takes)
         thread = threading.get_ident() if ONE_THREAD in self._details else None
         if (key := (*taken, thread)) not in self._objects:
@@ -388,6 +389,7 @@ class Adapter:
         )
 
     def _concrete(self, op: Op) -> Op:
+        op = self._model.limits.with_uuids(op)  # a trace's own are already, but not a first look's
         return dict(self._symbols.concrete(op)) if self._symbols else op
 
     def _symbolic(self, answer: Json) -> Json:

@@ -70,21 +70,23 @@ LINEARIZABLE = Property(
 )
 ERRORS_SURFACE = Property(
     "errors-surface",
-    "A call that meets a failing disk raises, or else has done all that it was asked to.",
+    "A call that meets a failing disk or a server that refuses it raises, or else has done all "
+    "that it was asked to.",
     _SOURCE,
 )
 FAILURE_IS_ATOMIC = Property(
     "failure-is-atomic",
-    "A failed call has happened wholly or not at all, and earlier data is intact.",
+    "After a failed call, earlier data is intact. After a broken connection, or with --promises "
+    "faults, that call has happened wholly or not at all.",
     _SOURCE,
 )
 RECOVERS_FROM_FAULT = Property(
-    "recovers-from-fault", "The same handle works again once a fault has cleared.", _SOURCE
+    "recovers-from-fault", "The store works again once a fault has cleared.", _SOURCE
 )
 SURVIVES_KILL = Property(
     "survives-kill",
-    "After a process is killed, what it acknowledged is there, the call in flight is whole or "
-    "absent, and the store works on.",
+    "After a process is killed, what it acknowledged is there and the store works on. With "
+    "--promises kill, the call in flight is whole or absent.",
     _SOURCE,
 )
 SURVIVES_POWER_CUT = Property(
@@ -149,8 +151,14 @@ SURVIVES_RESTART = Property(
 )
 ACROSS_PROCESSES = Property(
     "across-processes",
-    "Handles in different processes act as handles in one do. With --promises processes, this "
-    "is a must.",
+    "Handles in different processes lose nothing, as handles in one do not. If only one process "
+    "ever has the store open, allow this with a waiver.",
+    _SOURCE,
+)
+#: The same property, where nothing is lost.
+SECOND_PROCESS = Property(
+    ACROSS_PROCESSES.name,
+    "A second process is not turned away. With --promises processes, this is a must.",
     _ASSUMED,
     "implied",
 )
@@ -173,7 +181,9 @@ HAPPENS_ONCE = Property(
     _SERVERS,
 )
 NOT_LOCKED_OUT = Property(
-    "not-locked-out", "A broken connection does not lock other handles out for good.", _SERVERS
+    "not-locked-out",
+    "A lock that a broken connection leaves behind is released or expires.",
+    _SERVERS,
 )
 SURVIVES_SERVER_RESTART = Property(
     "survives-server-restart",
@@ -183,7 +193,7 @@ SURVIVES_SERVER_RESTART = Property(
 )
 RECONNECTS = Property(
     "reconnects",
-    "A handle whose connection broke works again within a few calls.",
+    "A handle whose connection broke or whose disk failed works again.",
     _ASSUMED,
     "implied",
 )
@@ -191,6 +201,7 @@ RECONNECTS = Property(
 DEPLOYED = (
     SURVIVES_RESTART,
     ACROSS_PROCESSES,
+    SECOND_PROCESS,
     ACROSS_THREADS,
     NO_GROWTH,
     HAPPENS_ONCE,

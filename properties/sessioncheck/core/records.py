@@ -20,9 +20,10 @@ class Effect(enum.Enum):
     CALLER_CANCELS = enum.auto()
     CONNECTION_BREAKS = enum.auto()
     SERVER_RESTARTS = enum.auto()
+    SERVER_REFUSES = enum.auto()
 
     @property
-    def is_on_the_wire(self) -> bool:
+    def cuts_connections(self) -> bool:
         return self in (Effect.CONNECTION_BREAKS, Effect.SERVER_RESTARTS)
 
 

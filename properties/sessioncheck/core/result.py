@@ -29,8 +29,9 @@ class Result:
     faults_fired: int = 0
     #: Those of them that are known to have met a call of the store.
     faults_seen: int = 0
-    #: How often a call waited for a lock that a broken connection had left to expire.
-    long_waits: int = 0
+    #: Whether a call met a lock that expires by itself, and for how long that was waited out.
+    leases_met: int = 0
+    seconds_waited: int = 0
     #: The worker hung or died, and has been replaced.
     lost_worker: bool = False
 

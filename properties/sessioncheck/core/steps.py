@@ -73,9 +73,12 @@ def reopen(handle: str = "A") -> Op:
     return on(handle, {"op": "reopen"})
 
 
-def restart() -> Op:
-    """Closes every handle, and ends the process of handle P. Its next call is in a new one."""
-    return reopen("P") | {"restart": True}
+def restart(how: Literal[True, "kill"] = True) -> Op:
+    """Closes every handle, and ends the process of handle P. Its next call is in a new one.
+
+    A kill leaves that process no time to close its handle.
+    """
+    return reopen("P") | {"restart": how}
 
 
 def concurrently(tasks: Iterable[tuple[str, Trace]], schedule: Any) -> Op:

@@ -34,6 +34,8 @@ class Traits:
     threads: bool = False
     #: `__enter__` or `__aenter__`, if the factory gives a context manager and not the store.
     entered_by: str | None = None
+    #: A case sees the data of any other that is under way, so they must run one at a time.
+    is_shared_by_cases: bool = False
     #: It is given a server's URL.
     has_server: bool = False
     #: Its calls go to its server through the relay.

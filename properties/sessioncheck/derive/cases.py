@@ -32,10 +32,10 @@ class Cases:
         """Reads, through one handle, of all that the steps may have stored."""
         return [on(handle, op) for op in audit(self.model, operations(steps), thorough=thorough)]
 
-    def follow_up(self, step: Op, handle: str = "A") -> list[Op]:
-        """Writes that show whether the store works again after the step was interrupted."""
+    def follow_up(self, step: Op, handle: str = "A", round: int = 1) -> list[Op]:
+        """Writes that show whether the store works again after the step. Each round has others."""
         draft, op = Draft(self.words), first_call(step)
-        draft.skip_numbers(_PAST_ANY_TRACE)
+        draft.skip_numbers(_PAST_ANY_TRACE + 100 * (round - 1))
         writes = draft.fill(1, self.words.home | addresses_of(self.model, op)[-1]).steps
         if twins.ASYNC in op:
             writes = twins.awaited(writes)
@@ -93,6 +93,16 @@ class Cases:
         ]
         every = [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
         return list(twins.both_races(every)) if self.model.has_twins else every
+
+    def first_uses(self) -> list[Race]:
+        """Races on a new store, for handles that have not been opened."""
+        first = programs.first_uses(self.words) if self._derives else ()
+        races = [
+            race
+            for race in first
+            if all(self.model.overlaps(op) != "never" for task in race.tasks for op in task)
+        ]
+        return list(twins.both_races(races))[: 2 * len(races)] if self.model.has_twins else races
 
     def has_races(self) -> bool:
         """Asked before any check starts, so it is worth answering without making them all."""

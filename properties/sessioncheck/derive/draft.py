@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from sessioncheck.core.compare import Json, fingerprint
+from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.steps import Op, Trace, numbered, on, operations, reopen
 from sessioncheck.derive.audit import Address, addresses_of, aimed, audit, serials_of
 from sessioncheck.derive.model import Model
@@ -34,6 +35,8 @@ class Vocabulary:
         self.reads = [each for each in usable if each.kind == "read"]
         self.writes = [each for each in usable if each.kind == "write"]
         self.damage = [each for each in usable if each.kind == "damage"]
+        if model.limits.never and not (self.reads and self.writes):
+            raise CannotCheck("the limits leave no write, or no read, to check")
         self.arguments = {
             each.name: [
                 (n, s)

@@ -9,7 +9,7 @@ _LARGEST_EXACT = 2**53 - 1
 
 
 def as_offered(steps: Trace, model: Model) -> Trace:
-    if not model.lacks and not has_doubles(model.traits):
+    if not model.lacks and not model.limits.uuids and not has_doubles(model.traits):
         return steps
     return [fit for step in steps if (fit := _fit(step, model))]
 
@@ -26,6 +26,8 @@ def skip_reason(op: Op, model: Model) -> str | None:
 def _misfit(op: Op, model: Model) -> str | None:
     if name := model.lacking(op):
         return f"the trace needs {name}: {model.lacks[name]}"
+    if model.limits.with_uuids(op) != op:
+        return "the trace has an id that is no UUID"
     if has_doubles(model.traits) and not same(op, _as_doubles(op)):
         return "the trace has numbers that a double does not keep"
     return None
@@ -40,6 +42,9 @@ def _fit(step: Op, model: Model) -> Op | None:
         return step
     if model.lacking(step):
         return None
+    step = model.limits.with_uuids(step)
+    if not _misfit(step, model):
+        return step
     # Damage spells its numbers out in bytes as well, which would no longer match.
     return None if model.is_external(step) else _as_doubles(step)
 

@@ -29,6 +29,7 @@ from sessioncheck.core.steps import (
 )
 from sessioncheck.core.traits import Traits
 from sessioncheck.core.waivers import Waiver
+from sessioncheck.derive.limits import ANY, Limits
 from sessioncheck.derive.twins import ABSENT, ASYNC, names_to_try
 from sessioncheck.spec.batch import POISON, is_poisoned
 from sessioncheck.spec.binding import Method
@@ -71,10 +72,12 @@ class Model:
         traits: Traits,
         promises: Collection[str] = (),
         waivers: Sequence[Waiver] = (),
+        limits: Sequence[str] = (),
     ) -> None:
         self.declared, self.traits, self.waivers = declared, traits, waivers
         #: The operations, arguments and features that the store lacks, each with the reason.
-        self.lacks = dict(traits.lacks)
+        self.limits = Limits(limits, declared)
+        self.lacks = {**traits.lacks, **dict.fromkeys(self.limits.never, "it is a stated limit")}
         for operation in declared.operations.values():
             if operation.unless and (reason := operation.unless(traits)):
                 self.lacks[operation.name] = reason
@@ -249,7 +252,9 @@ class Model:
     def lacking(self, op: Op) -> str | None:
         """The name, in `lacks`, of something that `op` needs."""
         names = (self.operation(op).needs, op["op"], *op)
-        return next((name for name in names if name in self.lacks), None)
+        return next((name for name in names if name in self.lacks), None) or self.limits.broken_by(
+            op
+        )
 
     def skip_reason(self, op: Op) -> str | None:
         if self.declared.dialects and self._problem_with(
@@ -269,7 +274,7 @@ class Model:
         return f"the {self.declared.name} contract has no {left_out}" if left_out else None
 
     def offers(self, operation: str, *arguments: str) -> bool:
-        op = dict.fromkeys(arguments) | {"op": operation}
+        op = dict.fromkeys(arguments, ANY) | {"op": operation}
         return not self.lacking(op) and not self.left_out(op)
 
     def is_refusable(self, op: Op) -> bool:

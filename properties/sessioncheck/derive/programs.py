@@ -98,6 +98,15 @@ def races(words: Vocabulary) -> Iterator[Race]:
             yield Race(two.steps, [[two.usual(each) for each in task] for task in pair])
 
 
+def first_uses(words: Vocabulary) -> Iterator[Race]:
+    """On a new store, two first writes: to one thing and to two. Then a first read and a write."""
+    new, creates = Draft(words), [(words.create, 0)] * 2
+    yield _race(new, creates)
+    for address in words.neighbours()[:1]:
+        yield _race(new, creates, [words.home, address])
+    yield _race(new, [(words.create, 0), (words.reads[0], 0)])
+
+
 def _race(
     start: Draft, calls: Sequence[tuple[Operation, int]], addresses: Sequence[Address] = ()
 ) -> Race:

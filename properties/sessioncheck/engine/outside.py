@@ -5,8 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-import attrs
-
+from sessioncheck import faults
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import in_sequence, is_exception, operations
@@ -17,8 +16,8 @@ _FULL = re.compile(r"No space left|disk is full|ENOSPC|quota exceeded")
 _SERVER_FULL = re.compile(r"used memory > 'maxmemory'|MISCONF|could not extend file|DiskFull")
 _NO_ROOM = 2**16
 SHARED_DATA = (
-    "no step stored anything: if this is another case's data, the fault is the factory's, which "
-    "must give each case a namespace of its own on the server, such as directory.name"
+    "this may rest on what another case left on the server: each must keep all of its data to a "
+    "namespace of its own, such as directory.name"
 )
 
 
@@ -33,12 +32,9 @@ def has_lost_its_server(violation: Violation) -> bool:
     return not is_staged and is_unreachable(exception_in(violation))
 
 
-def with_doubt(violation: Violation, subject: Subject) -> Violation:
-    """Data from nowhere may be the store's invention, so it stays a finding."""
-    only_reads = all(map(subject.is_read, operations(violation.steps)))
-    if subject.target.server and only_reads and not exception_in(violation):
-        return attrs.evolve(violation, notes=(*violation.notes, SHARED_DATA))
-    return violation
+def shows_data_from_nowhere(violation: Violation, subject: Subject) -> bool:
+    """It may be the store's invention, so it stays a finding."""
+    return all(map(subject.is_read, operations(violation.steps))) and not exception_in(violation)
 
 
 def check_room(subject: Subject, scratch: str, violations: Sequence[Violation]) -> None:
@@ -47,7 +43,7 @@ def check_room(subject: Subject, scratch: str, violations: Sequence[Violation]) 
         free, exception = shutil.disk_usage(scratch).free, exception_in(violation)
         if free < _NO_ROOM or (free < subject.contract.binding.room and _FULL.search(exception)):
             raise full_disk(scratch)
-        if _SERVER_FULL.search(exception):
+        if _SERVER_FULL.search(exception) and not faults.disturbs_the_server(violation.steps):
             raise CannotCheck(f"the store's server has no room left: {exception}")
 
 

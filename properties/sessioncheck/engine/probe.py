@@ -13,9 +13,11 @@ from sessioncheck.core.compare import HUNG, same
 from sessioncheck.core.errors import CannotCheck, explain
 from sessioncheck.core.steps import UNKNOWN, Op, Outcome, is_exception, on, restart
 from sessioncheck.core.traits import Traits
+from sessioncheck.derive.limits import Limits
 from sessioncheck.engine import outside, starting
 from sessioncheck.engine.importable import Importable, is_installed
 from sessioncheck.engine.pace import pace_of
+from sessioncheck.engine.separation import is_shared_by_cases
 from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.template import Template
 from sessioncheck.engine.traceability import with_tracing
@@ -70,6 +72,7 @@ def examine(
         has_throwaway_server=bool(target.server and target.server.throwaway),
     )
     subject = Subject(contract, target, traits)
+    Limits(target.limits, contract)  # so that a slip in them is told before anything is started
     made = Importable.of((find, target)) if find else None
     look = _best_look(subject, made, timeout)
     # What the store imports as it goes is loaded once, before workers are forked.
@@ -78,7 +81,7 @@ def examine(
     elif look.imports and (made or not look.has_threads):
         subject.load(list(look.imports))
         look = _best_look(subject, made, timeout)  # since importing may have started a thread
-    return look.subject
+    return _with_separation_checked(look.subject, timeout)
 
 
 def check_still_there(worker: Worker) -> None:
@@ -92,6 +95,17 @@ def check_still_there(worker: Worker) -> None:
         if found.difference.kind == HUNG or outside.has_lost_its_server(found):
             cause = outside.exception_in(found) or "its first calls hang"
             raise CannotCheck(f"{subject.target.name} worked at first, but no longer: {cause}")
+
+
+def _with_separation_checked(subject: Subject, timeout: float) -> Subject:
+    if subject.traits.volatile or not subject.traits.pace:  # it has not answered
+        return subject
+    with Worker(subject, timeout * _OPENING_TIMEOUTS) as worker, contextlib.suppress(WorkerLost):
+        if worker.ask(is_shared_by_cases):
+            return attrs.evolve(
+                subject, traits=attrs.evolve(subject.traits, is_shared_by_cases=True)
+            )
+    return subject
 
 
 def _best_look(subject: Subject, made: Importable | None, timeout: float) -> _Look:

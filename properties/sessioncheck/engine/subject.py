@@ -15,6 +15,7 @@ from sessioncheck.core.steps import Op, Trace
 from sessioncheck.core.traits import Traits
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.derive.cases import Cases
+from sessioncheck.derive.fitting import as_offered
 from sessioncheck.derive.model import Model
 from sessioncheck.engine.template import Template, import_all
 from sessioncheck.faults.source import FaultSource
@@ -22,6 +23,7 @@ from sessioncheck.runner.store import CaseDirectory
 from sessioncheck.spec.contract import Contract
 from sessioncheck.targets.target import Target
 from sessioncheck.world.processes import Child, Process
+from sessioncheck.world.servers import Server
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -37,7 +39,8 @@ class Subject:
 
     @functools.cached_property
     def model(self) -> Model:
-        return Model(self.contract, self.traits, self.target.promises, self.target.waivers)
+        target = self.target
+        return Model(self.contract, self.traits, target.promises, target.waivers, target.limits)
 
     @functools.cached_property
     def cases(self) -> Cases:
@@ -66,7 +69,7 @@ class Subject:
         if self.template is None:
             forked = functools.partial(serve, self, *arguments)
             return Child(forked, own_group=bool(leaves), leaves=leaves)
-        known = self.traits, self.target.waivers
+        known = self.traits, self.target.waivers, self.target.server
         return self.template.start(
             _serve_anew, *known, serve, arguments, own_group=bool(leaves), leaves=leaves
         )
@@ -82,7 +85,8 @@ class Subject:
 
     def recovery(self, calls: Trace) -> tuple[Trace, Trace]:
         writes = self.cases.follow_up(calls[-1])
-        return self.cases.audit(calls), [*writes, *self.cases.audit(writes)]
+        further_use = [*writes, *self.cases.audit(writes)]
+        return as_offered(self.cases.audit(calls), self.model), as_offered(further_use, self.model)
 
 
 def _serve_anew(
@@ -90,12 +94,15 @@ def _serve_anew(
     template: Template,
     traits: Traits,
     waivers: tuple[Waiver, ...],
+    server: Server | None,
     serve: Callable[..., None],
     arguments: tuple[Any, ...],
     pipe: Connection,
 ) -> None:
     find, target = made
-    subject = Subject(find(), attrs.evolve(target, waivers=waivers), traits, template)
+    subject = Subject(
+        find(), attrs.evolve(target, waivers=waivers, server=server), traits, template
+    )
     serve(subject, *arguments, pipe)
 
 

@@ -101,6 +101,9 @@ class Worker:
         try:
             result: Result = self._receive()
         except WorkerLost as how:
+            server = self.subject.target.server
+            if server and server.throwaway and faults.disturbs_the_server(self._steps):
+                server.throwaway.accept_writes()
             violation = self.violation(self._steps, how)
             return Result([violation], steps=len(violation.steps), lost_worker=True)
         return result

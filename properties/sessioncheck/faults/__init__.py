@@ -4,13 +4,15 @@ import contextlib
 from collections.abc import Callable, Sequence
 
 from sessioncheck.core.compare import Json
-from sessioncheck.core.steps import FREE, Op, Trace
+from sessioncheck.core.records import Effect
+from sessioncheck.core.steps import FREE, Op, Trace, in_sequence
+from sessioncheck.core.traits import Traits
 from sessioncheck.faults.cancellation import Cancellations
 from sessioncheck.faults.drivers import DriverKills, SizeLimits
 from sessioncheck.faults.file_calls import FileCalls, Kills
 from sessioncheck.faults.source import FaultSource
 from sessioncheck.faults.system_calls import SystemCalls, SystemKills, SystemSyncs
-from sessioncheck.faults.wire import Connections, Restarts
+from sessioncheck.faults.wire import ClientKills, Connections, Refusals, Restarts
 from sessioncheck.world.syscalls import tracing
 from sessioncheck.world.tamper import Tampering, applied
 
@@ -18,7 +20,7 @@ SOURCES: Sequence[FaultSource] = (
     *(FileCalls(), Kills()),
     *(SystemCalls(), SystemSyncs(), SystemKills()),
     *(SizeLimits(), DriverKills()),
-    *(Connections(), Restarts()),
+    *(Connections(), ClientKills(), Restarts(), Refusals()),
     Cancellations(),
 )
 
@@ -57,6 +59,17 @@ def is_repeatable(steps: Trace) -> bool:
     return is_scheduled and all(source.repeats for source in sources_in(steps))
 
 
-def is_cut(steps: Trace) -> bool:
-    """Whether the steps take a server away from the store."""
-    return any(source.effect.is_on_the_wire for source in sources_in(steps))
+def may_leave_a_lock(steps: Trace, traits: Traits) -> bool:
+    """Whether the steps cut a caller off where it may hold a lease, which expires by itself."""
+    effects = {Effect.PROCESS_DIES, Effect.CONNECTION_BREAKS, Effect.SERVER_RESTARTS}
+    if traits.wired:
+        effects.add(Effect.CALLER_CANCELS)
+    flat = list(in_sequence(steps))
+    is_killed = any(step.get("restart") == "kill" for step in flat)
+    return is_killed or any(source.effect in effects for source in sources_in(flat))
+
+
+def disturbs_the_server(steps: Trace) -> bool:
+    """If so, no other case may run meanwhile."""
+    effects = (Effect.SERVER_RESTARTS, Effect.SERVER_REFUSES)
+    return any(source.effect in effects for source in sources_in(steps))

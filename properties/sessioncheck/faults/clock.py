@@ -11,6 +11,7 @@ from typing import Any
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.moves import STOP
+from sessioncheck.faults.file_dates import FileDates
 
 #: It imports pytest, so it is loaded only when a case needs it.
 LIBRARY = "time_machine"
@@ -32,11 +33,15 @@ class Clock:
         self._latest = time.time()
         self._travel = time_machine.travel(self._latest)
         self._traveller = self._travel.start()
+        self._dates = FileDates(time_machine.escape_hatch.time.time_ns)
 
     def move(self, move: Json) -> None:
         self.has_moved, now = True, time.time()
         self._latest = max(self._latest, now)
         self._traveller.move_to(now if move == STOP else now + move, tick=move != STOP)
+        # Dates go on through a stop, as a store may tell two versions of a file by them.
+        if move != STOP:
+            self._dates.move(move)
 
     @contextlib.contextmanager
     def catching_up(self) -> Iterator[None]:
@@ -50,11 +55,14 @@ class Clock:
             timer.join()
 
     def close(self) -> None:
+        self._dates.close()
         self._travel.stop()
 
     def _catch_up(self) -> None:
         now = time.time()
-        self.caught_up += max(round(self._latest - now), 0)
+        behind = max(round(self._latest - now), 0)
+        self.caught_up += behind
+        self._dates.move(behind)
         self._traveller.move_to(max(self._latest, now), tick=True)
 
 

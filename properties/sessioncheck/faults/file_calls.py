@@ -41,7 +41,7 @@ class FileCalls(FaultSource):
         return is_ours and (is_known or error in self.further)
 
     def is_plain(self, fault: Json) -> bool:
-        return is_a_failed_write(fault)
+        return can_be_coped_with(fault)
 
 
 class Kills(FileCalls):
@@ -62,6 +62,6 @@ class Kills(FileCalls):
             raise ValueError("only handles P and Q can be killed")
 
 
-def is_a_failed_write(fault: Json) -> bool:
-    call = fault["call"].removeprefix(SYSTEM)
-    return call not in ("open", "read", "list", "unlink") and fault["error"] != "short"
+def can_be_coped_with(fault: Json) -> bool:
+    """A store that cannot remove a file cannot release a lock that it is."""
+    return bool(fault["call"].removeprefix(SYSTEM) != "unlink")

@@ -27,6 +27,8 @@ class FaultSource(ABC):
     #: It knows whether a fault has met a call of the store.
     sees_calls = True
     needs_tracer = False
+    #: It strikes in the relay or in the server, and not in the process that holds the handle.
+    is_on_the_wire = False
     #: The calls of one kind in the middle of a long run are alike, so only so many at each end
     #: are struck.
     ends_of_a_run = 6
@@ -51,7 +53,7 @@ class FaultSource(ABC):
                         yield {"call": call, "nth": nth, "error": error}
 
     def is_plain(self, fault: Json) -> bool:
-        """Whether a store that promises nothing about faults still has to cope with this one."""
+        """Whether a store that promises nothing about faults must still survive this one."""
         return True
 
     def check_handle(self, handle: str) -> None:  # noqa: B027 (optional)

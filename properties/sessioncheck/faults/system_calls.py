@@ -7,7 +7,7 @@ from typing import ClassVar
 from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
 from sessioncheck.core.traits import Traits
-from sessioncheck.faults.file_calls import FileCalls, Kills, is_a_failed_write
+from sessioncheck.faults.file_calls import FileCalls, Kills, can_be_coped_with
 from sessioncheck.faults.source import FaultSource
 from sessioncheck.world.syscalls import tracing
 from sessioncheck.world.tamper import SYSTEM, Tampering
@@ -33,7 +33,7 @@ class SystemCalls(FaultSource):
         return tracing.applied(fault, thread, may_die=die is not None)
 
     def is_plain(self, fault: Json) -> bool:
-        return is_a_failed_write(fault)
+        return can_be_coped_with(fault)
 
 
 class SystemSyncs(SystemCalls):

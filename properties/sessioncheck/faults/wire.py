@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
-from sessioncheck.core.steps import UNKNOWN, Outcome
+from sessioncheck.core.steps import PROCESS_HANDLES, RAISED, UNKNOWN, Outcome
 from sessioncheck.core.traits import Traits
 from sessioncheck.faults.source import FaultSource
 from sessioncheck.world import relay
@@ -20,6 +20,12 @@ _FATES = {
     relay.LATE: "the connection was cut, and it reached the server only later",
     relay.HALF: "half of it reached the server, and the connection was cut",
 }
+#: The client is killed as a request leaves it, or once that has reached the server.
+_KILLS = {"kill-before": relay.CUT, "kill-after": relay.LOST_REPLY}
+_FATES |= {
+    "kill-before": "the process was killed before it reached the server",
+    "kill-after": "the server got it, and the process was killed before its reply",
+}
 #: A late request waits for the next write, but for no longer than this: it may be holding that up.
 _LATE_SECONDS = 0.15
 _CLOSING_SECONDS = 1.0
@@ -28,8 +34,11 @@ _CLOSING_SECONDS = 1.0
 class Connections(FaultSource):
     """The relay breaks the connection at one of a call's requests."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {relay.REQUEST: tuple(_FATES)}
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+        relay.REQUEST: (relay.LOST_REPLY, relay.CUT, relay.LATE, relay.HALF)
+    }
     effect = Effect.CONNECTION_BREAKS
+    is_on_the_wire = True
     ends_of_a_run = 12
 
     def skip_reason(self, traits: Traits) -> str | None:
@@ -55,7 +64,7 @@ class Restarts(Connections):
 
     def skip_reason(self, traits: Traits) -> str | None:
         if traits.wired and not traits.has_throwaway_server:
-            return "only a throwaway server is restarted: give --server redis or --server postgres"
+            return "only a throwaway server is disturbed: give --server redis or --server postgres"
         return super().skip_reason(traits)
 
     def points(self, calls: Sequence[str]) -> Iterator[Json]:
@@ -66,15 +75,41 @@ class Restarts(Connections):
         return f"the server: {fault['error']}"
 
 
+class ClientKills(Connections):
+    """A real SIGKILL of the store's process, before or after one of a call's requests."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {relay.REQUEST: tuple(_KILLS)}
+    effect = Effect.PROCESS_DIES
+
+    def check_handle(self, handle: str) -> None:
+        if handle not in PROCESS_HANDLES:
+            raise ValueError("only handles P and Q can be killed")
+
+    def as_known(self, outcome: Outcome) -> Outcome:
+        return outcome
+
+
+class Refusals(Restarts):
+    """For the length of a call, the server refuses writes as a replica or a full one does."""
+
+    errors: ClassVar[Mapping[str, Sequence[str]]] = {relay.SERVER: ("read-only", "full")}
+    effect = Effect.SERVER_REFUSES
+
+    def as_known(self, outcome: Outcome) -> Outcome:
+        if "error" in outcome:
+            return {"error": RAISED, "exception": outcome.get("exception", outcome["error"])}
+        return outcome
+
+
 class Watch(Listener):
     """Counts the requests of one call, and strikes the one that the fault names."""
 
-    def __init__(self, fault: Json, lateness: float) -> None:
+    def __init__(self, fault: Json, lateness: float, kill: Callable[[], None]) -> None:
         self.calls: list[str] = []
         self.link: Link | None = None
         #: Set once the fault has fired.
         self.note = ""
-        self._fault, self._lateness = fault, lateness
+        self._fault, self._lateness, self._kill = fault, lateness, kill
 
     def request(self, link: Link, start: bytes) -> str | None:
         self.calls.append(relay.REQUEST)
@@ -88,7 +123,9 @@ class Watch(Listener):
             timer = threading.Timer(self._lateness, link.may_deliver.set)
             timer.daemon = True
             timer.start()
-        return fate
+        if fate in _KILLS:
+            self._kill()
+        return _KILLS.get(fate, fate)
 
 
 class Wire:
@@ -112,15 +149,13 @@ class Wire:
         return self._lanes[handle]
 
     @contextlib.contextmanager
-    def watching(self, handle: str, fault: Json) -> Iterator[Watch]:
-        """Around one call. An empty fault strikes nothing."""
-        watch = Watch(fault, _LATE_SECONDS + 10 * self._pace)
-        if fault.get("call") == relay.SERVER:
-            self._restart(abruptly=fault["error"] == relay.CRASH)
-            watch.note = "the server restarted before it"
+    def watching(self, handle: str, fault: Json, kill: Callable[[], None]) -> Iterator[Watch]:
+        """Around one call. An empty fault strikes nothing. `kill` ends the handle's process."""
+        watch = Watch(fault, _LATE_SECONDS + 10 * self._pace, kill)
         self.lane(handle).listener = watch
         try:
-            yield watch
+            with self._disturbing_the_server(fault) as watch.note:
+                yield watch
         finally:
             self.lane(handle).listener = Listener()
         if watch.link:
@@ -140,8 +175,19 @@ class Wire:
         while self._lanes:
             self._lanes.popitem()[1].close()
 
-    def _restart(self, *, abruptly: bool) -> None:
-        if self._server and self._server.throwaway:
-            self._server.throwaway.stop(self._beat, abruptly=abruptly)
-            self._server.throwaway.start(self._beat)
+    @contextlib.contextmanager
+    def _disturbing_the_server(self, fault: Json) -> Iterator[str]:
+        """Gives what has been done to it, if anything has."""
+        server = self._server.throwaway if self._server else None
+        if server is None or fault.get("call") != relay.SERVER:
+            yield ""
+        elif fault["error"] in server.refusals:
+            with server.refusing(fault["error"]):
+                yield f"the server refused writes, as one does that is {fault['error']}"
+        elif fault["error"] in Restarts.errors[relay.SERVER]:
+            server.stop(self._beat, abruptly=fault["error"] == relay.CRASH)
+            server.start(self._beat)
             self.struck |= self._lanes.keys()
+            yield "the server restarted before it"
+        else:  # this kind of server has no such refusal
+            yield ""

@@ -60,6 +60,11 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
             help="Hold the store to more: processes, faults, kill, power-cut.",
         ),
         _option(
+            "--limits",
+            metavar="'A B'",
+            help="What the store is not meant to take: no:offset, no:prefix=[], uuid:session.",
+        ),
+        _option(
             "--cleanup",
             metavar="MODULE:FUNCTION",
             help="Called after each case with its directory, and any server's `url`.",

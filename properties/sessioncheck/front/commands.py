@@ -42,6 +42,7 @@ def check(
     volatile: bool,
     server: str | None,
     promises: str | None,
+    limits: str | None,
     cleanup: str | None,
     exitfirst: bool,
     report: Path | None,
@@ -55,7 +56,12 @@ def check(
         raise CannotCheck(f"{save}: not a folder, so traces cannot be saved there")
     allowed = waiver_files.load(allow) if allow else ()
     loaded = load(
-        target, volatile=volatile, waivers=allowed, promises=promises or (), cleanup=cleanup
+        target,
+        volatile=volatile,
+        waivers=allowed,
+        promises=promises or (),
+        limits=limits or (),
+        cleanup=cleanup,
     )
     with served(loaded, server) as ready:
         subject = examine(kind, ready, timeout) if kind else examine_as_whichever(ready, timeout)
@@ -92,6 +98,7 @@ def replay(
     volatile: bool,
     server: str | None,
     promises: str | None,
+    limits: str | None,
     cleanup: str | None,
     report: Path | None,
 ) -> int:
@@ -102,7 +109,14 @@ def replay(
     paths = _expanded(files)
     allowed = waiver_files.load(allow) if allow else ()
     stores = [
-        load(name, volatile=volatile, waivers=allowed, promises=promises or (), cleanup=cleanup)
+        load(
+            name,
+            volatile=volatile,
+            waivers=allowed,
+            promises=promises or (),
+            limits=limits or (),
+            cleanup=cleanup,
+        )
         for name in targets
     ]
     are_cases = [differential.holds_cases(path) for path in paths]
@@ -145,14 +159,18 @@ def _replay_traces(
     runs: list[tuple[traces.TraceFile, Subject]] = []
     given = contracts.find(contract) if contract else None
     for target in stores:
-        subjects: dict[tuple[str, frozenset[str]], Subject] = {}
+        subjects: dict[tuple[str, frozenset[str], tuple[str, ...]], Subject] = {}
         for trace in loaded:
             try:
                 kind = contracts.of_trace(trace.header, given)
             except CannotCheck as error:
                 raise CannotCheck(f"{trace.path}: {error}") from None
-            held_to = attrs.evolve(target, promises=target.promises | trace.promises)
-            if (key := (kind.name, held_to.promises)) not in subjects:
+            held_to = attrs.evolve(
+                target,
+                promises=target.promises | trace.promises,
+                limits=target.limits or trace.limits,
+            )
+            if (key := (kind.name, held_to.promises, held_to.limits)) not in subjects:
                 subjects[key] = with_trace_waivers(examine(kind, held_to, timeout), timeout)
             trace.steps_for(subjects[key].model)  # every file is looked at before any is run
             runs.append((trace, subjects[key]))

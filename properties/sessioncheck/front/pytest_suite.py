@@ -48,6 +48,7 @@ def suite(
     report: str | os.PathLike[str] | None = None,
     server: str | Callable[..., Any] | None = None,
     promises: str | Sequence[str] = (),
+    limits: str | Sequence[str] = (),
     cleanup: str | Callable[..., Any] | None = None,
     deadline: float | None = None,
     exitfirst: bool = False,
@@ -70,7 +71,12 @@ def suite(
             else waiver_files.parse(allow, "allow", caller.parent)
         )
         loaded = load(
-            target, volatile=volatile, waivers=allowed, promises=promises, cleanup=cleanup
+            target,
+            volatile=volatile,
+            waivers=allowed,
+            promises=promises,
+            limits=limits,
+            cleanup=cleanup,
         )
         if level not in LEVELS:
             raise CannotCheck(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")

@@ -10,7 +10,6 @@ from sessioncheck.core.records import (
     Began,
     Called,
     Closed,
-    Effect,
     Ended,
     Followed,
     HandleBroke,
@@ -25,11 +24,12 @@ from sessioncheck.core.records import (
     Unaccounted,
 )
 from sessioncheck.core.result import Result
-from sessioncheck.core.steps import RAISED, Op, Outcome, is_exception
+from sessioncheck.core.steps import RAISED, Op, Outcome, handle_of, is_exception
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.naming import name_failure
 from sessioncheck.judges import bursts, histories, reach
 from sessioncheck.judges.expiry import Expiry
+from sessioncheck.judges.fault import Fault
 from sessioncheck.judges.possibilities import Objection, Possibilities, Undecided
 from sessioncheck.judges.recoveries import Recoveries
 
@@ -56,9 +56,9 @@ class CaseJudge:
         #: The single calls that the steps have stood for so far.
         self._calls: list[Op] = []
         self._notes: list[str] = []
-        #: After a fault or a restart: the property that anything wrong from then on breaks.
-        self._at_stake: Property | None = None
-        self._effects: set[Effect] = set()
+        self._fault: Fault | None = None
+        #: After a restart: the property that anything wrong from then on breaks.
+        self._restart: Property | None = None
         #: From a concurrent step on, calls are collected here and judged together.
         self._history: History = []
         self._tasks = Overlapped([])
@@ -92,9 +92,7 @@ class CaseJudge:
             case Called():
                 self._judge_call(record)
             case Closed(handles):
-                self.states.reopen(*handles)
-                if self.steps[-1].get("restart"):
-                    self._at_stake = self._at_stake or properties.SURVIVES_RESTART
+                self._note_closed(handles)
             case Retried(op):
                 self.states.may_land(op)
             case StayedBroken(outcome):
@@ -113,8 +111,8 @@ class CaseJudge:
                 self.steps += steps
                 actual = {"error": RAISED, "exception": message}
                 found = Difference("", {"ok": None}, actual, message.partition(":")[0])
-                self._violate(self._at_stake or properties.NO_UNEXPECTED_ERROR, found)
-            case Unaccounted(path, when):
+                self._violate(self._at_stake() or properties.NO_UNEXPECTED_ERROR, found)
+            case Unaccounted(path, when) if self._model.survives or "crash" in self.steps[-1]:
                 raise Undecided(f"{when}, the recorded calls do not account for {path!r} on disk")
             case Ended():
                 self._judge_history()
@@ -134,19 +132,24 @@ class CaseJudge:
         if self._expiry:
             return self._judge_by_the_clock(called, self._expiry)
         self._calls.append(op)
-        if strike:
-            self._note_strike(strike, outcome)
-            if "ok" not in outcome and not self._must_recover(strike.effect):
-                self.is_lost = True
-                return
         before = Possibilities(self._model, self.states.possible)
-        if objection := self.states.accept(op, outcome, is_struck=strike is not None):
+        if strike:
+            self._note_strike(strike, called, before.state)
+        elif self._fault and self._is_excused(called, self._fault):
+            return
+        objection = self.states.accept(op, outcome, is_struck=strike is not None)
+        if not strike and self._fault and (unfinished := self._fault.unfinished):
+            if objection and not _is_explained(objection) and unfinished.explains(op, outcome):
+                objection = None
+            if "ok" in outcome:
+                unfinished.follow(op)
+        if objection:
             self._object(self._name(before.state, objection), objection, called.number)
             self._has_misread = self._model.is_read(op)
             # A wrong read leaves the model sure of the state, so one bug need not hide the next.
             self.is_lost = not self._has_misread and not _is_explained(objection)
             # The rest of a call that has landed in part may still be on its way.
-            self.is_lost |= self._has_been_cut()
+            self.is_lost |= self._fault is not None and self._fault.effect.cuts_connections
             self._recoveries = None
         elif "crash" in op:
             self._recoveries = Recoveries.of_a_call(before, self.states, list(self._calls))
@@ -160,20 +163,30 @@ class CaseJudge:
             self._object(broken, objection, called.number)
             self.is_lost = not _is_explained(objection)
 
-    def _note_strike(self, strike: Strike, outcome: Outcome) -> None:
-        self._effects.add(strike.effect)
-        self._at_stake = _at_stake(strike.effect, is_exception(outcome))
-        ending = outcome["exception"] if is_exception(outcome) else "no error"
+    def _note_closed(self, handles: Sequence[str]) -> None:
+        self.states.reopen(*handles)
+        if self._fault and self._fault.excused_handle in handles:
+            self._fault.excused_handle = None
+        if restart := self.steps[-1].get("restart"):
+            is_kill = restart == "kill"
+            self._restart = properties.SURVIVES_KILL if is_kill else properties.SURVIVES_RESTART
+
+    def _note_strike(self, strike: Strike, called: Called, state: Any) -> None:
+        self._fault = Fault(strike.effect, called, self._model, state)
+        ending = called.outcome["exception"] if is_exception(called.outcome) else "no error"
         step = f"step {len(self.steps)}"
         self._notes = [*(f"{step}, {note}" for note in strike.notes), f"{step} ended with {ending}"]
 
-    def _must_recover(self, effect: Effect) -> bool:
-        if effect is Effect.PROCESS_DIES:
-            return "kill" in self._model.survives
-        return effect.is_on_the_wire or self._model.recovers
-
-    def _has_been_cut(self) -> bool:
-        return any(effect.is_on_the_wire for effect in self._effects)
+    def _is_excused(self, called: Called, fault: Fault) -> bool:
+        """Whether the handle that met the fault has failed. That warns once a new one works."""
+        if fault.excused_handle == handle_of(called.op) and is_exception(called.outcome):
+            self.states.accept(called.op, called.outcome, is_struck=True)
+            fault.refusal = called.outcome
+            return True
+        if fault.refusal and fault.excused_handle is None and "ok" in called.outcome:
+            self._take(StayedBroken(fault.refusal))
+            fault.refusal = None
+        return False
 
     def _note_tasks(self, ran: Overlapped) -> None:
         step, calls = self.steps[-1], [call for made in ran.calls for call in made]
@@ -193,7 +206,7 @@ class CaseJudge:
         elif objection := histories.objection_to(self._history, self.states):
             self._notes.append(f"no order of the calls explains the answer of {objection.op['op']}")
             broken = properties.LINEARIZABLE
-            if self._at_stake or objection.breaks or is_exception(objection.difference.actual):
+            if self._at_stake() or objection.breaks or is_exception(objection.difference.actual):
                 broken = self._name(None, objection)
             self._object(broken, objection._replace(allowed=()))
 
@@ -214,12 +227,14 @@ class CaseJudge:
         has_raised = is_exception(objection.difference.actual)
         if objection.breaks:
             return objection.breaks
-        if self._at_stake is None and not has_raised:
-            return name_failure(self._model, self._calls, state, objection.difference)
-        is_after_a_failure = self._at_stake is properties.FAILURE_IS_ATOMIC
-        if is_after_a_failure and has_raised and not self._has_been_cut():
-            return properties.RECOVERS_FROM_FAULT
-        return self._at_stake or properties.NO_UNEXPECTED_ERROR
+        if at_stake := self._at_stake(has_raised=has_raised):
+            return at_stake
+        if has_raised:
+            return properties.NO_UNEXPECTED_ERROR
+        return name_failure(self._model, self._calls, state, objection.difference)
+
+    def _at_stake(self, *, has_raised: bool = False) -> Property | None:
+        return self._fault.broken_by(has_raised=has_raised) if self._fault else self._restart
 
     def _object(self, broken: Property, objection: Objection, number: int = 0) -> None:
         notes = [f"in the last step, where n is {number}"] if "repeat" in self.steps[-1] else []
@@ -250,16 +265,6 @@ class CaseJudge:
 
 def _is_explained(objection: Objection) -> bool:
     return objection.breaks is not None or objection.difference.kind == WAIVED
-
-
-def _at_stake(effect: Effect, has_failed: bool) -> Property:
-    if effect is Effect.PROCESS_DIES:
-        return properties.SURVIVES_KILL
-    if effect is Effect.SERVER_RESTARTS:
-        return properties.SURVIVES_SERVER_RESTART
-    if has_failed:
-        return properties.FAILURE_IS_ATOMIC
-    return properties.HAPPENS_ONCE if effect.is_on_the_wire else properties.ERRORS_SURFACE
 
 
 def _ranked(tasks: Sequence[History]) -> list[Json]:

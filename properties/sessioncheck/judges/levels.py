@@ -3,26 +3,47 @@
 import attrs
 
 from sessioncheck.core import properties
-from sessioncheck.core.compare import is_singled_out
+from sessioncheck.core.compare import HUNG, is_singled_out
 from sessioncheck.core.properties import Violation
-from sessioncheck.core.steps import PROCESS_HANDLES, THREAD_HANDLE, handle_of, in_sequence
+from sessioncheck.core.steps import (
+    PROCESS_HANDLES,
+    REFUSED,
+    THREAD_HANDLE,
+    handle_of,
+    in_sequence,
+    is_exception,
+)
 from sessioncheck.derive.model import Model
 
 
 def settled(violation: Violation, model: Model) -> Violation:
-    """Steps that mix threads or processes break only what the store has promised of those.
+    """Steps that mix threads or processes are named for that, unless the store has promised it.
 
-    If the same steps fail without the mixing, shrinking finds that, and they break a `must` again.
+    If the same steps fail without the mixing, shrinking finds that, and gives them their own name.
     """
     steps = list(in_sequence(violation.steps))
     handles = set(map(handle_of, steps))
     is_staged = any(step.get("fault") or step.get("restart") for step in steps)
-    weaker = None
+    broken = None
     if THREAD_HANDLE in handles:
-        weaker = properties.ACROSS_THREADS
+        broken = properties.ACROSS_THREADS
     elif handles.intersection(PROCESS_HANDLES) and not model.spans_processes:
-        weaker = properties.ACROSS_PROCESSES
-    if weaker and len(handles) > 1 and not is_staged and violation.property.level == "must":
-        violation = attrs.evolve(violation, property=weaker, excused=True)
+        found = violation.difference
+        is_turned_away = is_exception(found.actual) or found.kind == HUNG or found.actual == REFUSED
+        # Turning a second process away loses nothing, unless a race has left the store unusable.
+        is_harmless = is_turned_away and not _is_damaged(violation)
+        broken = properties.SECOND_PROCESS if is_harmless else properties.ACROSS_PROCESSES
+    if broken and len(handles) > 1 and not is_staged and violation.property.level == "must":
+        violation = attrs.evolve(violation, property=broken, excused=broken.level != "must")
     waivers = model.waivers
     return attrs.evolve(violation, is_singled_out=is_singled_out(violation.difference, waivers))
+
+
+def _is_damaged(violation: Violation) -> bool:
+    """Whether it raised after a race in which a write was acknowledged, and not in that race."""
+    calls, actual = violation.history, violation.difference.actual
+    return (
+        is_exception(actual)
+        and any("ok" in call["outcome"] for call in calls)
+        and all(call["outcome"] != actual for call in calls)
+    )

@@ -37,9 +37,11 @@ def violation(lost: Lost) -> Violation:
 
 def _broken_by_a_hang(lost: Lost) -> Property:
     last = lost.steps[-1]
+    if lost.effect is Effect.PROCESS_DIES or any(s.get("restart") == "kill" for s in lost.steps):
+        return properties.SURVIVES_KILL
     if lost.effect is None:
         return properties.NO_DEADLOCK if last["op"] == "concurrently" else properties.NO_HANG
-    if not lost.effect.is_on_the_wire:
+    if not lost.effect.cuts_connections:
         return properties.RECOVERS_FROM_FAULT
     struck = next(step for step in lost.steps if "fault" in step)
     if lost.effect is Effect.SERVER_RESTARTS or handle_of(struck) == handle_of(last):

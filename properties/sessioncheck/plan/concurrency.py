@@ -14,12 +14,22 @@ from sessioncheck.derive.bursts import large_write
 from sessioncheck.derive.rules import Wanted
 from sessioncheck.plan import races, wire_races
 from sessioncheck.plan.drawing import draw_traces
-from sessioncheck.plan.jobs import END_OF_MINIMUM, Case, Job, Planner, Run, by_turns, cost_of
+from sessioncheck.plan.jobs import (
+    END_OF_MINIMUM,
+    Case,
+    Job,
+    Planner,
+    Run,
+    as_one,
+    by_turns,
+    cost_of,
+)
 from sessioncheck.world.tamper import LATE_CANCEL
 
 MIN_DRAWN = 4
 MIN_FREE = 6
 MIN_CANCELLED = 4
+MIN_FIRST_USES = 2
 #: The writes of each task in a burst: in the minimum, and beyond it.
 BURSTS = (50, 300)
 #: A race that no scheduler steers shows by luck, so it is run this many times.
@@ -42,12 +52,15 @@ def jobs(planner: Planner) -> Iterator[Job]:
     examples = (_freely(planner, steps) for steps in planner.cases.free_scenarios())
     cancellations, on_the_wire = _cancellations(planner), wire_races.jobs(planner)
     drawn = planner.jobs(_drawn(planner) if is_scheduled else (), "schedules")
-    free = _free_runs(planner, [*first, *later])
+    cold = races.first_uses(planner)
+    first_uses, ways = _first_uses(planner, cold), 2 if planner.model.has_twins else 1
+    free = _free_runs(planner, [*first, *cold, *later])
     yield from by_turns(
-        (9, itertools.islice(on_the_wire, wire_races.MIN_RACES // planner.calls_a_step)),
+        (9, itertools.islice(on_the_wire, wire_races.MIN_RACES // planner.switches_a_step)),
         (3, races.first_pass(planner, first if is_scheduled else [])),
         (1, itertools.islice(cancellations, MIN_CANCELLED)),
         (1, examples),
+        (1, itertools.islice(first_uses, MIN_FIRST_USES * ways)),
     )
     yield from races.if_cheap(planner, later)
     # After the schedules, since a bug that has one makes a far better finding.
@@ -56,12 +69,13 @@ def jobs(planner: Planner) -> Iterator[Job]:
     yield from bursts(planner, BURSTS[0])
     yield END_OF_MINIMUM
     passes = itertools.chain(
-        races.first_pass(planner, later), races.deeper_passes(planner, [*first, *later])
+        races.first_pass(planner, later), races.deeper_passes(planner, [*first, *cold, *later])
     )
     yield from by_turns(
         (6, passes if is_scheduled else ()),
         (8, on_the_wire),
         (1.5, cancellations),
+        (1, first_uses),
         (1.5, drawn),
         (1.5, free),
         (1, bursts(planner, BURSTS[1])),
@@ -87,6 +101,13 @@ def _drawn(planner: Planner) -> Iterator[Trace]:
     handles = (*LOCAL_HANDLES, "P") if planner.traits.processes else LOCAL_HANDLES
     wanted = [Wanted(length, handles, race=True) for length in (2, 5)]
     return (races.audited(planner, steps) for steps in draw_traces(planner, wanted, small=True))
+
+
+def _first_uses(planner: Planner, programs: Sequence[Trace]) -> Iterator[Job]:
+    """Under each schedule and then freely, since a store's set-up is often inside a library."""
+    for steps in programs:
+        scheduled = races.first_pass(planner, [] if planner.traits.wired else [steps])
+        yield as_one([*scheduled, _freely(planner, races.audited(planner, steps))])
 
 
 def _free_runs(planner: Planner, programs: Sequence[Trace]) -> Iterator[Job]:

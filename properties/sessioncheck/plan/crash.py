@@ -1,4 +1,4 @@
-"""Cuts operations off at each file-system call, and reopens the store on what is left."""
+"""Kills the store's process at each call and request, and tries the disks that a crash leaves."""
 
 import functools
 import itertools
@@ -10,16 +10,26 @@ from sessioncheck.core.records import Effect
 from sessioncheck.core.steps import FREE, Trace, concurrently, on, restart
 from sessioncheck.derive.model import Model
 from sessioncheck.derive.rules import Wanted
-from sessioncheck.plan import races, striking
+from sessioncheck.plan import processes, races, striking
 from sessioncheck.plan.drawing import draw_traces
-from sessioncheck.plan.faults import unseen_reason
-from sessioncheck.plan.jobs import END_OF_MINIMUM, Case, Job, Planner, by_turns, cost_of, each_of
+from sessioncheck.plan.jobs import (
+    END_OF_MINIMUM,
+    Case,
+    Job,
+    Planner,
+    by_turns,
+    cost_of,
+    each_kind_first,
+    each_of,
+)
 from sessioncheck.plan.schedules import Schedules
 from sessioncheck.spec.contract import Race
 
 MIN_SCENARIOS, MIN_DRAWN = 12, 2
 #: Of a traced store, which leaves many more disks and is slower to open.
 MIN_TRACED_SCENARIOS = 4
+#: The minimum has real kills in one write of each kind, up to this many.
+MIN_KILLED = 6
 MIN_DRIVER_KILLS = 12
 #: In calls: trying the disks that a crash in one step leaves, and replacing a killed process.
 _COST_OF_A_CRASH, _COST_OF_A_TRACED_CRASH, _COST_OF_A_KILL = 150, 600, 100
@@ -27,42 +37,48 @@ _SCHEDULES_AT_FIRST, _SCHEDULES_PER_RACE = 2, 24
 
 
 def skip_reason(planner: Planner) -> str | None:
-    unseen, model = unseen_reason(planner.traits), planner.model
-    if not planner.sources(Effect.PROCESS_DIES):
-        return unseen
-    if not model.survives:
-        return (
-            f"the {model.declared.name} contract does not promise to survive a crash; "
-            "--promises kill,power-cut holds the store to that"
-        )
-    if unseen and "kill" not in model.survives:
-        return f"{unseen}; --promises kill needs no tracer"
-    return None
+    return None if planner.traits.restarts else "the store keeps its data in memory"
 
 
 def jobs(planner: Planner) -> Iterator[Job]:
-    scenarios = [s for s in planner.cases.short_scenarios if planner.model.is_write(s[-1])]
+    writes = [s for s in planner.cases.short_scenarios if planner.model.is_write(s[-1])]
+    scenarios, kinds = each_kind_first(writes)
+    count = min(kinds, MIN_KILLED) // planner.calls_a_step or 1
+    between_calls = planner.jobs(
+        (processes.restarted(planner, steps, "kill") for steps in scenarios), "kills"
+    )
+    on_the_wire = _client_kills(planner, scenarios)
+    on_disk = real_kills(planner, scenarios)
     if planner.traits.unseen_because:
-        kills = _driver_kills(planner, scenarios)
-        yield from itertools.islice(kills, MIN_DRIVER_KILLS)
-        yield END_OF_MINIMUM
-        yield from kills
-        return
+        on_disk = _driver_kills(planner, writes)
+    first_disks, later_disks = _simulations(planner, writes)
+    yield from first_disks
+    yield from itertools.islice(between_calls, count)
+    yield from itertools.islice(on_the_wire, count)
+    yield from itertools.islice(
+        on_disk, MIN_DRIVER_KILLS if planner.traits.unseen_because else count
+    )
+    yield END_OF_MINIMUM
+    yield from by_turns((7, later_disks), (2, on_disk), (2, on_the_wire), (0.5, between_calls))
+
+
+def _simulations(planner: Planner, scenarios: list[Trace]) -> tuple[Iterator[Job], Iterator[Job]]:
+    """Every disk that a promised crash can leave: the jobs of the minimum, and the others."""
+    if not planner.model.survives or planner.traits.unseen_because:
+        return iter(()), iter(())
     count, drawn_count = MIN_SCENARIOS // planner.calls_a_step, MIN_DRAWN
     if planner.traits.calls_are_traced:
         # A write that stays within one page of a database can be atomic by luck.
         largest = max(scenarios, key=lambda steps: len(json.dumps(steps[-1])), default=None)
-        scenarios.sort(key=lambda steps: steps is not largest)
+        scenarios = sorted(scenarios, key=lambda steps: steps is not largest)
         count, drawn_count = MIN_TRACED_SCENARIOS, 0
-    fixed = (simulated(planner, scenario) for scenario in scenarios)
-    kills, drawn = real_kills(planner, scenarios), _drawn(planner)
-    yield from itertools.islice(fixed, count)
-    yield from itertools.islice(kills, 1)
-    yield from itertools.islice(_in_races(planner, _SCHEDULES_AT_FIRST), 1)
-    yield from itertools.islice(drawn, drawn_count)
-    yield END_OF_MINIMUM
-    in_races = _in_races(planner, _SCHEDULES_PER_RACE)
-    yield from by_turns((4, fixed), (1, kills), (2, in_races), (1, drawn))
+    fixed, drawn = (simulated(planner, scenario) for scenario in scenarios), _drawn(planner)
+    first = itertools.chain(
+        itertools.islice(fixed, count),
+        itertools.islice(_in_races(planner, _SCHEDULES_AT_FIRST), 1),
+        itertools.islice(drawn, drawn_count),
+    )
+    return first, by_turns((4, fixed), (2, _in_races(planner, _SCHEDULES_PER_RACE)), (1, drawn))
 
 
 def shortfall(explored: Mapping[str, int]) -> str | None:
@@ -74,7 +90,7 @@ def describe(explored: Mapping[str, int]) -> str:
     kills = f"{explored['kills']:,} real kills"
     if states := explored["crash_states"]:
         return f"{states:,} crash states, {kills}"
-    return f"{kills}; power cuts skipped: the driver's system calls cannot be traced"
+    return f"{kills}; power cuts need --promises power-cut, and files whose writes can be seen"
 
 
 def simulated(planner: Planner, scenario: Trace) -> Job:
@@ -99,20 +115,29 @@ def _cost(planner: Planner, steps: Trace) -> int:
 
 
 def real_kills(planner: Planner, scenarios: list[Trace]) -> Iterator[Job]:
-    """A process dies in the last step, which must leave the disk that the recorder expects."""
-    if "kill" not in planner.model.survives:
-        return
-    sources, strike = planner.sources(Effect.PROCESS_DIES), functools.partial(_killed, planner)
-    killable = [_in_a_child(planner, scenario) for scenario in scenarios]
+    """A process dies in the last step, at a call that changes the disk."""
+    sources = [each for each in planner.sources(Effect.PROCESS_DIES) if not each.is_on_the_wire]
+    strike = functools.partial(_killed, planner)
+    if not planner.traits.driver:  # which is a process of its own
+        scenarios = [_in_a_child(planner, scenario) for scenario in scenarios]
     if planner.traits.calls_are_traced:
-        yield from striking.broadest_first(
-            planner, killable, sources, strike, extra_cost=_COST_OF_A_KILL
+        return striking.broadest_first(
+            planner, scenarios, sources, strike, extra_cost=_COST_OF_A_KILL
         )
-    else:
-        yield from (
-            striking.job(planner, scenario, sources, strike, extra_cost=_COST_OF_A_KILL)
-            for scenario in killable
-        )
+    return (
+        striking.job(planner, s, sources, strike, extra_cost=_COST_OF_A_KILL) for s in scenarios
+    )
+
+
+def _client_kills(planner: Planner, scenarios: list[Trace]) -> Iterator[Job]:
+    """The same, before and after each request to the server."""
+    sources = [each for each in planner.sources(Effect.PROCESS_DIES) if each.is_on_the_wire]
+    strike = functools.partial(_killed, planner)
+    for scenario in scenarios if sources else ():
+        *setup, last = _in_a_child(planner, scenario)
+        # So that the kills do not all fall on the requests that set up a connection.
+        connected = [*setup, *planner.cases.audit(scenario, "P")[:1], last]
+        yield striking.job(planner, connected, sources, strike)
 
 
 def _driver_kills(planner: Planner, scenarios: list[Trace]) -> Iterator[Job]:
@@ -124,19 +149,18 @@ def _driver_kills(planner: Planner, scenarios: list[Trace]) -> Iterator[Job]:
 
 def _in_a_child(planner: Planner, scenario: Trace) -> Trace:
     """The last step, at least, is in a process that can be killed."""
-    if planner.traits.driver:
-        return scenario
-    if planner.model.spans_processes:
+    if planner.model.spans_processes and planner.traits.processes:
         return [*scenario[:-1], on("P", scenario[-1])]
     return [restart(), *(on("P", step) for step in scenario)]  # no other process has it open
 
 
 def _killed(planner: Planner, scenario: Trace, kill: Json) -> Iterator[Case]:
     """A handle that lives on, or else the next process, must cope with what is left."""
-    is_driver = planner.traits.driver is not None
-    writer = "A" if planner.model.spans_processes or is_driver else "P"
+    writer = reader = "P" if scenario[0].get("restart") else "A"
+    if planner.traits.driver and writer == "A":
+        reader = "B"
     writes = planner.cases.follow_up(scenario[-1], writer)
-    reads = planner.cases.audit([*scenario, *writes], "B" if is_driver else writer)
+    reads = planner.cases.audit([*scenario, *writes], reader)
     yield Case([*scenario[:-1], scenario[-1] | {"fault": kill}, *reads, *writes, *reads], "kills")
 
 

@@ -57,6 +57,14 @@ def cost_of(steps: Trace, model: Model) -> int:
     return COST_OF_A_CASE + model.cost_of(steps) + restarts * _COST_OF_A_RESTART
 
 
+def as_one(jobs: Sequence[Job]) -> Job:
+    def run() -> Run:
+        for job in jobs:
+            yield from job.cases
+
+    return Job(sum(job.cost for job in jobs), run())
+
+
 def by_turns(*streams: tuple[float, Iterable[Job]]) -> Iterator[Job]:
     """Each stream gets its share of the cost. A costly job waits until its stream has saved up."""
 
@@ -76,9 +84,10 @@ class Planner:
     def __init__(self, cases: Cases, sources: Sequence[FaultSource], seed: str) -> None:
         self.cases, self.model, self.traits = cases, cases.model, cases.traits
         self.seed, self.random = seed, Random(seed)
-        #: A layer over a store makes several of the store's calls in each of its own, so a few
-        #: of its steps have as many points to strike or to switch at as many of a plain store's.
-        self.calls_a_step = 3 if self.model.declared.over else 1
+        #: A step of a coarse contract has as many points to strike as several of any other.
+        self.calls_a_step = 3 if self.model.declared.coarse else 1
+        #: The same for the points to switch at, in any layer over a store.
+        self.switches_a_step = 3 if self.model.declared.over else 1
         self._sources = sources
 
     def sources(self, effect: Effect) -> list[FaultSource]:
@@ -106,6 +115,15 @@ class Planner:
             reopen(),
             *audit(steps[-_RECENT_STEPS:] if random.random() < 0.7 else steps),
         ]
+
+
+def each_kind_first(scenarios: Sequence[Trace]) -> tuple[list[Trace], int]:
+    """The scenarios in that order, and how many it takes to have one of each kind.
+
+    The first two stay, since they are the commonest write with and without its options.
+    """
+    first = [*scenarios[:2], *(s for s in one_of_each(scenarios) if s not in scenarios[:2])]
+    return [*first, *(s for s in scenarios if s not in first)], len(first)
 
 
 def one_of_each(scenarios: Iterable[Trace]) -> list[Trace]:

@@ -1,4 +1,4 @@
-"""Breaks the connection to the server at each round trip of each kind of operation."""
+"""Breaks the connection at each request of each kind of operation, and disturbs the server."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -18,6 +18,7 @@ from sessioncheck.plan.jobs import (
     Run,
     by_turns,
     cost_of,
+    each_kind_first,
     each_of,
     one_of_each,
 )
@@ -42,10 +43,11 @@ def skip_reason(planner: Planner) -> str | None:
 
 def jobs(planner: Planner) -> Iterator[Job]:
     scenarios = [s for s in planner.cases.short_scenarios if not planner.model.is_external(s[-1])]
-    # The first two are the commonest write, with and without its options.
-    first = [*scenarios[:2], *(s for s in one_of_each(scenarios) if s not in scenarios[:2])]
-    fixed = (_job(planner, s) for s in (*first, *(s for s in scenarios if s not in first)))
-    yield from itertools.islice(fixed, min(len(first), MIN_KINDS // planner.calls_a_step))
+    ordered, kinds = each_kind_first(scenarios)
+    fixed = (_job(planner, scenario) for scenario in ordered)
+    refusals = _refusals(planner, [s for s in ordered if planner.model.is_write(s[-1])])
+    yield from itertools.islice(fixed, min(kinds, MIN_KINDS // planner.calls_a_step))
+    yield from itertools.islice(refusals, min(kinds, MIN_KINDS))
     for source in planner.sources(Effect.SERVER_RESTARTS):
         gentle, abrupt = source.points(())
         fault = abrupt if "kill" in planner.model.asked_for else gentle
@@ -53,17 +55,34 @@ def jobs(planner: Planner) -> Iterator[Job]:
             case = Case(_struck(planner, scenario, fault, is_restart=True), "restarts")
             yield Job(_COST_OF_A_RESTART, each_of([case]))
     yield END_OF_MINIMUM
-    yield from by_turns((5, fixed), (1, _drawn(planner)))
+    yield from by_turns((5, fixed), (1, refusals), (1, _drawn(planner)))
 
 
 def describe(explored: Mapping[str, int]) -> str:
     restarts = explored["restarts"]
-    then = f"{restarts:,} restarts" if restarts else "only a throwaway server is restarted"
+    then = f"{explored['refusals']:,} refusals, {restarts:,} restarts"
+    if not restarts:
+        then = "only a throwaway server is restarted or made to refuse writes"
     return f"{explored['faults']:,} broken connections, {then}"
 
 
 def shortfall(explored: Mapping[str, int]) -> str | None:
     return None if explored["faults"] else "no fault fired: no call made a request"
+
+
+def _refusals(planner: Planner, scenarios: list[Trace]) -> Iterator[Job]:
+    """The server refuses the last step. Once it has recovered, the same handle goes on."""
+    faults = [fault for each in planner.sources(Effect.SERVER_REFUSES) for fault in each.points(())]
+    for scenario in scenarios if faults else ():
+        (*setup, victim), cases = scenario, planner.cases
+        own = handle_of(victim)
+        writes = cases.follow_up(victim, own)
+        reads = cases.audit([*scenario, *writes], own)
+        others = cases.audit([*scenario, *writes], "B" if own == "A" else "A")
+        further_use = [*reads, *others, *writes, *reads, *others]
+        traces = [[*setup, victim | {"fault": f}, *further_use] for f in faults]
+        cost = sum(cost_of(steps, planner.model) for steps in traces)
+        yield Job(cost, each_of(Case(steps, "refusals") for steps in traces))
 
 
 def _drawn(planner: Planner) -> Iterator[Job]:
@@ -77,8 +96,6 @@ def _job(planner: Planner, scenario: Trace, random: Random | None = None) -> Job
 
     def run() -> Run:
         sources = planner.sources(Effect.CONNECTION_BREAKS)
-        # The first run may load a script, or fill a cache.
-        yield from striking.faults_in(planner, scenario, sources)
         faults = yield from striking.faults_in(planner, scenario, sources)
         if LATE_REQUESTS in planner.model.lacks:
             faults = [fault for fault in faults if fault["error"] != "late"]

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from sessioncheck.core.steps import GROWTH_CALLS, Op, Trace, handle_of, on, operations, restart
 from sessioncheck.plan.jobs import Planner, one_of_each
@@ -35,13 +36,13 @@ def with_a_second_process(planner: Planner, scenarios: Iterable[Trace]) -> Itera
             yield [on("P", step) if handle_of(step) == "B" else step for step in steps]
 
 
-def restarted(planner: Planner, steps: Trace) -> Trace:
+def restarted(planner: Planner, steps: Trace, how: Literal[True, "kill"] = True) -> Trace:
     """One process makes the steps. The next reads all of it, writes on, and reads again."""
     cases = planner.cases
     writes = cases.follow_up(operations(steps)[-1], "P")
     reads = cases.audit(steps, "P", thorough=True)
     later = [*reads, *writes, *cases.audit([*steps, *writes], "P")]
-    return [*(on("P", step) for step in steps), restart(), *later]
+    return [*(on("P", step) for step in steps), restart(how), *later]
 
 
 def _in_turns(planner: Planner, scenario: Trace) -> Trace:

@@ -46,7 +46,7 @@ def programs(planner: Planner) -> tuple[list[Trace], list[Trace]]:
     pairs = sorted(
         itertools.product(range(len(races)), sharings), key=lambda pair: pair[0] + delay[pair[1]]
     )
-    count = (MIN_AWAITED_PROGRAMS if traits.awaits else MIN_PROGRAMS) // planner.calls_a_step
+    count = (MIN_AWAITED_PROGRAMS if traits.awaits else MIN_PROGRAMS) // planner.switches_a_step
     first: list[Trace] = []
     later: list[Trace] = []
     for position, (index, handles) in enumerate(pairs):
@@ -54,6 +54,14 @@ def programs(planner: Planner) -> tuple[list[Trace], list[Trace]]:
         chosen = first if position < count or is_apart else later
         chosen.append(program(races[index], handles))
     return first, later
+
+
+def first_uses(planner: Planner) -> list[Trace]:
+    """Two workers open a new store at once: in two processes, where the store allows that."""
+    if planner.traits.volatile:
+        return []
+    handles = "AP" if planner.traits.processes else "AB"
+    return [[program(race, handles)[-1] | {"cold": True}] for race in planner.cases.first_uses()]
 
 
 def program(race: Race, handles: Sequence[str]) -> Trace:
@@ -64,9 +72,7 @@ def audited(planner: Planner, steps: Trace) -> list[Op]:
     """With reads through each handle that had a task."""
     reads = planner.cases.audit(steps)
     used = {task["handle"] for step in steps for task in step.get("tasks", ())}
-    # Creating its tables at the first call is a store's set-up, and no part of a race.
-    warming = reads[:1] if planner.traits.wired else []
-    return [*warming, *steps, *(on(handle, op) for handle in sorted(used) for op in reads)]
+    return [*steps, *(on(handle, op) for handle in sorted(used) for op in reads)]
 
 
 def first_pass(planner: Planner, programs: Sequence[Trace]) -> Iterator[Job]:
@@ -111,7 +117,7 @@ def under_each(schedules: Schedules, counts_as: str, at_most: int | None = None)
 
 
 def _fixed_schedules(steps: Trace) -> Iterator[Case]:
-    """How often a call awaits its server depends on timing, so no result may choose the next case."""
+    """How often a call awaits its server depends on timing, so no result may choose a case."""
     for at in range(1, _FIXED_SWITCHES + 1):
         for schedule in ([[at, 1]], [[0, 1], [at, 0]]):
             yield Case(
@@ -135,6 +141,6 @@ def _job(
         cost = 2 * _FIXED_SWITCHES * cost_of(steps, planner.model)
         return Job(cost, each_of(_fixed_schedules(steps)))
     decisions = _FILE_DECISIONS if planner.traits.calls_are_visible else _OTHER_DECISIONS
-    count = math.comb(decisions * planner.calls_a_step + bound, bound) // part[1] + 1
+    count = math.comb(decisions * planner.switches_a_step + bound, bound) // part[1] + 1
     schedules = Schedules(steps, bound, telling_only=telling_only, part=part)
     return Job(count * cost_of(steps, planner.model), under_each(schedules, "schedules"))

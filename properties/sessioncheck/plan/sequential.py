@@ -7,7 +7,7 @@ from sessioncheck.core.steps import LOCAL_HANDLES, Trace, operations
 from sessioncheck.derive.rules import Wanted
 from sessioncheck.plan import clock, processes
 from sessioncheck.plan.drawing import draw_traces
-from sessioncheck.plan.jobs import END_OF_MINIMUM, Job, Planner, by_turns, each_of
+from sessioncheck.plan.jobs import END_OF_MINIMUM, Job, Planner, as_one, by_turns
 
 MIN_WATCHED = 10
 MIN_DRAWN = 8
@@ -59,8 +59,7 @@ def describe(explored: Mapping[str, int]) -> str:
 def _together(jobs: Iterator[Job]) -> Iterator[Job]:
     """Several as one, since a worker whose clock has moved must be replaced afterwards."""
     while several := list(itertools.islice(jobs, _WITH_THE_CLOCK_AT_ONCE)):
-        cases = (case for job in several for case in job.cases)
-        yield Job(sum(job.cost for job in several), each_of(cases))
+        yield as_one(several)
 
 
 def _drawn(planner: Planner) -> Iterator[Trace]:

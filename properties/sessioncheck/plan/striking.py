@@ -10,12 +10,12 @@ from sessioncheck.faults.source import FaultSource
 from sessioncheck.plan.jobs import Case, Job, Planner, Run, cost_of, each_of
 
 #: Which of the calls of each kind are struck.
-Tier: TypeAlias = Literal["all", "first", "last", "middle"]
+Tier: TypeAlias = Literal["all", "ends", "middle"]
 #: Gives the cases in which a fault strikes the last step of a scenario.
 Strike: TypeAlias = Callable[[Trace, Json], Iterable[Case]]
 
 #: How many faults a step usually has in each tier.
-_USUAL_FAULTS = {"all": 20, "first": 8, "last": 6, "middle": 30}
+_USUAL_FAULTS = {"all": 20, "ends": 12, "middle": 30}
 #: What follows a fault is a few times as long as the scenario.
 _CALLS_AFTER_A_FAULT = 15
 
@@ -24,7 +24,10 @@ def faults_in(
     planner: Planner, steps: Trace, sources: Sequence[FaultSource]
 ) -> Generator[Case, Result, list[Json]]:
     """Makes a dry run, and returns each fault that could have struck the last step."""
-    result = yield Case([*steps[:-1], steps[-1] | {"dry_run": True}])
+    dry_run = Case([*steps[:-1], steps[-1] | {"dry_run": True}])
+    if planner.traits.wired:  # the first run may load a script, or fill a cache
+        yield dry_run
+    result = yield dry_run
     return [
         fault
         for source in sources
@@ -48,7 +51,8 @@ def job(
         faults = yield from faults_in(planner, scenario, sources)
         counts = {fault["call"]: fault["nth"] for fault in faults}
         for fault in faults:
-            if tier in ("all", _tier_of(fault["nth"], counts[fault["call"]])):
+            is_at_an_end = fault["nth"] in (1, counts[fault["call"]])
+            if tier in ("all", "ends" if is_at_an_end else "middle"):
                 yield from each_of(strike(scenario, fault))
 
     each = cost_of(scenario, planner.model) + _CALLS_AFTER_A_FAULT + extra_cost
@@ -63,13 +67,7 @@ def broadest_first(
     *,
     extra_cost: int = 0,
 ) -> Iterator[Job]:
-    """For a store with many calls: the first call of each kind, then the last, then the rest."""
-    for tier in ("first", "last", "middle"):
+    """For a store with many calls: the first and the last call of each kind, then the rest."""
+    for tier in ("ends", "middle"):
         for scenario in scenarios:
             yield job(planner, scenario, sources, strike, tier, extra_cost=extra_cost)
-
-
-def _tier_of(nth: int, count: int) -> Tier:
-    if nth == 1:
-        return "first"
-    return "last" if nth == count else "middle"

@@ -3,14 +3,14 @@
 import itertools
 from collections.abc import Iterator
 
-from sessioncheck.core.steps import Op, on
+from sessioncheck.core.steps import Op, Trace, on
 from sessioncheck.plan import races
 from sessioncheck.plan.jobs import Job, Planner, cost_of
 from sessioncheck.plan.schedules import Schedules
 from sessioncheck.spec.contract import Race
 
 #: So many races get one preemption in the minimum.
-MIN_RACES = 18
+MIN_RACES = 20
 #: By the bound: the schedules that a race usually has, and the most that are run.
 _USUAL_SCHEDULES, _MAX_SCHEDULES = {1: 8, 2: 30, 3: 100}, {1: 60, 2: 600, 3: 6000}
 
@@ -18,8 +18,11 @@ _USUAL_SCHEDULES, _MAX_SCHEDULES = {1: 8, 2: 30, 3: 100}, {1: 60, 2: 600, 3: 600
 def jobs(planner: Planner) -> Iterator[Job]:
     if not planner.traits.wired or planner.traits.volatile:
         return
-    for bound, race in itertools.product(_USUAL_SCHEDULES, _races(planner)):
-        steps = _trace(planner, race)
+    handles = "AP" if planner.traits.processes else "AB"
+    programs = [races.program(race, handles) for race in _races(planner)]
+    programs[1:1] = races.first_uses(planner)
+    for bound, program in itertools.product(_USUAL_SCHEDULES, programs):
+        steps = _trace(planner, program, handles)
         schedules = Schedules(steps, bound, telling_only=bound == 1)
         cases = races.under_each(schedules, "wire_schedules", _MAX_SCHEDULES[bound])
         yield Job(_USUAL_SCHEDULES[bound] * cost_of(steps, planner.model), cases)
@@ -38,14 +41,13 @@ def _races(planner: Planner) -> list[Race]:
     return [*single[:MIN_RACES], *filter(None, later)]
 
 
-def _trace(planner: Planner, race: Race) -> list[Op]:
+def _trace(planner: Planner, program: Trace, handles: str) -> list[Op]:
     """In two processes, since a held request may hold up a whole event loop."""
-    cases, handles = planner.cases, "AP" if planner.traits.processes else "AB"
-    *setup, step = races.program(race, handles)
+    cases, (*setup, step) = planner.cases, program
     reads = cases.audit([*setup, step])
-    # So that connecting is no part of the race.
-    warming = [on(handle, read) for handle in handles for read in reads[:1]]
+    # Connecting is part of a first use, but of no other race.
+    warming = [on(h, read) for h in handles for read in reads[:1] if not step.get("cold")]
     # What a race has left wrong, such as a counter, may show only at the next write.
-    writes = cases.follow_up(race.tasks[0][0])
+    writes = cases.follow_up(step["tasks"][0]["ops"][0])
     later = [*reads, *writes, *cases.audit(writes, handles[1])[:1]]
     return [*setup, *warming, step | {"wire": True}, *later]

@@ -1,6 +1,7 @@
 """Runs one trace on the real store, step by step."""
 
 import contextlib
+import functools
 from collections.abc import Generator, Iterator
 
 from sessioncheck import faults
@@ -8,6 +9,7 @@ from sessioncheck.core.records import (
     Began,
     Called,
     Closed,
+    Effect,
     Ended,
     Followed,
     HandleBroke,
@@ -33,9 +35,9 @@ from sessioncheck.faults.clock import Clock
 from sessioncheck.runner import reopening
 from sessioncheck.runner.crashing import Crashing
 from sessioncheck.runner.growth import Growth
-from sessioncheck.runner.handles import HandleFailed, needs_tracer, start_tracer_for
+from sessioncheck.runner.handles import HandleFailed, Performed, needs_tracer, start_tracer_for
 from sessioncheck.runner.open_handles import OpenHandles
-from sessioncheck.runner.reconnecting import reconnect
+from sessioncheck.runner.reconnecting import reconnect, wait_out
 from sessioncheck.runner.remote import KILLED
 from sessioncheck.runner.store import CaseDirectory
 from sessioncheck.runner.tasks import run_tasks
@@ -52,6 +54,7 @@ class Runner:
         self.has_overlapped = False
         self._workspace, self._store, self._directory = workspace, workspace.store, directory
         self._steps_taken = 0
+        self._has_killed = False
         #: The single calls that the steps have stood for so far.
         self._calls: list[Op] = []
         #: The store's own calls in this step so far, from which a fault counts.
@@ -112,7 +115,7 @@ class Runner:
         # A process that is forked from this one after a restart must find nothing of the store.
         if not any(step.get("restart") for step in steps):
             names.add("A")
-        self.handles.open_all(names)
+        self.handles.open_all(names, is_cold=any(step.get("cold") for step in steps))
 
     def _opening(self, steps: Trace) -> list[Op]:
         """The steps that show a handle which will not open. It may be only a second process's."""
@@ -125,7 +128,8 @@ class Runner:
         if self._store.traits.volatile:
             return
         if step.get("restart"):
-            self.handles.restart()
+            self._has_killed |= step["restart"] == "kill"
+            self.handles.restart(abruptly=step["restart"] == "kill")
             yield Closed(HANDLES)
         else:
             self.handles.reopen(handle_of(step))
@@ -180,6 +184,7 @@ class Runner:
             called = yield from self._perform(without(op, "fault"))
             yield called._replace(outcome=_final(called.outcome), number=number)
         if called.outcome == KILLED:
+            self._has_killed = True
             yield Closed([handle_of(op)])
         if crashing and (self._store.is_external(op) or handle_of(op) in PROCESS_HANDLES):
             crashing.recorder.start_again()
@@ -200,15 +205,24 @@ class Runner:
                 called = called._replace(outcome=(yield from reconnect(self.handles, op)))
             if not self._store.is_read(op):
                 wire.deliver_late_requests()
+        elif self._has_killed and not called.strike:
+            called = called._replace(
+                outcome=(yield from wait_out(self.handles, op, called.outcome))
+            )
         return called
 
     def _perform_watched(self, op: Op) -> Generator[Record, None, Called]:
         name, fault = handle_of(op), op.get("fault", {})
         handle, source = self.handles.get(name), faults.source_of(fault) if fault else None
-        is_on_the_wire = source is not None and source.effect.is_on_the_wire
-        if self._store.target.server and (is_on_the_wire or source is None):
-            with self.handles.wire.watching(name, fault) as watch:
-                performed = handle.perform(without(op, "fault"))
+        if self._store.target.server and (source is None or source.is_on_the_wire):
+            kill = functools.partial(self.handles.kill, name)
+            with self.handles.wire.watching(name, fault, kill) as watch:
+                try:
+                    performed = handle.perform(without(op, "fault"))
+                except HandleFailed:
+                    if not (watch.note and source and source.effect is Effect.PROCESS_DIES):
+                        raise
+                    performed = Performed(KILLED)
             used, is_struck, notes = (
                 [*performed.calls, *watch.calls],
                 bool(watch.note),

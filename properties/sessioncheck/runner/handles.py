@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 from sessioncheck import faults
 from sessioncheck.core.errors import explain
+from sessioncheck.core.linearizability import Call
 from sessioncheck.core.records import History
-from sessioncheck.core.steps import Op, Outcome, Trace, without
-from sessioncheck.runner.store import CaseDirectory, Store
+from sessioncheck.core.steps import BUSY, RAISED, Op, Outcome, Trace, without
+from sessioncheck.runner.store import CaseDirectory, Opened, Store
+from sessioncheck.targets.errors import kind_of
 from sessioncheck.world import awaits, interpose, locks
 from sessioncheck.world.syscalls import tracing
 
@@ -33,12 +35,17 @@ class HandleFailed(Exception):
 
 
 class LocalHandle:
-    def __init__(self, store: Store, directory: CaseDirectory) -> None:
+    def __init__(self, store: Store, directory: CaseDirectory, *, is_cold: bool = False) -> None:
+        """A cold one opens the store only at its first call."""
         self._directory, self._store = directory, store
         if store.traits.awaits:
             awaits.start_loop()
-        with _as_handle_failure("opening"):
-            self.opened = store.open(directory)
+        self._opened = None if is_cold else self._open()
+
+    @property
+    def opened(self) -> Opened:
+        self._opened = self._opened or self._open()
+        return self._opened
 
     def perform(self, op: Op, die: Callable[[], None] | None = None) -> Performed:
         if "fault" not in op and "dry_run" not in op:
@@ -48,13 +55,15 @@ class LocalHandle:
             return Performed(self.opened.perform(op), tampering.calls, tampering.fired)
 
     def prepare(self, ops: Trace) -> None:
-        for op in ops:
+        for op in ops if self._opened else ():
             self.opened.prepare(op)
 
     def run_task(self, ops: Trace, start_at: int = 0) -> History:
         """The calls that the operations made, from that moment on. It is in nanoseconds."""
         while time.monotonic_ns() < start_at:
             os.sched_yield()
+        if self._opened is None:
+            return self._open_and_run(ops)
         calls = []
         for index, op in enumerate(ops):
             if index:
@@ -73,15 +82,32 @@ class LocalHandle:
 
     def close(self) -> None:
         with _as_handle_failure("closing"):
-            self.opened.close()
+            if self._opened:
+                self._opened.close()
+
+    def _open(self) -> Opened:
+        with _as_handle_failure("opening"):
+            return self._store.open(self._directory)
+
+    def _open_and_run(self, ops: Trace) -> History:
+        """Opening is part of the first call, which fails if that does."""
+        start = time.monotonic_ns()
+        try:
+            self._opened = self._store.open(self._directory)
+        except Exception as error:
+            kind = RAISED if kind_of(error) == "failed" else BUSY
+            outcome = {"error": kind, "exception": f"{explain(error)} (on opening a handle)"}
+            return [Call(ops[0], outcome, start, time.monotonic_ns())]
+        calls = LocalHandle.run_task(self, ops)
+        return [call._replace(start=start) for call in calls[:1]] + calls[1:]
 
 
 class ThreadHandle(LocalHandle):
     """An async store that is opened, used and closed on a second event loop."""
 
-    def __init__(self, store: Store, directory: CaseDirectory) -> None:
+    def __init__(self, store: Store, directory: CaseDirectory, *, is_cold: bool = False) -> None:
         with awaits.on_the_second_loop():
-            super().__init__(store, directory)
+            super().__init__(store, directory, is_cold=is_cold)
 
     def perform(self, op: Op, die: Callable[[], None] | None = None) -> Performed:
         with awaits.on_the_second_loop():

@@ -26,21 +26,22 @@ class OpenHandles:
         self._is_volatile = store.traits.volatile
         self._open: dict[str, LocalHandle | RemoteHandle] = {}
 
-    def open_all(self, names: Collection[str]) -> None:
+    def open_all(self, names: Collection[str], *, is_cold: bool = False) -> None:
+        """A cold handle opens the store only at its first call."""
         if not self._is_volatile:
             for name in set(names) & set(PROCESS_HANDLES):
                 self._workspace.processes.get(name)  # forked now, to inherit no open handle
         for name in sorted(names):
-            self.get(name)
+            self.get(name, is_cold=is_cold)
 
     def names(self) -> list[str]:
         return list(self._open)
 
-    def get(self, name: str) -> LocalHandle | RemoteHandle:
+    def get(self, name: str, *, is_cold: bool = False) -> LocalHandle | RemoteHandle:
         name = "A" if self._is_volatile else name
         handle = self._open.get(name)
         if handle is None or (isinstance(handle, RemoteHandle) and not handle.alive):
-            handle = self._open[name] = self._new(name)
+            handle = self._open[name] = self._new(name, is_cold)
         return handle
 
     def reopen(self, name: str) -> None:
@@ -54,11 +55,19 @@ class OpenHandles:
             self._open.pop("A" if self._is_volatile else name).close()
         self.get(name)
 
-    def restart(self) -> None:
-        """Closes them all, and ends their processes."""
-        names = self.names()
+    def kill(self, name: str) -> None:
+        if isinstance(handle := self._open[name], RemoteHandle):
+            handle.kill()
+
+    def restart(self, *, abruptly: bool) -> None:
+        """Closes them all and ends their processes, or else kills those."""
+        apart = [name for name in self._open if name in PROCESS_HANDLES]
+        for name in apart if abruptly else ():
+            self.kill(name)
+            self._workspace.processes.stop(name)
+            del self._open[name]
         self.close_all()
-        for name in set(names) & set(PROCESS_HANDLES):
+        for name in () if abruptly else apart:
             self._workspace.processes.end(name)
 
     def close_all(self) -> None:
@@ -72,12 +81,14 @@ class OpenHandles:
                 self.close_all()
         self.wire.close()
 
-    def _new(self, name: str) -> LocalHandle | RemoteHandle:
+    def _new(self, name: str, is_cold: bool) -> LocalHandle | RemoteHandle:
         directory = attrs.evolve(self._directory, url=self.wire.url_of(name))
         match place_of(name):
             case "here":
-                return LocalHandle(self._workspace.store, directory)
+                return LocalHandle(self._workspace.store, directory, is_cold=is_cold)
             case "thread":
-                return ThreadHandle(self._workspace.store, directory)
+                return ThreadHandle(self._workspace.store, directory, is_cold=is_cold)
             case "process":
-                return RemoteHandle(self._workspace.processes, name, directory, self.watched)
+                return RemoteHandle(
+                    self._workspace.processes, name, directory, self.watched, is_cold=is_cold
+                )

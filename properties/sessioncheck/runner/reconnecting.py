@@ -1,4 +1,4 @@
-"""Makes a call again that has failed after a connection broke, as a patient caller would."""
+"""Makes a call again that has failed after a cut or a kill, as a patient caller would."""
 
 import re
 import time
@@ -30,7 +30,7 @@ def reconnect(handles: OpenHandles, op: Op) -> Tries:
         failure, outcome = outcome, (yield from _again(handles, op))
         if not is_exception(outcome):
             yield StayedBroken(failure)
-    return (yield from _wait_out(handles, op, outcome))
+    return (yield from wait_out(handles, op, outcome))
 
 
 def _again(handles: OpenHandles, op: Op) -> Tries:
@@ -38,7 +38,7 @@ def _again(handles: OpenHandles, op: Op) -> Tries:
     return handles.get(handle_of(op)).perform(without(op, "fault")).outcome
 
 
-def _wait_out(handles: OpenHandles, op: Op, outcome: Outcome) -> Tries:
+def wait_out(handles: OpenHandles, op: Op, outcome: Outcome) -> Tries:
     """For as long as it meets a lock, which may expire. The watchdog says when that is a hang."""
     handles.heartbeat.is_muted = True
     try:

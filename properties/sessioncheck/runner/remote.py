@@ -40,6 +40,16 @@ class Processes:
     def stop(self, name: str) -> int:
         return self._children.pop(name).stop()
 
+    def kill(self, name: str) -> None:
+        """With its driver, if it has one. Any thread may call this. `stop` must follow."""
+        process = psutil.Process(self.get(name).pid)
+        for each in [
+            process,
+            *(process.children(recursive=True) if self._store.traits.driver else ()),
+        ]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                each.kill()
+
     def end(self, name: str) -> None:
         """Lets it end as a program does. One that a thread keeps alive is killed after a while."""
         pipe = self.get(name).pipe
@@ -56,13 +66,19 @@ class RemoteHandle:
     """As `LocalHandle`. The child's scheduling events pass through the calling thread's gate."""
 
     def __init__(
-        self, processes: Processes, name: str, directory: CaseDirectory, watched: str | None
+        self,
+        processes: Processes,
+        name: str,
+        directory: CaseDirectory,
+        watched: str | None,
+        *,
+        is_cold: bool = False,
     ) -> None:
         self._processes = processes
         self._name = name
         self._directory = directory
         self.alive = True
-        self._ask("open", str(directory.path), directory.nonce, directory.url, watched)
+        self._ask("open", str(directory.path), directory.nonce, directory.url, watched, is_cold)
 
     def perform(self, op: Op) -> Performed:
         try:
@@ -86,6 +102,9 @@ class RemoteHandle:
     def run_task(self, ops: Trace, start_at: int = 0) -> History:
         calls: History = self._ask("task", ops, start_at, locks.is_gated())
         return calls
+
+    def kill(self) -> None:
+        self._processes.kill(self._name)
 
     def close(self) -> None:
         if self.alive:
@@ -128,11 +147,11 @@ def _serve(store: Store, heartbeat: Heartbeat, pipe: Connection) -> None:
         answer: Any = None
         try:
             match pipe.recv():
-                case "open", path, nonce, url, watched:
+                case "open", path, nonce, url, watched, is_cold:
                     if watched:
                         interpose.install(watched)
                     directory = CaseDirectory(Path(path), nonce, heartbeat.beat, url)
-                    handle = LocalHandle(store, directory)
+                    handle = LocalHandle(store, directory, is_cold=is_cold)
                 case "perform", op if _is_to_die(op):
                     recorder = Recorder(path, tempfile.gettempdir())
                     interpose.watch.recorder = recorder

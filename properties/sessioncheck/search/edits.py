@@ -55,6 +55,8 @@ def _simpler_tasks(step: Op, cases: Cases) -> Iterator[Trace]:
         return step | {"tasks": [t for t in changed if t["ops"]]}
 
     yield list(in_sequence([step]))
+    if "cold" in step:
+        yield [without(step, "cold")]
     for index, task in enumerate(tasks):
         ops = task["ops"]
         for start, end in cuts(ops) if len(tasks) > 2 or len(ops) > 1 else ():

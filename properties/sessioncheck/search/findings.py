@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import attrs
 
@@ -11,14 +11,19 @@ from sessioncheck.calls import script
 from sessioncheck.core.compare import Json, waiver_for
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.waivers import Waiver
-from sessioncheck.engine import outside
 from sessioncheck.engine.subject import Subject
 
 #: A violation often shrinks into one that is known. The next that looks like it may not.
 _SIGHTINGS = 3
 
-#: How a violation looks before it is shrunk: its signature, and its last operation.
-Look: TypeAlias = tuple[str, str, str]
+
+class Look(NamedTuple):
+    """How a violation looks before it is shrunk."""
+
+    signature: tuple[str, str]
+    last_operation: str
+    #: False if it took luck, which another run may not have.
+    exact: bool
 
 
 @attrs.define
@@ -29,6 +34,8 @@ class Finding:
     volatile: bool
     #: Whether its trace fails every time.
     repeats: bool = True
+    #: An unscheduled race found it, so another run may not.
+    took_luck: bool = False
     file: Path | None = None
     waiver: Waiver | None = None
     #: The same steps as a Python program, and the segments that they make.
@@ -41,7 +48,7 @@ class Finding:
     def of(cls, violation: Violation, check: str, subject: Subject) -> Self:
         target = subject.target
         return cls(
-            outside.with_doubt(violation, subject),
+            violation,
             check,
             target.name,
             target.volatile,
@@ -75,22 +82,35 @@ class Findings:
 
     def known_as(self, look: Look) -> Finding | None:
         """What such a violation is taken for. None if it is worth shrinking."""
+        if known := self.as_good_as(look).get(look.signature):
+            return known
+        # Luck is the worst way to show a property that a schedule has shown already.
+        for finding in () if look.exact else self.distinct.values():
+            is_alike = finding.violation.property.name == look.signature[0]
+            if is_alike and finding.repeats and not finding.waiver:
+                return finding
         earlier = self._by_look[look]
-        return self.distinct.get(look[:2]) or (earlier[-1] if len(earlier) >= _SIGHTINGS else None)
+        return earlier[-1] if len(earlier) >= _SIGHTINGS else None
+
+    def as_good_as(self, look: Look) -> dict[tuple[str, str], Finding]:
+        """What took luck must not stand for what does not, or it would change the other traces."""
+        if not look.exact:
+            return self.distinct
+        return {s: finding for s, finding in self.distinct.items() if not finding.took_luck}
 
     def add(self, sighting: Sighting) -> Finding:
-        signature = sighting.finding.violation.signature()
-        finding = self.known_as(sighting.look) or self.distinct.setdefault(
-            signature, sighting.finding
-        )
-        if len(self._by_look[sighting.look]) < _SIGHTINGS:
-            self._by_look[sighting.look].append(finding)
+        look, signature = sighting.look, sighting.finding.violation.signature()
+        finding = self.known_as(look) or self.as_good_as(look).get(signature)
+        if finding is None:
+            finding = self.distinct[signature] = sighting.finding
+        if len(self._by_look[look]) < _SIGHTINGS:
+            self._by_look[look].append(finding)
             self.sightings.append(sighting._replace(finding=finding))
         return finding
 
 
 def look_of(violation: Violation) -> Look:
-    return *violation.signature(), violation.steps[-1]["op"]
+    return Look(violation.signature(), violation.steps[-1]["op"], violation.exact)
 
 
 def _options_of(subject: Subject) -> dict[str, str]:
@@ -102,6 +122,8 @@ def _options_of(subject: Subject) -> dict[str, str]:
             promises.discard("processes")
         if promises:
             options["promises"] = ",".join(sorted(promises))
+    if target.limits:
+        options["limits"] = " ".join(target.limits)
     if origin and origin != subject.contract.name:  # one that is built in needs none
         options["origin"] = origin
     return options

@@ -8,7 +8,6 @@ from typing import Self
 import attrs
 
 from sessioncheck import faults
-from sessioncheck.core.records import Effect
 from sessioncheck.core.result import Result
 from sessioncheck.derive.fitting import as_offered
 from sessioncheck.engine.subject import Subject
@@ -94,11 +93,12 @@ class Pool:
     def _go_on(self, seat: _Seat, task: Task, result: Result) -> None:
         if result.has_hung and task.planned.job.is_large:
             result = Result(undecided="the store is too slow for a case of this size")
-        elif result.has_hung and not self._stalls.is_known(result):
+        elif result.has_hung and (explained := self._stalls.explained(result)):
+            result = explained
+        elif result.has_hung:
             self._settle()
             result = self._stalls.again(seat.worker, seat.case.steps)
-        elif result.has_hung:
-            result = self._stalls.as_known(result)
+            task.seconds += result.seconds_waited
         task.ended.append((seat.case, result))
         try:
             case = None if result.has_hung else task.planned.job.cases.send(result)
@@ -113,8 +113,8 @@ class Pool:
         steps = as_offered(case.steps, self._subject.model)
         seat.case, seat.began, seat.result = case._replace(steps=steps), time.monotonic(), Result()
         timeout = self._stalls.timeout_for(steps)
-        if any(source.effect is Effect.SERVER_RESTARTS for source in faults.sources_in(steps)):
-            self._settle()  # or the others would lose their server too
+        if faults.disturbs_the_server(steps):
+            self._settle()
             seat.result = seat.worker.run(steps, timeout)
         elif steps:
             seat.worker.begin(steps, timeout)

@@ -97,10 +97,11 @@ def with_trace_waivers(subject: Subject, timeout: float) -> Subject:
 
 
 def _runs(worker: Worker, steps: Trace, always_fails: bool) -> Iterator[Result]:
-    timeout, attempts, give_up_at = patience_for(steps, worker.timeout), 1, math.inf
+    traits = worker.subject.traits
+    timeout, attempts, give_up_at = patience_for(steps, traits, worker.timeout), 1, math.inf
     if not always_fails or not faults.is_repeatable(steps):
         attempts, give_up_at = _ATTEMPTS, time.monotonic() + _SECONDS
-    elif faults.is_cut(steps) or any("wire" in step for step in steps):
+    elif traits.wired and any("wire" in step or "fault" in step for step in steps):
         attempts = _ATTEMPTS_ON_THE_WIRE
     fired = 0
     for _ in range(attempts):

@@ -101,8 +101,10 @@ class _Run:
         self._report.skipped = dict(subject.model.lacks)
         self._report.waivers = subject.target.waivers
         self._tallies = {check.name: Tally(check.name) for check in checks}
-        self._findings, self._stalls = Findings(), Stalls(options.timeout)
-        self._pool = Pool(subject, options.jobs, self._stalls)
+        self._findings, self._stalls = Findings(), Stalls(subject.traits, options.timeout)
+        self._pool = Pool(
+            subject, 1 if subject.traits.is_shared_by_cases else options.jobs, self._stalls
+        )
         #: The jobs that have been started and not taken in, in the plan's order.
         self._tasks: deque[Task] = deque()
         self._minimum = pacing.Minimum(self._plan.minimum())

@@ -32,7 +32,6 @@ from sessioncheck.engine.worker import Worker
 from sessioncheck.faults import is_repeatable
 from sessioncheck.plan.schedules import Schedules
 from sessioncheck.search import edits
-from sessioncheck.search.stalls import patience_for
 
 #: The budget for one violation, in calls. A race gets more, since each of its candidates is
 #: run under many schedules, or many times.
@@ -73,7 +72,10 @@ def _shrink(
         if smallest.signature() in known:
             return smallest
         if confirmed := _confirm(worker, smallest):
-            notes = (*confirmed.notes, CUT_SHORT) if shrinker.was_cut_short else confirmed.notes
+            # The first stall was given longer than these, in case it was a lease.
+            notes = (*confirmed.notes[:-1], violation.notes[-1]) if hangs else confirmed.notes
+            if shrinker.was_cut_short:
+                notes += (CUT_SHORT,)
             return attrs.evolve(confirmed, notes=notes)
         if smallest is violation or not is_repeatable(smallest.steps):
             break
@@ -82,10 +84,9 @@ def _shrink(
 
 def _confirm(worker: Worker, violation: Violation) -> Violation | None:
     worker.stop()
-    timeout = patience_for(violation.steps, worker.timeout)
     tries = min(4 * _FREE_RUNS, 1 + CALLS // count_calls(violation.steps))
     for _ in range(1 if violation.exact else tries):
-        if found := _same_kind(worker.run(violation.steps, timeout), violation.steps, violation):
+        if found := _same_kind(worker.run(violation.steps), violation.steps, violation):
             return found
     return None
 
@@ -95,10 +96,16 @@ def _same_kind(result: Result, steps: Trace, like: Violation) -> Violation | Non
     for found in result.violations:
         is_alike = _looks_like(found.difference, like.difference) and found.excused <= like.excused
         # Or a waiver for a shallow bug could swallow this one.
-        is_alike &= found.is_singled_out == like.is_singled_out
+        is_alike &= found.is_singled_out == like.is_singled_out and not _adds_mixing(found, like)
         if is_alike and len(found.steps) == len(steps):
             return found
     return None
+
+
+def _adds_mixing(found: Violation, like: Violation) -> bool:
+    """A user of one process allows these properties, so no other failure may turn into one."""
+    mixed = (properties.ACROSS_PROCESSES.name, properties.ACROSS_THREADS.name)
+    return found.property.name in mixed and like.property.name not in mixed
 
 
 def _looks_like(found: Difference, like: Difference) -> bool:
@@ -196,10 +203,9 @@ class _Shrinker:
 
     def _may_stand_in(self, other: Violation) -> bool:
         """A warning, or an answer that a waiver allows, must not swallow a failure."""
-        # These two say only that the store never promised what the steps ask of it.
-        is_unpromised = other.property in (properties.ACROSS_THREADS, properties.ACROSS_PROCESSES)
-        is_as_grave = other.excused <= self._best.excused or is_unpromised
-        return is_as_grave and other.is_singled_out <= self._best.is_singled_out
+        best = self._best
+        is_as_grave = other.excused <= best.excused and not _adds_mixing(other, best)
+        return is_as_grave and other.is_singled_out <= best.is_singled_out
 
     def _fails_anyway(self, plain: Violation) -> bool:
         """At the same read. A fault allows more answers, so it may differ in another way."""
@@ -304,7 +310,7 @@ class _Shrinker:
             steps, min(_HANG_SECONDS, self._worker.timeout) if hangs else None
         )
         self._calls_left -= 1 + result.steps + _COST_OF_A_DISK * result.crash_states
-        self._calls_left -= _COST_OF_A_PROCESS * result.situations["a restart"]
+        self._calls_left -= _COST_OF_A_PROCESS * sum("restart" in step for step in steps)
         self._calls_left -= _COST_OF_A_HANG * result.lost_worker
         return result
 

@@ -5,54 +5,61 @@ import time
 from sessioncheck import faults
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Trace
+from sessioncheck.core.traits import Traits
 from sessioncheck.engine.worker import Worker
 
 #: The timeout once it is certain that the run fails with a hang, since each is waited out.
 _SHORT_TIMEOUT = 0.5
-#: A lock that a broken connection has left may yet expire, so it gets this many timeouts.
-_TIMEOUTS_AFTER_A_CUT = 7
+#: A lock whose holder was cut off gets this many timeouts to expire. A minute is a usual lease.
+_TIMEOUTS_FOR_A_LEASE = 14
 #: A hang in an unscheduled race shows by luck.
 _TRIES_OF_A_RACE = 25
 
 
 class Stalls:
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, traits: Traits, timeout: float) -> None:
         self.timeout = timeout
-        #: The signatures of the hangs that have recurred.
-        self.hangs: set[tuple[str, str]] = set()
-        #: Set once one of them has failed the run.
+        #: Set once a hang has failed the run.
         self.has_failed = False
-        #: A wait after a cut has ended by itself, so others like it are not waited out.
-        self._locks_expire = False
+        self._traits = traits
+        #: The signatures of the hangs that have recurred.
+        self._hangs: set[tuple[str, str]] = set()
+        #: One lease has been waited out, so later ones are not.
+        self._has_leases = False
 
     def timeout_for(self, steps: Trace) -> float:
-        if self.has_failed or (self._locks_expire and faults.is_cut(steps)):
+        if self.has_failed or self._may_meet_a_lease(steps):
             return min(_SHORT_TIMEOUT, self.timeout)
         return self.timeout
 
-    def is_known(self, stalled: Result) -> bool:
+    def explained(self, stalled: Result) -> Result | None:
+        """Its result, if it is like an earlier stall."""
         violation = stalled.violations[-1]
-        is_a_lease = self._locks_expire and faults.is_cut(violation.steps)
-        return is_a_lease or violation.signature() in self.hangs
-
-    def as_known(self, stalled: Result) -> Result:
-        if stalled.violations[-1].signature() in self.hangs:
+        if violation.signature() in self._hangs:
             return stalled
-        return Result(steps=stalled.steps, faults_fired=1, faults_seen=1, long_waits=1)
+        if self._may_meet_a_lease(violation.steps):
+            return Result(steps=stalled.steps, faults_fired=1, faults_seen=1, leases_met=1)
+        return None
 
     def again(self, worker: Worker, steps: Trace) -> Result:
         """The case's true result. No other case may be running."""
+        timeout = patience_for(steps, self._traits, self.timeout)
         for _ in range(1 if faults.is_repeatable(steps) else _TRIES_OF_A_RACE):
             started = time.monotonic()
-            result = worker.run(steps, patience_for(steps, self.timeout))
+            result = worker.run(steps, timeout)
+            seconds = time.monotonic() - started
             if result.has_hung:
-                self.hangs.add(result.violations[-1].signature())
-                return result
-        if faults.is_cut(steps) and time.monotonic() - started > self.timeout:
-            self._locks_expire, result.long_waits = True, 1
+                self._hangs.add(result.violations[-1].signature())
+                break
+            if timeout > self.timeout and seconds > self.timeout:
+                self._has_leases, result.leases_met, result.seconds_waited = True, 1, round(seconds)
+                break
         return result
 
+    def _may_meet_a_lease(self, steps: Trace) -> bool:
+        return self._has_leases and faults.may_leave_a_lock(steps, self._traits)
 
-def patience_for(steps: Trace, timeout: float) -> float:
+
+def patience_for(steps: Trace, traits: Traits, timeout: float) -> float:
     """The time for a call before a hang is certain."""
-    return timeout * _TIMEOUTS_AFTER_A_CUT if faults.is_cut(steps) else timeout
+    return timeout * _TIMEOUTS_FOR_A_LEASE if faults.may_leave_a_lock(steps, traits) else timeout

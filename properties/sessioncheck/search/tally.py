@@ -48,8 +48,8 @@ class Tally:
             self.undecided[result.undecided] += 1
         if result.crash_states:
             self.counts["crash_states"] += result.crash_states
-        if result.long_waits:
-            self.counts["long_waits"] += result.long_waits
+        if result.leases_met:
+            self.counts.update(long_waits=result.leases_met, seconds_waited=result.seconds_waited)
         if case.counts_as:
             has_faults = any("fault" in step for step in in_sequence(case.steps))
             self.counts[case.counts_as] += bool(result.faults_seen) or not has_faults

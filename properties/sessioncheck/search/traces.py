@@ -50,6 +50,10 @@ class TraceFile:
             [*named, *(["processes"] if "server" in self.header else [])]
         )
 
+    @property
+    def limits(self) -> tuple[str, ...]:
+        return tuple(str(self.header.get("limits", "")).split())
+
     def steps_for(self, model: Model) -> list[Op]:
         """The steps as they are spelled today, once the model has found them well formed."""
         steps: list[Op] = []

@@ -44,6 +44,7 @@ def load(
     volatile: bool = False,
     waivers: tuple[Waiver, ...] = (),
     promises: str | Sequence[str] = (),
+    limits: str | Sequence[str] = (),
     cleanup: str | Callable[..., Any] | None = None,
 ) -> Target:
     found = target if isinstance(target, Target) else _find(target)
@@ -62,6 +63,7 @@ def load(
         volatile=found.volatile or volatile,
         waivers=found.waivers + waivers,
         promises=found.promises.union(named),
+        limits=(*found.limits, *(limits.split() if isinstance(limits, str) else limits)),
         cleanup=cleanup or found.cleanup,
     )
 

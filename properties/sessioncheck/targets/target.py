@@ -48,6 +48,8 @@ class Target:
     waivers: tuple[Waiver, ...] = ()
     #: What the store is held to besides its contract, out of `spec.contract.PROMISES`.
     promises: frozenset[str] = frozenset()
+    #: What the store is not meant to take, as `derive.limits` reads it.
+    limits: tuple[str, ...] = ()
     source: Source | None = None
     #: If it is another program: asks it for the store of the named contract, within a timeout, and
     #: gives the target with its `handshake`.

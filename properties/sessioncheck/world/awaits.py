@@ -128,7 +128,8 @@ class _Loop(asyncio.SelectorEventLoop):
                 outcome.set_exception(error)
             self.is_lent = False
 
-        self.call_soon_threadsafe(lambda: (self._borrowers.append(borrow), self.stop()))
+        self._borrowers.append(borrow)
+        self.call_soon_threadsafe(self.stop)
         return outcome.result()
 
     def run_one(self, value: Awaitable[Any]) -> Any:

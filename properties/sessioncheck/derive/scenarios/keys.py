@@ -11,7 +11,7 @@ from sessioncheck.spec.ids import Id
 from sessioncheck.spec.operation import Operation
 
 #: Each comes before those that it matches as a prefix, as a pattern, or without regard to case.
-_PATTERNS = ("a%", "a*", "a", "A", "a_c", "abc", "a:b", "a/b")
+_PATTERNS = ("a%", "a*", "a_c", "a", "abc", "A", "a:b", "a/b")
 
 
 def among_neighbours(words: Vocabulary) -> Iterator[Draft]:

@@ -99,7 +99,13 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
         "",
         *difference_lines(violation),
     ]
-    if not finding.repeats:
+    if violation.difference.kind == "NotImplementedError":
+        lines.append("  If that is deliberate, say so with --limits, and the checks go round it.")
+    if finding.took_luck:
+        lines.append(
+            "  An unscheduled race found this, so another run may not. A replay keeps trying."
+        )
+    elif not finding.repeats:
         lines.append("  This does not fail every time, so a replay tries it many times.")
     if finding.file:
         lines += ["", f"  {replay_command(finding)}"]
@@ -156,14 +162,16 @@ def step_lines(steps: Trace) -> Iterator[str]:
 
 
 def overlap_text(step: Op) -> str:
+    text = "at the same time, each opening its handle" if step.get("cold") else "at the same time"
     if step["schedule"] == FREE:
-        return "at the same time, unscheduled"
-    return "at the same time, request by request" if step.get("wire") else "at the same time"
+        return f"{text}, unscheduled"
+    return f"{text}, request by request" if step.get("wire") else text
 
 
 def call_text(op: Op) -> str:
     if op["op"] == "reopen" and op.get("restart"):
-        return "the process ends, and a new one starts"
+        how = "is killed" if op["restart"] == "kill" else "ends"
+        return f"the process {how}, and a new one starts"
     fields = [f"{name}={value_text(value)}" for name, value in bare(op).items() if name != "op"]
     text = f"{op['op']}({', '.join(fields)})"
     if "repeat" in op:
