@@ -11,7 +11,8 @@ from segmentlog.trace import TraceEntry
 class Store(Protocol):
     """Each method happens wholly or not at all, and in one step as other callers see it.
 
-    A store of the legacy dialect says so in an attribute `dialect`.
+    A store of the legacy dialect says so in an attribute `dialect`. One that can read the end of a
+    segment cheaply offers `read_from(session, segment, start)`, for `read_all(...)[start:]`.
     """
 
     def append(

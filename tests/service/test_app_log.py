@@ -19,19 +19,19 @@ ANN, BOB = SessionKey("app", "ann", "s"), SessionKey("app", "bob", "s")
 class Counting(MemoryStore):
     entries_read = 0
 
-    def read_all(self, session, segment):
-        entries = super().read_all(session, segment)
+    def read_from(self, session, segment, start):
+        entries = super().read_from(session, segment, start)
         self.entries_read += len(entries)
         return entries
 
 
-def test_handles_that_take_turns_read_at_most_a_page_each_time():
+def test_handles_that_take_turns_read_only_what_is_new():
     store = Counting()
     handles = itertools.cycle([SessionService(store), SessionService(store)])
     for number in range(300):
         store.entries_read = 0
         next(handles).create_session("app", "ann", str(number))
-        assert store.entries_read <= app_log.PAGE_RECORDS + 2  # the seal, and one on the next page
+        assert store.entries_read <= 8  # two new ones, a seal, and the last known one each time
     assert len(SessionService(store).list_sessions("app")) == 300
 
 

@@ -67,6 +67,12 @@ class LineStore(ABC):
     def read_all(self, session: UUID, segment: UUID) -> list[Entry]:
         return self.__entries(_key(session, segment))
 
+    def read_from(self, session: UUID, segment: UUID, start: int) -> list[Entry]:
+        """The entries after the first `start`, which are not parsed."""
+        if start < 0:
+            raise ValueError(f"cannot pass over {start} entries")
+        return self.__entries(_key(session, segment), start)
+
     def read_entry_count(self, session: UUID, segment: UUID) -> int:
         count = self._count(_key(session, segment))
         if count is None:
@@ -95,14 +101,14 @@ class LineStore(ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __entries(self, key: Key) -> list[Entry]:
-        lines = self._read(key)
+    def __entries(self, key: Key, start: int = 0) -> list[Entry]:
+        lines = self._read(key, start)
         if lines is None:
             raise NotFound(UUID(key.segment))
         try:
             return decode_block(lines, dialect_named(self.dialect))
         except BadLine as bad:
-            raise self.__corrupt(key, bad.index + 1, bad.reason) from None
+            raise self.__corrupt(key, start + bad.index + 1, bad.reason) from None
 
     def __corrupt(self, key: Key, line: int, reason: str) -> Corrupt:
         return Corrupt(f"{self._location}/{key.session}/{key.segment}", line, reason)
@@ -126,7 +132,7 @@ class LineStore(ABC):
     def _delete(self, session: str) -> bool: ...
 
     @abstractmethod
-    def _read(self, key: Key) -> list[bytes] | None:
+    def _read(self, key: Key, start: int) -> list[bytes] | None:
         """None, here as in `_cut` and `_count`, means that the segment does not exist."""
 
     @abstractmethod

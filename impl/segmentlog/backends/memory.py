@@ -48,10 +48,10 @@ class MemoryStore(LineStore):
         with self.__lock:
             return self.__logs.pop(session, None) is not None
 
-    def _read(self, key: Key) -> list[bytes] | None:
+    def _read(self, key: Key, start: int) -> list[bytes] | None:
         with self.__lock:
             log = self.__log(key)
-            return None if log is None else log.copy()
+            return None if log is None else log[start:]
 
     def _count(self, key: Key) -> int | None:
         with self.__lock:

@@ -87,7 +87,7 @@ _ON_A_SEGMENT = {
     "read": f"""
         local length = count()
         if not length or length == {_EVICTED} then return length end
-        return redis.call('LRANGE', log, 0, -1)""",
+        return redis.call('LRANGE', log, ARGV[3], -1)""",
     "count": "return count()",
 }
 #: What follows `start` in the members of a sorted set, and then the members of some plain sets.
@@ -197,8 +197,8 @@ class RedisStore(LineStore):
             if (existed := self.__run("delete", keys, session, *names)) is not None:
                 return bool(existed)
 
-    def _read(self, key: Key) -> list[bytes] | None:
-        lines: list[bytes] | None = self.__on_segment("read", key)
+    def _read(self, key: Key, start: int) -> list[bytes] | None:
+        lines: list[bytes] | None = self.__on_segment("read", key, int(start))
         return lines
 
     def _count(self, key: Key) -> int | None:

@@ -37,6 +37,7 @@ _SCHEMA = (
 )
 _ADD_SESSION = "INSERT OR IGNORE INTO sessions VALUES (?)"
 _ADD_ENTRY = "INSERT INTO entries VALUES (?, ?, CAST(? AS TEXT))"
+_READ = "SELECT CAST(line AS BLOB) FROM entries WHERE log = ? AND number > ? ORDER BY number"
 _FIND_LOG = """
     SELECT id, (SELECT coalesce(max(number), 0) FROM entries WHERE log = id)
     FROM segments WHERE session = ? AND segment = ?"""
@@ -102,12 +103,11 @@ class SqliteStore(LineStore):
         with self.__database.transaction("IMMEDIATE") as db:
             return db.execute("DELETE FROM sessions WHERE session = ?", (session,)).rowcount > 0
 
-    def _read(self, key: Key) -> list[bytes] | None:
+    def _read(self, key: Key, start: int) -> list[bytes] | None:
         with self.__database.transaction() as db:
             if (found := _find(db, key)) is None:
                 return None
-            query = "SELECT CAST(line AS BLOB) FROM entries WHERE log = ? ORDER BY number"
-            return [line for (line,) in db.execute(query, found[:1])]
+            return [line for (line,) in db.execute(_READ, (found[0], start))]
 
     def _count(self, key: Key) -> int | None:
         with self.__database.transaction() as db:

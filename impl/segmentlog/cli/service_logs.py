@@ -15,7 +15,7 @@ from segmentlog.service.app_log import is_seal, page_after
 from segmentlog.service.journal import DOMAIN, MALFORMED, malformed, record_of
 from segmentlog.service.recall import fold_memories
 from segmentlog.service.records import Record
-from segmentlog.service.transcript import fold_transcript
+from segmentlog.service.transcript import Transcript, fold_transcript
 
 _MAX_PAGES = 2**32
 #: The version of the ids that the service derives from names, for an app's or a user's log.
@@ -37,7 +37,7 @@ def problem_in(entry: Entry, log: Log) -> str | None:
     try:
         record = record_of(entry, log.segment, 0)
         if log.session.version != _NAMED:
-            fold_transcript((), [record])
+            fold_transcript(Transcript(), [record])
         elif "items" in record:
             fold_memories({}, [record])
         else:

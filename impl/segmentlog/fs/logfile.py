@@ -14,6 +14,7 @@ from segmentlog.entries import Entry
 from segmentlog.errors import Corrupt
 
 _BLOCK_BYTES = 2**17  # small enough to stay in the processor's cache through every pass
+_FIRST_TAIL_BYTES = 2**11  # a few ordinary entries
 
 
 class Block(NamedTuple):
@@ -50,6 +51,23 @@ class LogFile:
                 yield decode_block(self._lines(block), self.dialect)
             except BadLine as bad:
                 raise Corrupt(Path(self.path), block.first_line + bad.index, bad.reason) from None
+
+    def last_entries(self, count: int) -> list[Entry] | None:
+        """Read from the end. None if `entries` does as well, or must number a bad line."""
+        if count <= 0:
+            return []
+        size = _FIRST_TAIL_BYTES
+        while size < min(self.end, MAX_LINE_BYTES):
+            tail = b"".join(self.chunks(self.end - size, self.end))
+            _, *whole = io.BytesIO(tail).readlines()
+            lines = [line for line in whole if not is_blank(line)]
+            if len(lines) >= count:
+                try:
+                    return decode_block(lines[-count:], self.dialect)
+                except BadLine:
+                    return None
+            size *= 4
+        return None
 
     def validate(self) -> int:
         """The number of entries, having parsed them all."""

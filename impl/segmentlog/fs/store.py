@@ -99,6 +99,16 @@ class FsStore:
         with open_log(path, segment, dialect_named(self.dialect)) as log:
             return list(itertools.chain.from_iterable(log.entries()))
 
+    def read_from(self, session: UUID, segment: UUID, start: int) -> list[Entry]:
+        """The entries after the first `start`, which need not be parsed."""
+        if start < 0:
+            raise ValueError(f"cannot pass over {start} entries")
+        path = self.__paths(session, segment)[1]
+        with open_log(path, segment, dialect_named(self.dialect)) as log:
+            if start and (entries := log.last_entries(self.__count(log) - start)) is not None:
+                return entries
+            return list(itertools.chain.from_iterable(log.entries()))[start:]
+
     def read_entry_count(self, session: UUID, segment: UUID) -> int:
         path = self.__paths(session, segment)[1]
         with open_log(path, segment, dialect_named(self.dialect)) as log:

@@ -1,19 +1,19 @@
 """An app's log, in pages: segments of one store session, each with the id after the one before.
 
-A store can only read a whole segment. So a page is sealed once it is full, and a handle that has
-fallen behind reads no more than the page that it was on and those after it.
+Some stores can only read a whole segment. So a page is sealed once it is full, and a handle that
+has fallen behind reads no more than the page that it was on and those after it.
 """
 
-import contextlib
 from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import UUID
 
 from segmentlog.entries import Entry, Extension
-from segmentlog.errors import Conflict, Corrupt, NotFound
+from segmentlog.errors import Conflict, Corrupt, StoreError
 from segmentlog.service.app import App, lock
 from segmentlog.service.journal import DOMAIN, MALFORMED, entry_of, log_named, malformed, record_of
 from segmentlog.service.records import Record
+from segmentlog.service.tails import Mark, entries_after, entries_from
 from segmentlog.store import Store
 
 PAGE_RECORDS = 64
@@ -27,7 +27,8 @@ class End(NamedTuple):
 
     page: UUID
     length: int = 0
-    last: Entry | None = None
+    #: On an earlier page, if nothing has been read of this one.
+    last: Mark | None = None
 
 
 class Known:
@@ -36,15 +37,22 @@ class Known:
     def __init__(self, log: UUID) -> None:
         self.log, self.app, self.end = log, App(), End(log)
 
-    def take(self, page: UUID, first: int, entries: Sequence[Entry], *, is_sealed: bool) -> None:
-        """Apply those entries, from index `first` of the page on, that no other thread has."""
+    def take(self, end: End, entries: Sequence[Entry]) -> End:
+        """Apply those of the entries after `end` that no other thread has."""
         with lock:
-            for index, entry in enumerate(entries, first):
-                if self.end.length == index and self.end.page == page:
-                    self._apply(entry, page, index + 1)
-                    self.end = End(page, index + 1, entry)
-            if is_sealed and self.end.page == page:
-                self.end = End(page_after(page))
+            for line, entry in enumerate(entries, end.length + 1):
+                before, end = end, End(end.page, line, Mark(end.page, line, entry))
+                if self.end == before:
+                    self._apply(entry, end.page, line)
+                    self.end = end
+        return end
+
+    def turn_page(self, end: End) -> End:
+        following = End(page_after(end.page), 0, end.last)
+        with lock:
+            if self.end == end:
+                self.end = following
+        return following
 
     def _apply(self, entry: Entry, page: UUID, line: int) -> None:
         if not is_seal(entry):
@@ -74,9 +82,10 @@ class AppLogs:
     def read(self, name: str) -> Reading:
         """A log that does not exist is empty."""
         known = self._known.get(name)
-        if known is None or not self._catch_up(known):
+        if known is None or not self._read_on(known):
             known = Known(log_named("app", name))
-            self._read_on(known)
+            if not self._read_on(known):
+                raise StoreError(f"the log of app {name!r} lost records while it was being read")
         with lock:
             self._known.pop(name, None)
             self._known[name] = known
@@ -85,45 +94,47 @@ class AppLogs:
             return Reading(known, known.end)
 
     def append(self, after: Reading, record: Record) -> bool:
-        """False, with the record not written, if the log is no longer as it was read."""
-        known, (page, length, _) = after
+        """False, with the record not written, if the log no longer has the length that was read.
+
+        The record is not applied until it is read, since only that shows what it came after.
+        """
+        log, (page, length, _) = after.known.log, after.end
         try:
             if length >= PAGE_RECORDS:
-                self._append(known, page, length, entry_of(_SEAL))
+                self._store.append(log, page, entry_of(_SEAL), expected_count=length)
                 page, length = page_after(page), 0
-            self._append(known, page, length, entry_of(record))
+            self._store.append(log, page, entry_of(record), expected_count=length)
         except Conflict:
             return False
         return True
 
-    def _append(self, known: Known, page: UUID, length: int, entry: Entry) -> None:
-        self._store.append(known.log, page, entry, expected_count=length)
-        known.take(page, length, [entry], is_sealed=is_seal(entry))
-
-    def _catch_up(self, known: Known) -> bool:
-        end, length = known.end, 0
-        with contextlib.suppress(NotFound):
-            length = self._store.read_entry_count(known.log, end.page)
-        return length == end.length or self._read_on(known)
-
     def _read_on(self, known: Known) -> bool:
-        """False if what has been read is no longer there, as after a repair."""
-        while True:
-            page, length, last = known.end
-            # A repair may have dropped the seal. Asked first, since the page is final by then.
-            has_next = self._store.exists(known.log, page_after(page))
-            try:
-                entries = self._store.read_all(known.log, page)
-            except NotFound:
-                if has_next:
-                    raise Corrupt(str(page), 1, "this page of an app's log is gone") from None
-                entries = []
-            if length and entries[length - 1 : length] != [last]:
-                return False
-            is_sealed = has_next or any(map(is_seal, entries[-1:]))
-            known.take(page, length, entries[length:], is_sealed=is_sealed)
-            if not is_sealed:
+        """False if what has been read is no longer there."""
+        start = end = known.end
+        is_final = False
+        while (entries := self._entries_after(known.log, end)) is not None:
+            end = known.take(end, entries)
+            if is_final and not end.length and not self._store.exists(known.log, end.page):
+                raise Corrupt(str(end.page), 1, "this page of an app's log is gone")
+            if is_final or (end.length and end.last and is_seal(end.last.entry)):
+                end, is_final = known.turn_page(end), False
+            elif end.last and end == start:
                 return True
+            elif self._store.exists(known.log, page_after(end.page)):
+                # It was sealed just now, or a repair has dropped its seal. It is read once more.
+                is_final = True
+            else:
+                return True
+        return False
+
+    def _entries_after(self, log: UUID, end: End) -> list[Entry] | None:
+        if end.length and end.last:
+            return entries_after(self._store, log, end.last)
+        entries = entries_from(self._store, log, end.page, 0)
+        # Asked second: if the mark is still there, this page was read from the same history.
+        if end.last and entries_after(self._store, log, end.last) is None:
+            return None
+        return entries
 
 
 def page_after(page: UUID) -> UUID:

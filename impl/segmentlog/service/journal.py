@@ -7,8 +7,9 @@ from typing import Generic, NamedTuple, TypeVar
 from uuid import UUID, uuid5
 
 from segmentlog.entries import Entry, Extension
-from segmentlog.errors import Conflict, Corrupt, NotFound
+from segmentlog.errors import Conflict, Corrupt
 from segmentlog.service.records import Record
+from segmentlog.service.tails import Mark, entries_after, entries_from
 from segmentlog.store import Store
 
 T = TypeVar("T")
@@ -26,11 +27,15 @@ def log_named(*names: str) -> UUID:
 
 
 class Read(NamedTuple, Generic[T]):
-    """What the first `length` records of a log add up to."""
+    """What the records of a log add up to, as far as `last`."""
 
     log: UUID
-    length: int
+    last: Mark | None
     value: T
+
+    @property
+    def length(self) -> int:
+        return self.last.line if self.last else 0
 
 
 class Journal(Generic[T]):
@@ -40,55 +45,57 @@ class Journal(Generic[T]):
         self._store = store
         self._empty = empty
         self._fold = fold
-        # These logs only grow, so a log of the same length is the same log.
         self._remembered: dict[UUID, Read[T]] = {}
 
     def read(self, log: UUID) -> Read[T]:
         """A log that does not exist is empty."""
         known = self._remembered.get(log)
-        try:
-            if known and known.length == self._store.read_entry_count(log, log):
-                return known
-            entries = self._store.read_all(log, log)
-        except NotFound:
-            return self._blank(log)
-        if known is None or known.length > len(entries):
-            known = self._blank(log)
-        new = enumerate(entries[known.length :], known.length + 1)
-        return self._extend(known, [record_of(entry, log, line) for line, entry in new])
+        if known and known.last:
+            new = entries_after(self._store, log, known.last)
+            if new is not None:
+                return self._extend(known, new)
+            self._remembered.pop(log, None)
+        return self._extend(self._blank(log), entries_from(self._store, log, log, 0))
 
     def start(self, log: UUID, record: Record) -> Read[T]:
         """For a log that nobody else knows of yet."""
-        return self._append(self._blank(log), record)
+        entry = entry_of(record)
+        self._store.append(log, log, entry, expected_count=0)
+        return self._extend(self._blank(log), [entry])
 
-    def append(self, after: Read[T], record: Record) -> Read[T] | None:
-        """None, with nothing written, if the log is no longer as it was read."""
+    def append(self, after: Read[T], record: Record) -> bool:
+        """False, with nothing written, if the log no longer has the length that was read.
+
+        The record is not remembered until it is read, since only that shows what it came after.
+        """
         try:
-            return self._append(after, record)
+            self._store.append(after.log, after.log, entry_of(record), expected_count=after.length)
         except Conflict:
-            return None
+            return False
+        return True
 
     def erase(self, log: UUID) -> None:
         self._remembered.pop(log, None)
         self._store.delete_session(log)
 
     def _blank(self, log: UUID) -> Read[T]:
-        return Read(log, 0, self._empty)
+        return Read(log, None, self._empty)
 
-    def _append(self, after: Read[T], record: Record) -> Read[T]:
-        self._store.append(after.log, after.log, entry_of(record), expected_count=after.length)
-        return self._extend(after, [record])
-
-    def _extend(self, known: Read[T], records: Sequence[Record]) -> Read[T]:
+    def _extend(self, known: Read[T], entries: Sequence[Entry]) -> Read[T]:
+        if not entries:
+            return known
+        log, first = known.log, known.length + 1
+        records = [record_of(entry, log, line) for line, entry in enumerate(entries, first)]
         try:
             value = self._fold(known.value, records)
         except MALFORMED as error:
-            if half := len(records) // 2:  # narrows it down to the line
-                return self._extend(self._extend(known, records[:half]), records[half:])
-            raise malformed(error, known.log, known.length + 1) from None
-        if len(self._remembered) >= _MAX_REMEMBERED and known.log not in self._remembered:
+            if half := len(entries) // 2:  # narrows it down to the line
+                return self._extend(self._extend(known, entries[:half]), entries[half:])
+            raise malformed(error, log, first) from None
+        if len(self._remembered) >= _MAX_REMEMBERED and log not in self._remembered:
             self._remembered = {}
-        read = self._remembered[known.log] = Read(known.log, known.length + len(records), value)
+        last = Mark(log, known.length + len(entries), entries[-1])
+        read = self._remembered[log] = Read(log, last, value)
         return read
 
 

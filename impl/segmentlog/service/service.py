@@ -20,13 +20,7 @@ from segmentlog.service.errors import EventIdTaken, SessionExists, SessionNotFou
 from segmentlog.service.journal import Journal, log_named
 from segmentlog.service.pairs import keeping_pairs
 from segmentlog.service.records import Record
-from segmentlog.service.transcript import (
-    Snapshot,
-    Transcript,
-    fold_transcript,
-    next_summary,
-    writes_in,
-)
+from segmentlog.service.transcript import Snapshot, Transcript, fold_transcript, next_summary
 from segmentlog.service.values import Event, Memory, Session, SessionKey, Summary
 from segmentlog.store import Store
 
@@ -44,7 +38,7 @@ class SessionService:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.__apps = AppLogs(store)
-        self.__transcripts: Journal[Transcript] = Journal(store, (), fold_transcript)
+        self.__transcripts: Journal[Transcript] = Journal(store, Transcript(), fold_transcript)
         self.__memories: Journal[recall.Memories] = Journal(store, {}, recall.fold_memories)
 
     def create_session(
@@ -167,7 +161,7 @@ class SessionService:
         view = self.__app(key.app).app.view(key)
         while log := view.log:
             transcript = self.__transcripts.read(log)
-            before, view = view, self.__app(key.app).app.view(key, writes_in(transcript.value))
+            before, view = view, self.__app(key.app).app.view(key, transcript.value.writes)
             if view.revision == before.revision:
                 if not transcript.length:
                     raise Corrupt(str(log), 1, f"the log of {_named(key)} is gone")
@@ -180,7 +174,7 @@ class SessionService:
             # Its writer may be dead. If not, it will find the verdict and write again.
             self.__decide(now, {"type": "abort", "write": write})
             return False
-        return self.__transcripts.append(now.transcript, record) is not None
+        return self.__transcripts.append(now.transcript, record)
 
     def __decide(self, now: Snapshot, verdict: Record) -> bool:
         """Record the verdict on a write, unless it has one or its session is gone."""
@@ -194,7 +188,7 @@ class SessionService:
 
 
 def _is_retry(now: Snapshot, event: Record) -> bool:
-    earlier = next((e for e in now.events() if e["id"] == event["id"]), None)
+    earlier = now.event(event["id"])
     if earlier and not records.is_same_event(earlier, event):
         raise EventIdTaken(f"{_named(now.key)} has another event with the id {event['id']!r}")
     return earlier is not None

@@ -9,8 +9,6 @@ from segmentlog.service.journal import Read
 from segmentlog.service.records import Record
 from segmentlog.service.values import Event, Session, SessionKey, Summary
 
-Transcript: TypeAlias = tuple[Record, ...]
-
 _Fields: TypeAlias = dict[str, tuple[type, ...]]
 
 _FIELDS: dict[str, _Fields] = {
@@ -27,6 +25,16 @@ _EVENT_FIELDS: _Fields = {
 }
 
 
+class Transcript(NamedTuple):
+    """A session's records, and what an append would otherwise have to go through them all for."""
+
+    records: tuple[Record, ...] = ()
+    #: Those that count only with a verdict in the app's log.
+    writes: tuple[str, ...] = ()
+    #: Of aborted events too.
+    event_ids: frozenset[str] = frozenset()
+
+
 def fold_transcript(before: Transcript, new: Sequence[Record]) -> Transcript:
     """A malformed record fails here, where its line is known, and not once it is used."""
     for record in new:
@@ -35,12 +43,11 @@ def fold_transcript(before: Transcript, new: Sequence[Record]) -> Transcript:
         if record["type"] == "event":
             _require(record["event"], _EVENT_FIELDS)
             records.to_event(record["event"])
-    return (*before, *new)
-
-
-def writes_in(transcript: Transcript) -> list[str]:
-    """Those that count only with a verdict in the app's log."""
-    return [record["write"] for record in transcript if "write" in record]
+    return Transcript(
+        before.records + tuple(new),
+        before.writes + tuple(record["write"] for record in new if "write" in record),
+        before.event_ids | {record["event"]["id"] for record in new if record["type"] == "event"},
+    )
 
 
 def _require(record: Record, fields: _Fields) -> None:
@@ -58,15 +65,20 @@ class Snapshot(NamedTuple):
 
     def undecided(self) -> str | None:
         """The write that waits for its verdict. Nothing is appended behind one, so it is last."""
-        write: str | None = self.transcript.value[-1].get("write")
+        write: str | None = self.transcript.value.records[-1].get("write")
         return None if write in self.app.verdicts else write
 
     def effective(self) -> Iterator[Record]:
-        verdicts = self.app.verdicts
-        return (r for r in self.transcript.value if "write" not in r or verdicts.get(r["write"]))
+        every, verdicts = self.transcript.value.records, self.app.verdicts
+        return (r for r in every if "write" not in r or verdicts.get(r["write"]))
 
     def events(self) -> list[Record]:
         return [record["event"] for record in self.effective() if record["type"] == "event"]
+
+    def event(self, id: str) -> Record | None:
+        if id not in self.transcript.value.event_ids:
+            return None
+        return next((event for event in self.events() if event["id"] == id), None)
 
     def session(self) -> Session:
         state: Record = {}
