@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from segmentlog import InvalidEntry
+from segmentlog.service.tails import has_read_from
 from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.world.awaits import resolve
 
@@ -29,6 +30,12 @@ class Blocking:
             return resolve(found(*arguments, **options))
 
         return call if name in _METHODS else found
+
+    def read_from(self, session: Any, segment: Any, start: int) -> Any:
+        if not has_read_from(self._store):
+            return self.read_all(session, segment)[start:]
+        self._before("read_from")
+        return resolve(self._store.read_from(session, segment, start))
 
 
 def counting(store: Blocking, before: Callable[[int], None]) -> Blocking:
