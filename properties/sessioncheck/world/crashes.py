@@ -71,9 +71,17 @@ def _unsynced(changes: Sequence[Change]) -> dict[int, list[int]]:
             pending.setdefault(change.node, []).append(index)
         elif change.node is None:
             pending.clear()
-        else:
+        elif (synced := change.only) is None:
             pending.pop(change.node, None)
+        elif left := [i for i in pending.pop(change.node, []) if _is_outside(changes[i], synced)]:
+            pending[change.node] = left
     return pending
+
+
+def _is_outside(change: Change, synced: range) -> bool:
+    if not isinstance(change, Write):
+        return False
+    return change.offset < synced.start or change.offset + len(change.data) > synced.stop
 
 
 def _fates(changes: Sequence[Change], indexes: list[int]) -> list[_Fate]:

@@ -37,6 +37,8 @@ class Name(NamedTuple):
 class Sync(NamedTuple):
     #: None is the whole disk.
     node: int | None
+    #: `O_DSYNC` and `RWF_DSYNC` sync only the bytes of their own write, and the file's size.
+    only: range | None = None
 
 
 Change: TypeAlias = Write | Resize | Name | Sync

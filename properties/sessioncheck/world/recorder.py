@@ -80,7 +80,7 @@ class Recorder:
         if data and (node := self._node((file, None))) is not None:
             self._add(Write(node, offset, data))
             if flags & os.O_DSYNC:
-                self._add(Sync(node))
+                self._add(Sync(node, only=range(offset, offset + len(data))))
 
     def truncate(self, where: Any, dir_fd: int | None) -> None:
         if (node := self._node((where, dir_fd))) is not None:

@@ -16,7 +16,7 @@ from sessioncheck.world.syscalls.linux import Thread
 from sessioncheck.world.syscalls.table import number_of, signatures
 
 _AT_FDCWD = -100
-_RWF_SYNCS = 0x2 | 0x4
+_RWF_SYNCS, _RWF_APPEND, _RWF_NOAPPEND = 0x2 | 0x4, 0x10, 0x20
 _O_TMPFILE = 0o20000000
 
 
@@ -98,9 +98,13 @@ class SystemCall:
     def _tell_of_write(self, recorder: Recorder, size: int) -> None:
         with io.FileIO(f"/proc/{self.thread.id}/fdinfo/{self.given['fd']}") as information:
             _, position, _, octal, *_ = information.read(100).split()
-        flags = int(octal, 8)
-        if self.given.get("options", 0) & _RWF_SYNCS:
+        flags, options = int(octal, 8), self.given.get("options", 0)
+        if options & _RWF_SYNCS:
             flags |= os.O_DSYNC
+        if options & _RWF_APPEND:
+            flags |= os.O_APPEND
+        if options & _RWF_NOAPPEND:
+            flags &= ~os.O_APPEND
         # The file tells what was written, whichever way the call was given the bytes.
         with io.FileIO(self._file()) as file:
             if flags & os.O_APPEND:
