@@ -1,18 +1,38 @@
 """The errors that users are meant to see, and text that is safe to show them."""
 
+import json
 import os
 import re
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import quote, quote_plus
 
 _MAX_MESSAGE = 1000
 _MAX_CAUSES = 4
 _NOT_THE_STORE = {"sessioncheck", *sys.stdlib_module_names}
+#: A shorter one is too likely to be part of other text, and masking that would give it away.
+_MIN_SECRET = 4
+_KEY = r"(?:password|passwd|pwd)"
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+#: In a query, in a dict, and in a DSN or a command line.
+_NAMED_PASSWORD = re.compile(
+    rf"""(?i)([?&]\w*{_KEY}=)[^&\s]*[^&\s'"]"""
+    rf"""|({_KEY}['"]: ?)(?:{_QUOTED})"""
+    rf"""|({_KEY} ?= ?|--password +)(?:{_QUOTED}|(?:\\.|[^\s\\])*[^\s'"])"""
+)
+_USER_AND_PASSWORD = re.compile(r"(?<=\w):(/+)[^\s/:]*:[^\s]*@")
+
+#: Every spelling of the passwords that this process knows of, longest first.
+_secrets: list[str] = []
 
 
 class CannotCheck(Exception):
     """Bad usage, a bad file, or a target that will not open. The message is one line."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_passwords(message))
 
 
 class WrongInterface(CannotCheck):
@@ -30,7 +50,7 @@ class DriverError(Exception):
 
 def describe(error: BaseException) -> str:
     """An exception as one line."""
-    text = " ".join(str(error).split())
+    text = " ".join(masked(str(error)).split())  # before any of it is cut
     if len(text) > _MAX_MESSAGE:  # a database's message may end in the cause, after the query
         text = f"{text[: _MAX_MESSAGE // 2]} ... {text[-_MAX_MESSAGE // 2 :]}"
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
@@ -65,9 +85,40 @@ def _place(error: BaseException) -> str:
     return f" (at {os.path.basename(code.co_filename)}:{line}, in {code.co_name})"
 
 
+def keep_secret(secrets: Iterable[str]) -> None:
+    """From now on they are masked, also where a message has quoted or encoded them."""
+    spellings = set(_secrets)
+    for secret in secrets:
+        if len(secret) >= _MIN_SECRET:
+            data = secret.encode(errors="surrogateescape")
+            spellings |= {secret, quote(data, safe=""), quote_plus(data), quote(data, safe=" +")}
+            spellings |= {repr(secret)[1:-1], repr(data)[2:-1], json.dumps(secret)[1:-1]}
+            spellings.add(re.sub(r"['\\]", r"\\\g<0>", secret))
+    _secrets[:] = sorted(spellings, key=len, reverse=True)
+
+
+def masked(text: str) -> str:
+    """Without the secrets that are known."""
+    for secret in _secrets:
+        text = text.replace(secret, "***")
+    return text
+
+
+def masked_throughout(value: Any) -> Any:
+    """The same for JSON data, in which a store may have answered with its URL."""
+    if not _secrets:
+        return value
+    if isinstance(value, dict):
+        return {masked_throughout(key): masked_throughout(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(masked_throughout, value))
+    return masked(value) if isinstance(value, str) else value
+
+
 def without_passwords(text: str) -> str:
-    text = re.sub(r"(?i)\b(password=)[^&\s'\"]+", r"\1***", text)
-    return re.sub(r"(?<=\w):(/+)[^@\s/]*:[^\s]*@", r":\1", text)
+    """Without the secrets that are known, and whatever else stands where a password does."""
+    text = _NAMED_PASSWORD.sub(r"\1\2\3***", masked(text))
+    return _USER_AND_PASSWORD.sub(r":\1", text)
 
 
 def harmless(text: str) -> str:

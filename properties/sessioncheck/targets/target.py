@@ -76,11 +76,11 @@ class Target:
         try:
             resolve(self.cleanup(directory, **options))
         except Exception as error:
-            raise CannotCheck(f"--cleanup raised {self.scrubbed(explain(error))}") from None
+            raise CannotCheck(f"--cleanup raised {explain(error)}") from None
 
     def scrubbed(self, text: str) -> str:
         """Without passwords."""
-        return self.server.scrubbed(text) if self.server else without_passwords(text)
+        return without_passwords(text)
 
     def open(
         self,

@@ -31,6 +31,9 @@ def target(spelled: str) -> Target:
         command = shlex.split(spelled.removeprefix("exec:"))
     except ValueError as error:
         raise CannotCheck(f"{name}: {str(error).lower()}") from None
+    if (public := list(map(without_passwords, command))) != command:
+        # The shell's quoting may have hidden where a password ends.
+        name = without_passwords(f"exec:{shlex.join(public)}")
     if not command:
         raise CannotCheck("exec: needs a command after it")
     # Beside this Python too, so that `sessioncheck serve` works in an inactive environment.

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from sessioncheck.core.compare import Json
-from sessioncheck.core.errors import DriverError
+from sessioncheck.core.errors import DriverError, masked
 from sessioncheck.targets.errors import RemoteError
 from sessioncheck.targets.stdio.protocol import MAX_LINE_BYTES, VERSION, encode
 from sessioncheck.world.heartbeat import Heartbeat
@@ -19,6 +19,8 @@ from sessioncheck.world.syscalls import tracing
 
 _PATIENCE = 0.05
 _SHOWN = 160
+#: Far more than is shown, so that a password is masked before it is cut.
+_KEPT = 2**14
 
 
 class Driver:
@@ -125,7 +127,7 @@ class Driver:
             chunk = os.read(self._errors, 2**20)
         except BlockingIOError:
             return False
-        self._stderr = (self._stderr + chunk)[-4 * _SHOWN :]
+        self._stderr = (self._stderr + chunk)[-_KEPT:]
         return bool(chunk)
 
     def _still_waiting(self, request: bytes, deadline: float) -> None:
@@ -144,10 +146,10 @@ class Driver:
         return DriverError(self._described(problem))
 
     def _described(self, problem: str) -> str:
-        ending = " ".join(self._stderr.decode(errors="replace").split())[-2 * _SHOWN :]
+        ending = " ".join(masked(self._stderr.decode(errors="replace")).split())[-2 * _SHOWN :]
         return f"the driver {problem}" + f"; its stderr ends: {ending}" * bool(ending)
 
 
 def _excerpt(line: bytes | bytearray) -> str:
-    text = line[: _SHOWN + 1].decode(errors="replace").strip()
-    return f"'{text[:_SHOWN]}{'...' * (len(line) > _SHOWN + 1)}'"
+    text = masked(line[:_KEPT].decode(errors="replace")).strip()
+    return f"'{text[:_SHOWN]}{'...' * (len(text) > _SHOWN)}'"
