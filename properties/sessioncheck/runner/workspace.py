@@ -5,12 +5,12 @@ import itertools
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from sessioncheck.runner.remote import Processes
 from sessioncheck.runner.store import CaseDirectory, Store
+from sessioncheck.world import scratch as folders
 from sessioncheck.world.heartbeat import Heartbeat
 
 _MEMORY_DISK = "/dev/shm"
@@ -56,5 +56,9 @@ def make_scratch(room: int) -> str:
         and os.access(_MEMORY_DISK, os.W_OK)
         and shutil.disk_usage(_MEMORY_DISK).free > room
     )
-    parent = _MEMORY_DISK if in_memory else None
-    return os.path.realpath(tempfile.mkdtemp(prefix="sessioncheck-", dir=parent))
+    return folders.make(_MEMORY_DISK if in_memory else None)
+
+
+def remove_scratch(scratch: str) -> None:
+    """In the process that made it."""
+    folders.remove(scratch)

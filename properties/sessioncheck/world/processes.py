@@ -11,6 +11,11 @@ import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 
+from sessioncheck.core.errors import without_passwords
+
+#: Removes the folder `$1`. It tries again, since a process that is dying may still write there.
+REMOVE = 'for _ in 1 2 3 4 5; do rm -rf -- "$1" && break; chmod -R u+rwx "$1"; sleep 1; done'
+
 _parent_ends: list[Connection] = []
 
 
@@ -45,8 +50,8 @@ class Process:
         self._janitor = None
         if own_group:
             # An idle process gets a moment to clean up after itself.
-            script = 'sleep "$1"; kill -s KILL -- "-$2"; [ -z "$3" ] || rm -rf -- "$3"'
-            self._janitor = Janitor(script, "1" if leaves else "0", str(pid), leaves)
+            script = f'sleep "$2"; kill -s KILL -- "-$3"; [ -z "$1" ] || {REMOVE}'
+            self._janitor = Janitor(script, leaves, "1" if leaves else "0", str(pid))
 
     def stop(self) -> int:
         """Kill it, and return its exit code."""
@@ -97,7 +102,7 @@ def _run(serve: Callable[[Connection], None], pipe: Connection, own_group: bool)
     except SystemExit as request:
         os._exit(request.code if isinstance(request.code, int) else 1)
     except BaseException:
-        traceback.print_exc()
+        sys.stderr.write(without_passwords(traceback.format_exc()))
     finally:
         _flush()
         os._exit(1)
