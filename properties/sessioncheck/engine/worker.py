@@ -26,7 +26,7 @@ from sessioncheck.engine.watchdog import Watchdog
 from sessioncheck.faults import clock
 from sessioncheck.judges import levels, lost
 from sessioncheck.runner.handles import needs_tracer, quieten
-from sessioncheck.runner.workspace import Workspace, heartbeat_in, make_scratch
+from sessioncheck.runner.workspace import Workspace, heartbeat_in, make_scratch, remove_scratch
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Process
 
@@ -133,7 +133,7 @@ class Worker:
             self._watchdog, self._cases, self._mark = None, 0, None
             scratch, self._scratch = self._scratch, ""
             if scratch:
-                shutil.rmtree(scratch, ignore_errors=True)
+                remove_scratch(scratch)
                 self.subject.target.discard(Path(scratch))
 
     def __enter__(self) -> Self:

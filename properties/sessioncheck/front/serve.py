@@ -4,8 +4,8 @@ import contextlib
 import functools
 import json
 import os
+import secrets
 import sys
-import tempfile
 from pathlib import Path
 
 import attrs
@@ -17,6 +17,7 @@ from sessioncheck.targets.loading import load
 from sessioncheck.targets.stdio.calls import ServedStore
 from sessioncheck.targets.stdio.protocol import UNSERIALISABLE, VERSION, encode
 from sessioncheck.targets.target import Target
+from sessioncheck.world import scratch
 
 
 def serve(name: str) -> int:
@@ -81,9 +82,13 @@ class _Server:
             served = ", ".join(contracts.SERVED)
             raise CannotCheck(f"this driver speaks protocol {VERSION}, for {served}")
         with contextlib.ExitStack() as brief:
-            scratch = Path(brief.enter_context(tempfile.TemporaryDirectory(prefix="sessioncheck-")))
-            brief.callback(self._target.discard, scratch)
-            capabilities = self._open(params["contract"], scratch, brief, params).capabilities()
+            folder = scratch.make()
+            brief.callback(scratch.remove, folder)
+            # One of its own, since a store expects it empty, and its name to be a valid SQL name.
+            directory = Path(folder, f"case{secrets.token_hex(6)}")
+            directory.mkdir()
+            brief.callback(self._target.discard, directory)
+            capabilities = self._open(params["contract"], directory, brief, params).capabilities()
         self._contract = params["contract"]
         capabilities["methods"] += ["discard"] * self._target.keeps_data_elsewhere
         return {"protocol": VERSION, "contract": self._contract} | capabilities

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import re
-import shutil
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
@@ -34,7 +33,7 @@ from sessioncheck.front.report.text import difference_lines
 from sessioncheck.judges.case import CaseJudge
 from sessioncheck.runner.case import Runner
 from sessioncheck.runner.handles import HandleFailed
-from sessioncheck.runner.workspace import Workspace, make_scratch
+from sessioncheck.runner.workspace import Workspace, make_scratch, remove_scratch
 from sessioncheck.spec import Contract
 from sessioncheck.spec.context import Chooser, Mix, mixes
 from sessioncheck.spec.operation import Operation
@@ -78,7 +77,7 @@ class StoreMachine(RuleBasedStateMachine):
         self._model, self._words = subject.model, subject.cases.words
         self._cleanup = contextlib.ExitStack()
         scratch = make_scratch(subject.contract.binding.room)
-        self._cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+        self._cleanup.callback(remove_scratch, scratch)
         self._workspace = Workspace(subject, scratch)
         directory = self._cleanup.enter_context(self._workspace.new_directory())
         self._runner, self._judge = Runner(self._workspace, directory), CaseJudge(self._words)
