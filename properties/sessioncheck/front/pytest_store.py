@@ -29,7 +29,7 @@ class SuiteStore:
         self._contract, self._target, self._timeout = contract, target, timeout
         self._wanted = _fixtures_of(target, 1 + len(contract.store.binding.factory_takes))
         is_a_server = server is None or (
-            isinstance(server, str) and (server in KINDS or ":" in server)
+            isinstance(server, str) and (server in KINDS or not server.isidentifier())
         )
         self._server: str | None = server if is_a_server else None
         self._url_fixture = None if is_a_server else getattr(server, "__name__", server)

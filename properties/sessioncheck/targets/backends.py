@@ -34,7 +34,7 @@ def sqlite() -> Target:
     return Target("sqlite", lambda directory: SqliteStore(directory / "sessions.db"))
 
 
-def redis(url: str) -> Target:
+def redis(url: str, variable: str | None = None) -> Target:
     """Raises `CannotCheck` unless the server answers."""
     with _needing_redis():
         server = Server(url, _CONNECT_SECONDS)
@@ -60,10 +60,11 @@ def redis(url: str) -> Target:
                     client.delete(f"{store.prefix}:cancelled")
                     client.srem(_REGISTRY, name)
 
+    named = servers.Server(url, variable=variable)
     # Through the relay, a certificate would be for the wrong host.
-    relayed = servers.Server(url) if url.startswith("redis://") else None
+    relayed = named if url.startswith("redis://") else None
     return Target(
-        server.name, open_store, discard=discard, server=relayed, promises=frozenset(["processes"])
+        named.name, open_store, discard=discard, server=relayed, promises=frozenset(["processes"])
     )
 
 

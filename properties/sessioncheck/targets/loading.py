@@ -100,9 +100,14 @@ def _find(target: str | Callable[..., Any]) -> Target:
         return Target(name, target, source=_source(where, attribute, target))
     if target.startswith("exec:"):
         return client.target(target)
-    if target in _BACKENDS or target.startswith(_REDIS):
+    # A module may be called `env` too, so the variable's value decides.
+    prefix, _, variable = target.partition(":")
+    in_variable = os.environ.get(variable, "") if prefix == "env" else ""
+    if target in _BACKENDS or (in_variable or target).startswith(_REDIS):
         from sessioncheck.targets import backends  # only these need `segmentlog` imported
 
+        if in_variable:
+            return backends.redis(in_variable, variable)
         return getattr(backends, target)() if target in _BACKENDS else backends.redis(target)
     named = _BUILT_IN.get(target, target)
     found = _function(named, "target", _FORMS)

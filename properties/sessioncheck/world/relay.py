@@ -4,12 +4,17 @@ It knows no protocol. A request is what a client sends between two answers of th
 """
 
 import contextlib
+import functools
 import re
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
-from sessioncheck.world.throwaway import LOOPBACK
+from sessioncheck.world.server_urls import LOOPBACK
+
+#: A host and its port, or the path of a Unix socket.
+Address: TypeAlias = tuple[str, int] | str
 
 #: The kinds of call that a fault of the wire strikes, and the faults of the server itself.
 REQUEST, SERVER = "request", "server"
@@ -42,28 +47,29 @@ class Listener:
 
 
 class Lane:
-    """One port, for all the connections of one handle."""
+    """All the connections of one handle, with a port for each of the server's addresses."""
 
-    def __init__(self, server: tuple[str, int]) -> None:
+    def __init__(self, addresses: Sequence[Address]) -> None:
         self.listener = Listener()
         self.links: list[Link] = []
         self.requests = 0
-        self._server = server
-        self._socket = _listen()
-        self.port: int = self._socket.getsockname()[1]
-        _in_background(self._accept)
+        self._sockets = [_listen() for _ in addresses]
+        self.ports: list[int] = [each.getsockname()[1] for each in self._sockets]
+        for listening, address in zip(self._sockets, addresses, strict=True):
+            _in_background(functools.partial(self._accept, listening, address))
 
     def close(self) -> None:
-        _shut(self._socket)
-        self._socket.close()
+        for listening in self._sockets:
+            _shut(listening)
+            listening.close()
         for link in list(self.links):
             link.close()
 
-    def _accept(self) -> None:
+    def _accept(self, listening: socket.socket, address: Address) -> None:
         while True:
-            client, _ = self._socket.accept()
+            client, _ = listening.accept()
             try:
-                server = socket.create_connection(self._server, _CONNECT_SECONDS)
+                server = connect(address, _CONNECT_SECONDS)
             except OSError:
                 client.close()
             else:
@@ -83,7 +89,8 @@ class Link:
         self._fate: str | None = None
         for each in (client, server):
             each.settimeout(None)
-            each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if each.family != socket.AF_UNIX:
+                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         lane.links.append(self)
         self._sender = _in_background(self._pass_requests)
         _in_background(self._pass_replies)
@@ -133,6 +140,17 @@ class Link:
             self._client.close()
             self._server.close()
             self._lane.links.remove(self)
+
+
+def connect(address: Address, seconds: float) -> socket.socket:
+    if not isinstance(address, str):
+        return socket.create_connection(address, seconds)
+    with contextlib.ExitStack() as on_failure:
+        connection = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+        connection.settimeout(seconds)
+        connection.connect(address)
+        on_failure.pop_all()
+    return connection
 
 
 def command_in(request: bytes) -> str:

@@ -2,101 +2,95 @@
 
 import contextlib
 import os
-import shutil
-import socket
-import tempfile
-import urllib.parse
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 import attrs
 
-from sessioncheck.core.errors import CannotCheck, without_passwords
-from sessioncheck.world.processes import Janitor
-from sessioncheck.world.throwaway import KINDS, LOOPBACK, Throwaway
+from sessioncheck.core.errors import CannotCheck, keep_secret
+from sessioncheck.world import relay, server_urls
+from sessioncheck.world.relay import Address
+from sessioncheck.world.routes import Route, route_of
+from sessioncheck.world.throwaway import KINDS, Throwaway, started
 
-_PORTS = {"redis": 6379, "rediss": 6379, "valkey": 6379, "postgres": 5432, "postgresql": 5432}
-_PORTS |= {"mysql": 3306, "mariadb": 3306, "mongodb": 27017, "http": 80, "https": 443}
+FROM_THE_ENVIRONMENT = "env:"
 _CONNECT_SECONDS = 5
-_ATTEMPTS = 3
 
 
-@attrs.frozen
+def _route_of(server: "Server") -> Route:
+    try:
+        return route_of(server_urls.parse(server.url))
+    except ValueError as error:
+        where = f" in {server.variable}" if server.variable else ""
+        raise CannotCheck(f"cannot use the server{where}: {error}") from None
+
+
+@attrs.frozen(eq=False)
 class Server:
+    """Raises `CannotCheck` unless the URL says where it is."""
+
     url: str = attrs.field(repr=False)
-    #: Only a server that the checker has started is ever restarted.
+    #: Only a server that the checker has started is ever restarted or reconfigured.
     throwaway: Throwaway | None = None
+    #: The environment variable that the URL came from.
+    variable: str | None = None
+    _route: Route = attrs.field(default=attrs.Factory(_route_of, takes_self=True), repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        public = self._route.url.without_secrets().text()
+        # One that is a word of the rest of the URL, as in postgres:postgres, is no secret.
+        keep_secret(secret for secret in self._route.secrets if secret not in public)
+
+    def __reduce__(self) -> tuple[type["Server"], tuple[object, ...]]:
+        """Through `__init__`, so that a clean interpreter learns of the secrets too."""
+        return Server, (self.url, self.throwaway, self.variable, self._route)
 
     @property
     def name(self) -> str:
         """As `--server` takes it, but for any password."""
-        return self.throwaway.kind if self.throwaway else self.scrubbed(self.url)
+        if self.throwaway:
+            return self.throwaway.kind
+        if self.variable:
+            return FROM_THE_ENVIRONMENT + self.variable
+        return self._route.url.without_secrets().text()
 
     @property
-    def address(self) -> tuple[str, int]:
-        """Raises `CannotCheck` unless the URL names one."""
-        try:
-            parts = urllib.parse.urlsplit(self.url)
-            port = parts.port or _PORTS.get(parts.scheme.partition("+")[0])
-            if parts.hostname and port and not parts.scheme.endswith("+srv"):
-                return parts.hostname, port
-        except ValueError:
-            pass
-        raise CannotCheck(
-            f"the server {without_passwords(self.url)!r} is neither {', '.join(KINDS)} "
-            "nor a URL with one host and its port"
-        )
+    def addresses(self) -> list[Address]:
+        return list(self._route.addresses)
 
-    def url_through(self, port: int) -> str:
-        parts = urllib.parse.urlsplit(self.url)
-        user, at, _ = parts.netloc.rpartition("@")
-        return self.url.replace(parts.netloc, f"{user}{at}{LOOPBACK}:{port}", 1)
+    def url_through(self, ports: Sequence[int]) -> str:
+        """The relay has a port for each of the addresses."""
+        return self._route.through(ports)
 
-    def scrubbed(self, text: str) -> str:
-        """Without the password, inside a URL or not."""
-        text = without_passwords(text)
-        password = urllib.parse.urlsplit(self.url).password or ""
-        for spelling in {password, urllib.parse.unquote(password)}:
-            # One that is a word of the rest of the URL, as in postgres:postgres, is no secret.
-            if spelling not in without_passwords(self.url) and len(spelling) > 3:
-                text = text.replace(spelling, "***")
-        return text
-
-    def check(self) -> None:
-        """Raises `CannotCheck` if it is down."""
-        try:
-            socket.create_connection(self.address, _CONNECT_SECONDS).close()
-        except OSError as error:
-            problem = f"cannot reach the server {self.name}: {error.strerror or error}"
-            raise CannotCheck(problem) from None
+    def check(self) -> list[Address]:
+        """The addresses that answer. Raises `CannotCheck` if none does."""
+        answering, causes = [], []
+        for address in self.addresses:
+            try:
+                relay.connect(address, _CONNECT_SECONDS).close()
+                answering.append(address)
+            except (OSError, ValueError) as error:  # the second is for a name that no host can have
+                where = f" at {address}" if isinstance(address, str) else ""
+                causes.append(f"{getattr(error, 'strerror', None) or error}{where}")
+        if not answering:
+            cause = "; ".join(dict.fromkeys(causes))
+            raise CannotCheck(f"cannot reach the server {self.name}: {cause}")
+        return answering
 
 
 @contextlib.contextmanager
 def running(named: str) -> Iterator[Server]:
-    """The server at a URL, or a new one of the named kind. Raises `CannotCheck`."""
-    if named not in KINDS:
-        server = Server(named)
-        server.check()
-        yield server
-        return
-    with contextlib.ExitStack() as cleanup:
-        folder = Path(tempfile.mkdtemp(prefix="sessioncheck-server-"))
-        script = 'kill -s INT "$(head -n 1 "$1/pid")"; sleep 1; rm -rf -- "$1"'
-        cleanup.callback(Janitor(script, os.fspath(folder)).dismiss)
-        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-        for attempt in range(1, _ATTEMPTS + 1):
-            throwaway = KINDS[named](folder, _free_port())
-            cleanup.callback(throwaway.stop)
-            try:
-                throwaway.start()
-                break
-            except CannotCheck as error:
-                # Another process can take the port before the server does.
-                if attempt == _ATTEMPTS or "in use" not in str(error):
-                    raise
-        yield Server(throwaway.url, throwaway)
-
-
-def _free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        return int(listener.getsockname()[1])
+    """The server that `--server` names, or a new one of that kind. Raises `CannotCheck`."""
+    variable = None
+    if named.startswith(FROM_THE_ENVIRONMENT):
+        variable = named.removeprefix(FROM_THE_ENVIRONMENT)
+        if not variable.isidentifier():  # it may be the URL itself, from `env:$NAME`
+            raise CannotCheck("env: takes the name of an environment variable, with no $")
+        if not (named := os.environ.get(variable, "").strip()):
+            raise CannotCheck(f"the environment variable {variable} must hold the server's URL")
+    if named in KINDS:
+        with started(KINDS[named]) as throwaway:
+            yield Server(throwaway.url, throwaway)
+    else:
+        server = Server(named, variable=variable)
+        # The relay's port for a host that is down would answer, and so keep a client from the next.
+        yield attrs.evolve(server, route=server._route.only(server.check()))
