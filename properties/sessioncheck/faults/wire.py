@@ -139,13 +139,13 @@ class Wire:
         self._late: list[Link] = []
 
     def url_of(self, handle: str) -> str | None:
-        return self._server.url_through(self.lane(handle).port) if self._server else None
+        return self._server.url_through(self.lane(handle).ports) if self._server else None
 
     def lane(self, handle: str) -> Lane:
         if self._server is None:
             raise ValueError("there is no server")
         if handle not in self._lanes:
-            self._lanes[handle] = Lane(self._server.address)
+            self._lanes[handle] = Lane(self._server.addresses)
         return self._lanes[handle]
 
     @contextlib.contextmanager
