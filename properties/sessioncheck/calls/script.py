@@ -25,6 +25,7 @@ from sessioncheck.core.steps import (
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.spec.binding import Method
 from sessioncheck.targets.target import Source, Target
+from sessioncheck.world.servers import Server
 
 _ATTEMPTS = 200
 _MAX_RACING_OPS = 12
@@ -56,14 +57,14 @@ def write(violation: Violation, words: Vocabulary, target: Target) -> str | None
     if entered_by := words.model.traits.entered_by:
         source = source.entering(entered_by)
     try:
-        return _Script(violation, words, source, target.server is not None).text()
+        return _Script(violation, words, source, target.server).text()
     except Inexpressible:
         return None
 
 
 class _Script:
     def __init__(
-        self, violation: Violation, words: Vocabulary, source: Source, takes_url: bool
+        self, violation: Violation, words: Vocabulary, source: Source, server: Server | None
     ) -> None:
         self._violation, self._model, self._source = violation, words.model, source
         self._syntax = Syntax(words)
@@ -74,7 +75,8 @@ class _Script:
         self._open: dict[tuple[str, ...], str] = {}
         self._names: dict[tuple[str, ...], str] = {}
         self._lines: list[str] = []
-        self._url = ["url=URL"] if takes_url else []
+        self._url = ["url=URL"] if server else []
+        self._variable = server.variable if server else None
 
     def text(self) -> str:
         steps, broken = self._steps(), self._violation.property
@@ -97,7 +99,8 @@ class _Script:
         if race is not None or not self._violation.exact:
             ending = [f"for _ in range({_ATTEMPTS}):  # it is a race", *_indented(ending)]
         definitions = self._syntax.definitions
-        blocks = ["URL = sys.argv[1]  # of the server"] if self._url else []
+        url = f"os.environ[{self._variable!a}]" if self._variable else "sys.argv[1]"
+        blocks = [f"URL = {url}  # of the server"] if self._url else []
         blocks += definitions.blocks.values()
         blocks += [_ATTEMPT] if any("attempt(" in line for line in self._lines) else []
         main = "\n".join([f"{self._async}def main(directory):", *_indented(self._lines)])
@@ -112,6 +115,7 @@ class _Script:
         imports += (
             ["from concurrent.futures import ThreadPoolExecutor"] if "ThreadPool" in body else []
         )
+        imports += ["import os"] if self._variable else []
         imports += ["from pathlib import Path", *definitions.imports]
         title = textwrap.fill(f"{broken.name}: {broken.sentence}", 96)
         ordered = sorted(dict.fromkeys(imports), key=lambda line: (line.startswith("from"), line))

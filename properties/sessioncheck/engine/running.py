@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from sessioncheck.core import properties
+from sessioncheck.core.errors import masked_throughout
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import (
@@ -77,9 +78,9 @@ def scrubber(
 
 def scrubbed(violation: Violation, scrub: Callable[[str], str]) -> Violation:
     def clean(answer: Any) -> Any:
-        return (
-            answer | {"exception": scrub(answer["exception"])} if is_exception(answer) else answer
-        )
+        if is_exception(answer):
+            answer = answer | {"exception": scrub(answer["exception"])}
+        return masked_throughout(answer)
 
     return attrs.evolve(
         violation,

@@ -51,7 +51,7 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
         _option("--volatile", is_flag=True, help="The store's data lives in one handle only."),
         _option(
             "--server",
-            metavar="URL|redis|postgres",
+            metavar="URL|env:NAME|redis|postgres",
             help="The store's server, or a throwaway one. The factory then takes `url`.",
         ),
         _option(
@@ -182,7 +182,6 @@ def main() -> None:
     except Exception:  # Python's own status would be 1, which says that the store has a bug
         import traceback
 
-        click.echo(
-            f"sessioncheck: internal error, please report it: {traceback.format_exc()}", err=True
-        )
+        cause = without_passwords(traceback.format_exc())
+        click.echo(f"sessioncheck: internal error, please report it: {cause}", err=True)
     sys.exit(2)

@@ -110,7 +110,8 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
     if finding.file:
         lines += ["", f"  {replay_command(finding)}"]
         if finding.script and (script := script_beside(finding.file)).exists():
-            url = " URL" if "server" in finding.options else ""
+            server = finding.options.get("server", "")
+            url = " URL" if server and not server.startswith("env:") else ""
             lines.append(f"  {shlex.join(['python', str(script)])}{url}")
     return map(harmless, lines)
 
