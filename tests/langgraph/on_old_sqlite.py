@@ -11,9 +11,11 @@ def sqlite(directory):
 
 
 def test_the_order_of_pending_writes_is_found():
+    def is_it(finding):
+        return finding.violation.property.name == "writes-order"
+
     target = "tests.langgraph.on_old_sqlite:sqlite"
-    report = at_minimums(target, "langgraph", only=["sequential"], stop_at=lambda found: True)
-    [finding] = report.findings
-    assert finding.violation.property.name == "writes-order"
+    report = at_minimums(target, "langgraph", only=["sequential"], stop_at=is_it)
+    [finding] = filter(is_it, report.findings)
     assert len(finding.violation.steps) == 4
     assert "AssertionError" in run_script(finding.script).stderr

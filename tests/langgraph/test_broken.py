@@ -10,7 +10,10 @@ from tests.hunting import hunt
 from tests.language.scripts import run_script
 
 ALL = [*subjects("langgraph"), *subjects("langgraph-store")]
-QUICK = {"FirstSpecialWins", "AsyncForgetsTaskPath", "CounterVersions", "FirstPutInBatchWins"}
+QUICK = {
+    *("FirstSpecialWins", "AsyncForgetsTaskPath", "CounterVersions", "FirstPutInBatchWins"),
+    *("FlattensValues", "CutsTextInItsSerde", "NeedsAThreadInBefore", "IgnoresTheConfig"),
+}
 #: The engine judges these alike for every contract.
 OF_THE_ENGINE = {"overlap-is-no-error", "shows-in-order", "batch-is-whole"}
 #: test_official.py sees LangGraph's own stores break these.
@@ -36,6 +39,7 @@ def test_every_property_has_a_subject(contract):
     [
         ("langgraph", "CounterVersions"),
         pytest.param("langgraph", "AsyncForgetsTaskPath", marks=pytest.mark.long),
+        pytest.param("langgraph", "FlattensValues", marks=pytest.mark.long),
         pytest.param("langgraph", "PruneSeversDeltas", marks=pytest.mark.long),
         pytest.param("langgraph-store", "NumbersComparedAsText", marks=pytest.mark.long),
     ],
@@ -45,7 +49,7 @@ def test_the_script_fails_on_the_store_and_passes_on_a_correct_one(contract, nam
     script = hunt(attrs.evolve(broken, target=load(broken.target.name))).script
     assert "sessioncheck" not in script
     assert "AssertionError" in run_script(script).stderr
-    correct = broken.target.factory.__base__
+    correct = next(c for c in broken.target.factory.__mro__ if "correct" in c.__module__)
     original = f"from {broken.target.factory.__module__} import {name}"
     repaired = f"from {correct.__module__} import {correct.__name__} as {name}"
     fixed = run_script(script.replace(original, repaired))

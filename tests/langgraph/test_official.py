@@ -1,6 +1,7 @@
 """LangGraph's own savers and stores, and the correct ones of other designs."""
 
-import math
+import json
+import re
 import sys
 
 import pytest
@@ -20,11 +21,14 @@ from tests.language.scripts import run_script
 
 long = pytest.mark.long
 OFFICIAL = "tests.langgraph.official"
+ON_POSTGRES = {"channel-values", "no-unexpected-error", "exact-numbers"}
 
 
-def test_the_sqlite_saver_passes():
+def test_the_sqlite_saver_only_misses_a_key_with_a_dot():
     report = at_minimums(f"{OFFICIAL}:sqlite", "langgraph", only=["sequential"], level="implied")
-    assert (report.exit_status, report.findings) == (0, []), verdicts(report)
+    [finding] = report.findings
+    assert finding.violation.property.name == "list"
+    assert finding.violation.steps[-1]["filter"] == {"app.version": "v1"}
     assert set(report.skipped) == {"async", "copy_thread", "prune", "delete_for_runs"}
 
 
@@ -33,16 +37,15 @@ def test_the_sqlite_saver_passes():
     ("factory", "expected"),
     [
         ("memory", {"batch-is-whole"}),
-        ("async_sqlite", {"no-unexpected-error"}),
-        ("postgres", set()),
-        ("async_postgres", set()),
+        ("async_sqlite", {"no-unexpected-error", "list"}),
+        ("postgres", ON_POSTGRES),
+        ("async_postgres", ON_POSTGRES),
         ("memory_store", {"namespaces-were-written", "no-aliasing"}),
         ("sqlite_store", set()),
         ("postgres_store", {"filter", "paging", "exact-numbers"}),
     ],
 )
-def test_each_finding_is_confirmed_by_its_script(factory, expected, monkeypatch):
-    monkeypatch.setattr(sequential, "MAX_SECONDS_ON_A_SERVER", math.inf)
+def test_each_finding_is_confirmed_by_its_script(factory, expected):
     contract = "langgraph-store" if factory.endswith("store") else "langgraph"
     server, cleanup = ("postgres", f"{OFFICIAL}:drop") if "postgres" in factory else (None, None)
     target = load(f"{OFFICIAL}:{factory}", volatile="memory" in factory, cleanup=cleanup)
@@ -53,7 +56,7 @@ def test_each_finding_is_confirmed_by_its_script(factory, expected, monkeypatch)
         url = target.server and target.server.url
         for finding in findings:
             ran = run_script(f"import sys; sys.argv[1:] = [{url!r}]\n{finding.script}")
-            assert "AssertionError" in ran.stderr or "no such table" in ran.stderr, ran.stderr
+            assert re.search("AssertionError|no such table|for type json", ran.stderr), ran.stderr
 
 
 @long
@@ -91,6 +94,9 @@ def test_an_async_saver_over_stdio(saver, expected):
     contract = bound(f"exec:{sys.executable} -m sessioncheck serve {saver}", "langgraph")
     assert {"graph", "prune"} <= set(contract.traits.lacks)
     assert "delete_thread" not in contract.traits.lacks
+    sent = json.dumps(list(contract.cases.scenarios()))
+    assert not any(f'"{tag}"' in sent for tag in ("$enum", "$decimal", "$float", "$tuple"))
+    assert "from_config" in contract.traits.lacks
     thread = {"thread": "t1"}
     steps = [
         {"op": "put", **thread, "id": "c1", "values": {"answer": {"$bytes": "00ff80"}}},

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sessionspec.langgraph.values import Checkpoint, Place, Saver, age
+from sessionspec.langgraph.values import SPECIAL, Checkpoint, Place, Saver, age
 from sessionspec.values import Json, Weaker, exactly
 
 
@@ -11,6 +11,11 @@ def shown(saver: Saver, place: Place, checkpoint: Checkpoint) -> Json:
     where = {"thread": place.thread, "ns": place.ns, "id": checkpoint.id}
     writes = saver.pending(place, checkpoint.id)
     return {**where, "parent": checkpoint.parent, **checkpoint.body.data, "pending_writes": writes}
+
+
+def by_task(writes: Iterable[Json]) -> list[Json]:
+    """For where the order of tasks is free. Only a task's ordinary writes keep their order."""
+    return sorted(writes, key=lambda write: (write[0], SPECIAL.get(write[1], 0)))
 
 
 def get_tuple(saver: Saver, place: Place, id: str | None) -> Iterator[Any]:

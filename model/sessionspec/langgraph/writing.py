@@ -104,6 +104,9 @@ def _changed(
     emptied: Sequence[str] = (),
     metadata: Mapping[str, Json] | None = None,
     ts: str | None = None,
+    source: str | None = None,
+    parents: Mapping[str, str] | None = None,
+    from_config: Mapping[str, Json] | None = None,
 ) -> Json:
     """Versions are the saver's own, so here each is only its rank among the checkpoint's."""
     base = parent.body.data if parent else _BEFORE_THE_FIRST
@@ -111,17 +114,20 @@ def _changed(
     ranks = {version: rank for rank, version in enumerate(sorted(set(seen.values())), 1)}
     seen = {channel: ranks[version] for channel, version in seen.items()}
     kept = {name: value for name, value in base["channel_values"].items() if name not in emptied}
-    source = "fork" if is_fork else "loop" if parent else "input"
+    usual: Json = {"step": base["metadata"]["step"] + 1}
+    if source != "absent":
+        usual["source"] = source or ("fork" if is_fork else "loop" if parent else "input")
+        usual["parents"] = parents or {}
     # LangGraph's own helper takes NUL out of these texts, so a saver may.
     given = {
         name: value.replace("\0", "") if isinstance(value, str) else value
-        for name, value in (metadata or {}).items()
+        for name, value in {**(from_config or {}), **(metadata or {})}.items()
     }
     return {
         "channel_values": {**kept, **values},
         "channel_versions": seen | dict.fromkeys(updated, len(ranks) + 1),
         "versions_seen": {"__input__": {}, "agent": seen},
-        "metadata": {"source": source, "step": base["metadata"]["step"] + 1, "parents": {}} | given,
+        "metadata": usual | given,
         **({"ts": ts} if ts else {}),
     }
 

@@ -1,9 +1,11 @@
 """LangGraph's own saver in memory, with the optional methods that it lacks. It is volatile."""
 
 import copy
+import pickle
 import threading
 
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 
 class FullSaver(InMemorySaver):
@@ -63,3 +65,36 @@ class FullSaver(InMemorySaver):
             thread, ns, id = saved.config["configurable"].values()
             del self.storage[thread][ns][id]
             self.writes.pop((thread, ns, id), None)
+
+
+class NoTaskPath(FullSaver):
+    """LangGraph passes `task_path` only where the signature has it."""
+
+    def put_writes(self, config, writes, task_id):
+        super().put_writes(config, writes, task_id)
+
+    async def aput_writes(self, config, writes, task_id):
+        self.put_writes(config, writes, task_id)
+
+
+class WithAllowlist(FullSaver):
+    """Its serializer rebuilds only the classes that the application has named."""
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.serde = JsonPlusSerializer(allowed_msgpack_modules=[("shop", "Basket")])
+
+
+class Pickling(FullSaver):
+    """It keeps more than the default serializer does: a tuple stays a tuple."""
+
+    class Serde:
+        def dumps_typed(self, value):
+            return "pickle", pickle.dumps(value)
+
+        def loads_typed(self, data):
+            return pickle.loads(data[1])
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.serde = self.Serde()

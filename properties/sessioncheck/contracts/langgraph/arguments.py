@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sessioncheck.contracts.langgraph import state
 from sessioncheck.contracts.langgraph.properties import SEPARATE
 from sessioncheck.spec import (
     Earlier,
@@ -71,7 +72,7 @@ _OBJECT = OneOf(
     {"$set": [1, 2]},
     {"$numbered": [[1, "a"], [2, "b"]]},
 )
-#: Savers keep a bare number in JSONB, which has no -0.0, and makes an integer of 1e21.
+#: Examples have the floats that JSONB changes, so that a saver's trouble with those hides nothing.
 _FLOAT = Float([1.0, -1.5, 0.1 + 0.2, 1e-7, 123456.78901234567])
 _VALUE = OneOf(
     Text(),
@@ -86,6 +87,33 @@ _PLAIN = OneOf(["t{n}"], "t{n}", None)
 _ODD_CHANNELS = ("branch:to:agent", "branch:to:Agent", "join:a.b+c d:$é/f", "__start__", "id")
 
 
+class _Derived(OneOf):
+    """Only the first alternative is derived or drawn. Examples have the others."""
+
+    def draw(self, at: Any) -> Any:
+        return self.alternatives[0].draw(at)
+
+    def small(self, at: Any) -> Iterator[Any]:
+        return self.alternatives[0].small(at)
+
+    def edges(self, at: Any) -> Iterator[Any]:
+        return self.alternatives[0].edges(at)
+
+
+def _some_of(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: Optional(each) for name, each in fields.items()}
+
+
+def _whole_message(needed: dict[str, Any], others: dict[str, Any]) -> Any:
+    content = needed["content"]
+    parts = {"content": ListOf(OneOf(*content))} if isinstance(content, list) else {}
+    return {"$message": {"id": "m{n}"} | needed | parts | _some_of(others)}
+
+
+_CONVERSATION = ListOf(OneOf(*(_whole_message(*each) for each in state.MESSAGES)))
+_NESTED_OBJECTS = _some_of(state.EVERY)
+
+
 class _Values(Payload):
     """The first checkpoint of a namespace has a second channel, which the others inherit."""
 
@@ -95,15 +123,18 @@ class _Values(Payload):
 
 
 VALUES = _Values(
-    OneOf(
-        {"answer": _VALUE},
-        {
-            "messages": Optional(ListOf(_MESSAGE)),
-            "user": Optional(_PLAIN),
-            "answer": Optional(_PLAIN),
-            "log": Optional(["t{n}"]),
-        },
-        {name: Optional(_PLAIN) for name in _ODD_CHANNELS},
+    _Derived(
+        OneOf(
+            {"answer": _VALUE},
+            {
+                "messages": Optional(ListOf(_MESSAGE)),
+                "user": Optional(_PLAIN),
+                "answer": Optional(_PLAIN),
+                "log": Optional(["t{n}"]),
+            },
+            {name: Optional(_PLAIN) for name in _ODD_CHANNELS},
+        ),
+        _some_of(state.EVERY | {"messages": _CONVERSATION, "answer": _NESTED_OBJECTS}),
     ),
     plain={"messages": ["t{n}"]},
 )
@@ -127,9 +158,14 @@ _SCALARS = {
 }
 _NESTED: Any = {"tags": ListOf(Text()), "none": None, "": {}, "numbers": [1, 1.0, True]}
 METADATA = Payload(
-    {name: Optional(each) for name, each in (_SCALARS | {"extra": OneOf(_NESTED, None)}).items()},
+    _some_of(_SCALARS | {"extra": OneOf(_NESTED, None)}),
     plain={"author": "t{n}"},
 )
+#: What an application puts in a run's config. LangGraph leaves it to the saver to keep.
+_IN_A_CONFIG = {"run_id": OneOf(*RUNS), "user_id": OneOf(Text(), Int()), "app.version": Text()}
+FROM_CONFIG = OneOf(_some_of(_IN_A_CONFIG))
+#: The checkpoint of each graph above a subgraph, by its namespace.
+PARENTS = OneOf(_some_of({"": OneOf("c1", "c2"), "sub:1": OneOf("c2", "c3")}))
 
 TASK = OneOf("{n:d}", 1, 0, 2)
 #: They sort by code point, which is not how a collation or a joined key sorts them.
@@ -138,13 +174,18 @@ PATH = OneOf(
     "~__pregel_push, 0000000000",
     "",
 )
-WRITE = OneOf(
+_WRITE = OneOf(
     {"channel": "messages", "value": ListOf(_MESSAGE)},
     {"channel": "log", "value": ["t{n}"]},
     {"channel": "answer", "value": _VALUE},
     {"channel": OneOf("__pregel_tasks", "__no_writes__", *_ODD_CHANNELS[:3]), "value": _PLAIN},
     {"channel": OneOf("__interrupt__", "__resume__"), "value": ["t{n}"]},
     {"channel": OneOf("__error__", "__scheduled__"), "value": "t{n}"},
+)
+WRITE = _Derived(
+    _WRITE,
+    {"channel": "messages", "value": _CONVERSATION},
+    {"channel": "answer", "value": OneOf(_NESTED_OBJECTS, *state.EVERY.values())},
 )
 
 
@@ -160,7 +201,7 @@ def _filters(saver: Saver, thread: str, ns: str | None = "") -> list[Any]:
 
 class _Filter(Ref):
     def accepts(self, value: Any, at: Any) -> bool:
-        fields = _SCALARS | {"source": Text(), "step": Int()}
+        fields = _SCALARS | _IN_A_CONFIG | {"source": Text(), "step": Int()}
         return isinstance(value, dict) and all(
             name in fields and fields[name].accepts(each, at) and "\0" not in str(each)
             for name, each in value.items()

@@ -2,17 +2,17 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 
-from sessioncheck.contracts.langgraph import arguments, graphs, methods, native, properties
+from sessioncheck.contracts.langgraph import arguments, graphs, methods, native, properties, release
 from sessioncheck.contracts.langgraph.arguments import FILTER, ID, NAMESPACE, THREAD
 from sessioncheck.contracts.langgraph.examples import add_examples
+from sessioncheck.contracts.langgraph.objects import with_our_classes
 from sessioncheck.contracts.langgraph.reference import on_the_model
 from sessioncheck.spec import (
     BATCH_IS_WHOLE,
-    JSONB,
     Batch,
     Binding,
     Contract,
@@ -27,28 +27,17 @@ from sessioncheck.spec import (
     OrAll,
     Text,
     same,
+    same_but_for_zeros,
 )
+from sessioncheck.spec.dependent import Undrawn
 from sessionspec.langgraph import reading, threads, writing
 from sessionspec.langgraph.values import Place, Saver
 from sessionspec.langgraph.writing import Results
 from sessionspec.values import Entry, Weaker
 
+Details: TypeAlias = Mapping[str, Any]
 
-def _lacks(saver: Any, details: Mapping[str, Any]) -> Mapping[str, str]:
-    lacks = {
-        method.name: "the saver does not implement it"
-        for method in methods.METHODS
-        if method.optional
-        and all(name in details["absent"] or not hasattr(saver, name) for name in method.names)
-    }
-    if not native.takes_paths(saver.wrapped):
-        lacks["path"] = "put_writes has no task_path, so writes cannot be in the order of paths"
-    if not hasattr(saver, "serde"):
-        lacks["graph"] = "a real graph needs a saver in Python, with a serde"
-    elif not graphs.can_run():
-        lacks["graph"] = "it needs a release of the package langgraph that has delta channels"
-    return lacks
-
+_MODELS = ("messages", "documents.base", "outputs.run_info")
 
 CONTRACT = langgraph = Contract(
     "langgraph",
@@ -58,21 +47,24 @@ CONTRACT = langgraph = Contract(
     properties=properties.PROPERTIES,
     name_failure=properties.name_failure,
     tolerates={
-        **JSONB,
+        properties.SIGN_OF_ZERO: same_but_for_zeros,
         properties.ID_SCOPE: lambda expected, actual, state: state.shares_ids,
     },
     binding=Binding(
         methods=methods.METHODS,
         codecs=methods.CODECS,
         errors={Exception: native.outcome_of},
-        lacks=_lacks,
-        imports=["langgraph.checkpoint.base", "langchain_core.messages"],
+        details=release.details_of,
+        lacks=release.lacks,
+        wrap=with_our_classes,
+        imports=["langgraph.checkpoint.base", *(f"langchain_core.{each}" for each in _MODELS)],
         optional_imports=["langgraph.graph"],
         wire=methods.WIRE,
     ),
 )
 #: Real savers do these in several statements, and LangGraph never overlaps them with a run.
 _ON_A_WHOLE_THREAD: Any = {"overlaps": "never", "cancellable": False}
+_OF_A_CHECKPOINT = ("values", "emptied", "metadata", "ts", "source", "parents", "from_config")
 _TORN = {"part_of_a_batch": True}
 
 
@@ -88,9 +80,12 @@ def _leaving(states: Iterable[Saver]) -> Results:
     emptied=Optional(arguments.EMPTIED),
     metadata=Optional(arguments.METADATA),
     ts=Optional("earlier"),
+    source=Undrawn(OneOf("update", "absent")),
+    parents=Undrawn(arguments.PARENTS),
+    from_config=Undrawn(arguments.FROM_CONFIG),
 )
 def put(saver: Saver, op: Op, thread: str, ns: str = "", alongside: Sequence[Op] = ()) -> Results:
-    change: Any = {name: op[name] for name in ("values", "emptied", "metadata", "ts") if name in op}
+    change: Any = {name: op[name] for name in _OF_A_CHECKPOINT if name in op}
     racing = [other["id"] for other in alongside if other["op"] == "put"]
     return writing.put(saver, Place(thread, ns), op["id"], change, op.get("parent"), racing)
 
@@ -102,11 +97,17 @@ def put(saver: Saver, op: Op, thread: str, ns: str = "", alongside: Sequence[Op]
     writes=Batch(arguments.WRITE),
     path=Optional(arguments.PATH),
 )
-def put_writes(
-    saver: Saver, thread: str, id: str, task: int, writes: list[Any], ns: str = "", path: str = ""
-) -> Results:
-    batch = [(write["channel"], write["value"]) for write in native.as_sent(writes)]
-    return writing.put_writes(saver, Place(thread, ns), id, task, path, batch)
+def put_writes(saver: Saver, op: Op, details: Details, ns: str = "") -> Results:
+    batch = [(write["channel"], write["value"]) for write in native.as_sent(op["writes"])]
+    path = op.get("path", "") if details["orders_writes"] else ""
+    return writing.put_writes(saver, Place(op["thread"], ns), op["id"], op["task"], path, batch)
+
+
+def _in_order(found: Any, details: Details) -> Any:
+    """With the writes as the model has them, if the release leaves their order open."""
+    if details["orders_writes"] or found is None:
+        return found
+    return found | {"pending_writes": reading.by_task(found["pending_writes"])}
 
 
 def _settled(saver: Saver, found: Any, alongside: Sequence[Op] = ()) -> Any:
@@ -125,7 +126,11 @@ def _has_part_of(batch: Op, found: Any) -> bool:
     return 0 < len(seen) < len(sent) and seen == sent[: len(seen)]
 
 
-@langgraph.read(native.get_tuple, id=Optional(ID), observe=_settled)
+def _observed(saver: Saver, found: Any, details: Details, alongside: Sequence[Op] = ()) -> Any:
+    return _settled(saver, _in_order(found, details), alongside)
+
+
+@langgraph.read(native.get_tuple, id=Optional(ID), observe=_observed)
 def get_tuple(
     saver: Saver, thread: str, ns: str = "", id: str | None = None, alongside: Sequence[Op] = ()
 ) -> Iterator[Any]:
@@ -168,8 +173,9 @@ def _listings(saver: Saver, op: Op) -> Iterator[Any]:
         yield from map(weaker, (roots, [], Error("unforeseen")))
 
 
-def _in_any_turn(saver: Saver, listing: Any, op: Op) -> Any:
+def _in_any_turn(saver: Saver, listing: Any, op: Op, details: Details) -> Any:
     """A limit may take the newest few of whichever namespaces and threads come first."""
+    listing = [_in_order(each, details) for each in listing]
     if op.get("limit") is None:
         return listing
     every = _matching(saver, op)
@@ -208,6 +214,7 @@ _LISTING: Any = {
     before=Optional(ID),
     limit=Optional(Count(near=_size)),
     id=Optional(ID),
+    bare_before=Undrawn(True),
     **_LISTING,
 )
 def list_checkpoints(saver: Saver, op: Op) -> Iterator[Any]:
@@ -227,11 +234,27 @@ def list_all(saver: Saver, op: Op) -> Iterator[Any]:
     return _listings(saver, op)
 
 
+def _as_ordered(saver: Saver, found: Any, op: Op, details: Details) -> Any:
+    """The model's answer, if all that differs is an order of tasks that the release leaves open."""
+    if details["orders_writes"]:
+        return found
+
+    def by_task(histories: Any) -> Any:
+        return {
+            c: each | {"writes": reading.by_task(each["writes"])} for c, each in histories.items()
+        }
+
+    place = Place(op["thread"], op.get("ns", ""))
+    usual = {c: reading.channel_history(saver, place, op.get("id"), c) for c in op["channels"]}
+    return usual if same(by_task(usual), by_task(found)) else found
+
+
 @langgraph.read(
     native.channel_history,
     channels=arguments.CHANNELS,
     id=Optional(ID),
     checks=properties.DELTA,
+    observe=_as_ordered,
     audit="thorough",
     overlaps="free",
 )
@@ -328,7 +351,11 @@ def _unless_pruned(saver: Saver, answer: Any, op: Op) -> Any:
     """Pruning may keep any of the past, so what looks back after it is left open."""
     calls = [each.data for each in _graph_calls(saver, op)]
     since = itertools.dropwhile(lambda call: call["do"] != "prune", calls)
-    return None if any("back" in call or call["do"] == "history" for call in since) else answer
+    return (
+        None
+        if any(call.keys() & {"back", "inside"} or call["do"] == "history" for call in since)
+        else answer
+    )
 
 
 @langgraph.write(
@@ -338,7 +365,8 @@ def _unless_pruned(saver: Saver, answer: Any, op: Op) -> Any:
     do=OneOf(*graphs.ACTIONS),
     text=Optional(Text()),
     back=Optional(Int(0, 100)),
-    durability=Optional(OneOf("sync", "exit")),
+    inside=Optional(True),
+    durability=Optional(OneOf("sync", "async", "exit")),
     checks=properties.GRAPH,
     observe=_unless_pruned,
     generated=False,

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from sessioncheck.contracts.langgraph import state
 from sessioncheck.spec import Contract, Op, Trace, on, reopen
 
 _SUB, _INNER = "sub:1", "sub:1|inner:2"
@@ -56,6 +57,60 @@ def _tree(**where: Any) -> list[Op]:
         _writes(6, 16, "log", "__interrupt__"),
     ]
     return [step | where for step in steps]
+
+
+def _python_values(details: Any) -> Iterator[Trace]:
+    """Each as a channel's whole value and within one, in a checkpoint and in a write."""
+    if not details["is_python"]:
+        return
+    values = {"messages": state.CONVERSATION, "answer": state.EVERY}
+    writes = [{"channel": name, "value": value} for name, value in values.items()]
+    writes += [{"channel": "answer", "value": value} for value in state.EVERY.values()]
+    whole, written = _put(1, values=values | state.OBJECTS), _writes(1, 1) | {"writes": writes}
+    yield [whole, _step("get_tuple"), _put(2, values={}), reopen(), *_reads()]
+    yield [_FIRST, written, _step("get_tuple"), _put(2), reopen(), *_reads()]
+    # A saver that fails on one of these may lose more of a value that has none.
+    for pack in (*state.SCALARS, {"messages": state.CONVERSATION}, state.OBJECTS):
+        yield [_put(1, values=pack), _step("get_tuple")]
+
+
+def _as_a_graph_calls(details: Any) -> Iterator[Trace]:
+    """What only some runs send: from a subgraph, with a config of their own, or by hand."""
+    run = {"run_id": "run-1", "user_id": "ann"}
+    yield [
+        _FIRST,
+        *(_put(n, ns=_SUB, parents={"": "c1"}) for n in (2, 3)),
+        _put(4, ns=_INNER, parents={"": "c1", _SUB: "c3"}),
+        _put(5, ns=_SUB, parents={"": "c2"}, source="update"),
+        _put(6, from_config=run) if details["merges_config"] else _put(6),
+        _writes(6, 1) | {"writes": [{"channel": "__no_writes__", "value": None}]},
+        *(
+            _step("list_checkpoints", ns=_SUB, before=id, bare_before=True, limit=1)
+            for id in ("c2", "c4")
+        ),
+        _step("list_checkpoints", ns=None),
+    ]
+    configs: list[Op] = [run, {"run_id": "run-2", "user_id": 7}, {"user_id": "7"}]
+    yield [
+        *(_put(n, from_config=each) for n, each in enumerate(configs, 1)),
+        _put(4, metadata={"author": "ann"}),
+        *(_step("list_checkpoints", filter={"user_id": each["user_id"]}) for each in configs),
+        {"op": "delete_for_runs", "runs": ["run-1"]},
+        _step("list_checkpoints"),
+    ]
+    yield [
+        *(_put(n, from_config={"app.version": f"v{n}"}) for n in (1, 2)),
+        _step("list_checkpoints"),
+        _step("list_checkpoints", filter={"app.version": "v1"}),
+    ]
+    yield [
+        _FIRST,
+        _put(2, source="absent"),
+        _step("get_tuple"),
+        _put(3, source="update"),
+        *(_step("list_checkpoints", filter={"source": each}) for each in ("loop", "update")),
+        _step("list_checkpoints"),
+    ]
 
 
 def _channels() -> Iterator[Trace]:
@@ -202,25 +257,36 @@ def _whole_threads() -> Iterator[Trace]:
         yield [*tagged, {"op": "delete_for_runs", "runs": gone}, *after[:4], *puts[:3], *_reads()]
 
 
-#: What a user does to each graph. A number says how far back in the history a call starts.
+#: What a user does to each graph. A number says how far back in the history a call starts,
+#: and `>` that it is the history of a subgraph.
 _STORIES = [
     ("chat", "invoke fail continue invoke:exit update@4 continue continue@7 history"),
     ("chat", "invoke:sync prune invoke delete invoke history"),
     ("fan-out", "invoke history resume resume update@2 continue history prune resume resume"),
     ("nested", "invoke resume resume:sync history prune invoke:exit prune resume prune resume"),
+    (
+        "nested",
+        "invoke:async continue>@1 resume resume:exit invoke resume resume continue@2 history",
+    ),
+    ("fan-out", "invoke:exit resume:async resume:exit invoke:sync history"),
+    ("delta", "invoke:exit resume:exit resume:sync history"),
     ("delta", "invoke resume resume invoke update@3 continue resume history"),
     # Snapshots come every few steps, and a prune at one of them cannot do much harm.
     ("delta", "invoke prune resume resume prune invoke prune resume resume prune invoke prune"),
 ]
 
 
-def _graphs() -> Iterator[Trace]:
+def _graphs(details: Any) -> Iterator[Trace]:
     for graph, story in _STORIES:
+        # With no order of paths, a delta channel is rebuilt in that of the tasks' random ids.
+        if graph == "delta" and not (details["takes_paths"] and details["orders_writes"]):
+            continue
         steps = []
         for number, word in enumerate(story.split()):
             call, _, durability = word.partition(":")
             do, _, back = call.partition("@")
-            step: Op = {"op": "run_graph", "graph": graph, "do": do}
+            step: Op = {"op": "run_graph", "graph": graph, "do": do.rstrip(">")}
+            step |= {"inside": True} if do.endswith(">") else {}
             step |= {"text": f"t{number}"} if do in ("invoke", "resume", "update") else {}
             step |= {"back": int(back)} if back else {}
             step |= {"durability": durability} if durability else {}
@@ -229,7 +295,8 @@ def _graphs() -> Iterator[Trace]:
 
 
 def add_examples(contract: Contract) -> None:
-    for traces in (_pending_writes, _channels, _listings, _whole_threads):
+    contract.examples(_python_values)
+    for traces in (_as_a_graph_calls, _pending_writes, _channels, _listings, _whole_threads):
         contract.examples(traces)
     contract.examples(_graphs)
     two = [_FIRST, _put(2)]

@@ -7,11 +7,14 @@ import contextlib
 import functools
 import importlib.util
 import operator
+import uuid
 from typing import Annotated, Any, TypedDict
 
 NAMES = ("chat", "fan-out", "nested", "delta")
 ACTIONS = ("invoke", "resume", "continue", "fail", "update", "history", "prune", "delete")
-ARGUMENTS = ("graph", "do", "text", "back", "durability")
+ARGUMENTS = ("graph", "do", "text", "back", "inside", "durability")
+#: A graph makes a text of such an id, but not in the metadata of the config that it passes on.
+_THREADS = {"chat": uuid.UUID(int=1), "fan-out": 4_000_001}
 
 
 def can_run() -> bool:
@@ -24,27 +27,36 @@ def run_graph(
     do: str,
     text: str = "hi",
     back: int | None = None,
+    inside: bool = False,
     durability: str | None = None,
+    details: Any = None,
 ) -> Any:
-    """Starts from the checkpoint that is `back` places down the history, or from the newest."""
+    """Starts from the checkpoint that is `back` places down the history, or from the newest.
+
+    With `inside`, that is the history of the innermost subgraph that is under way.
+    """
     from langgraph.errors import EmptyInputError
     from langgraph.types import Command
     from langsmith import tracing_context
 
-    app, thread = _builder(graph).compile(checkpointer=_as_saver(saver)), f"graph-{graph}"
+    takes_paths = details is None or details["takes_paths"]
+    app = _builder(graph).compile(checkpointer=_as_saver(saver, takes_paths))
+    thread = _THREADS.get(graph, f"graph-{graph}")
     newest, ran = {"configurable": {"thread_id": thread}}, list[str]()
     with tracing_context(enabled=False):
         if do == "history":
             return _history(app, newest)
-        past = list(app.get_state_history(newest)) if back is not None else []
-        start = past[min(back or 0, len(past) - 1)].config if past else newest
-        run = {"configurable": start["configurable"] | {"ran": ran, "fails": [do == "fail"]}}
+        start = _innermost(app, newest) if inside else newest
+        if past := list(app.get_state_history(start)) if back is not None else []:
+            start = past[min(back or 0, len(past) - 1)].config
+        fields = {"user_id": "ann", "ran": ran, "fails": [do == "fail"]}
+        run = {"configurable": start["configurable"] | fields, "metadata": {"app": "shop"}}
         result = None
         if do == "delete":
-            saver.delete_thread(thread)
+            saver.delete_thread(str(thread))
         elif do == "prune":
             with contextlib.suppress(NotImplementedError):  # it may decline a delta channel
-                saver.prune([thread])
+                saver.prune([str(thread)])
         elif do == "update":
             app.update_state(start, {"log": [text]}, as_node="plan")
         else:
@@ -55,6 +67,18 @@ def run_graph(
                 result = type(error).__name__
         state = _state(app.get_state(newest, subgraphs=True))
         return {"result": result, "nodes_run": sorted(ran), "state": state}
+
+
+def _innermost(app: Any, config: Any) -> Any:
+    snapshot = app.get_state(config, subgraphs=True)
+    while below := [task.state for task in snapshot.tasks if hasattr(task.state, "tasks")]:
+        snapshot = below[0]
+    where = snapshot.config["configurable"]
+    return {
+        "configurable": {
+            name: where[name] for name in ("thread_id", "checkpoint_ns") if name in where
+        }
+    }
 
 
 class _NodeFailed(Exception):
@@ -122,7 +146,7 @@ def _builder(name: str) -> Any:
     return builder.add_edge([*branches, "work"], "end")
 
 
-def _as_saver(saver: Any) -> Any:
+def _as_saver(saver: Any, takes_paths: bool) -> Any:
     """A graph takes only a `BaseCheckpointSaver`. This one passes each call on."""
     from langgraph.checkpoint.base import BaseCheckpointSaver
 
@@ -135,7 +159,10 @@ def _as_saver(saver: Any) -> Any:
     def put_writes(config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
         saver.put_writes(config, writes, task_id, task_path)
 
-    passing.put_writes = put_writes
+    def put_writes_with_no_path(config: Any, writes: Any, task_id: str) -> None:
+        saver.put_writes(config, writes, task_id)
+
+    passing.put_writes = put_writes if takes_paths else put_writes_with_no_path
     return passing
 
 
@@ -151,11 +178,13 @@ def _history(app: Any, config: Any) -> Any:
 
 
 def _state(snapshot: Any) -> Any:
+    metadata = snapshot.metadata or {}
     return {
         "values": _plain(snapshot.values),
         "next": list(snapshot.next),
-        "source": (snapshot.metadata or {}).get("source"),
-        "step": (snapshot.metadata or {}).get("step"),
+        "source": metadata.get("source"),
+        "step": metadata.get("step"),
+        "graphs_above": len(metadata.get("parents", ())),
         "tasks": list(map(_task_state, snapshot.tasks)),
     }
 

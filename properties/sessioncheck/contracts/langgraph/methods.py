@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from sessioncheck.contracts.langgraph.spelling import as_json, as_value
+from sessioncheck.contracts.langgraph.objects import as_json, as_value
 from sessioncheck.spec import Codec, Method, Wire
 
 _OF_A_TUPLE = ("config", "checkpoint", "metadata", "parent_config", "pending_writes")
@@ -14,7 +14,7 @@ def _to_json(value: Any) -> Any:
     """A tuple goes as a list, and a `CheckpointTuple` as an object."""
     if hasattr(value, "pending_writes"):
         return {name: _to_json(getattr(value, name)) for name in _OF_A_TUPLE}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list) or type(value) is tuple:
         return [_to_json(each) for each in value]
     if isinstance(value, Mapping) and all(isinstance(name, str) for name in value):
         return {name: _to_json(field) for name, field in value.items()}

@@ -1,18 +1,17 @@
 """The calls on a saver, made as a graph makes them."""
 
 import copy
-import inspect
 import json
 import re
 import threading
 from collections.abc import Sequence
 from typing import Any
 
+from sessioncheck.contracts.langgraph.objects import as_json, as_value, with_our_classes
 from sessioncheck.contracts.langgraph.spelling import (
-    as_json,
-    as_value,
     checkpoint_id,
     config,
+    config_of_a_run,
     id_in,
     short_id,
     shown,
@@ -25,7 +24,7 @@ _SPECIAL = ("__error__", "__scheduled__", "__interrupt__", "__resume__")
 
 
 class NotOwed(Exception):
-    """The saver's own serializer does not give the value back, so the saver need not."""
+    """LangGraph's default serializer does not give the value back, so a saver need not."""
 
 
 def put(
@@ -39,10 +38,13 @@ def put(
     emptied: Sequence[str] = (),
     metadata: Any = None,
     ts: str | None = None,
+    source: str | None = None,
+    parents: Any = None,
+    from_config: Any = None,
     scribble: bool = False,
 ) -> Any:
     """Reads a checkpoint, and puts its child. An id that is there already is sent again."""
-    _check_owed(saver, [*values.values(), metadata])
+    _check_owed([*values.values(), metadata])
     base = saver.get_tuple(config(thread, ns))
     is_newest = base is None or base.checkpoint["id"] < checkpoint_id(id)
     if (id in kept or not is_newest) and (known := saver.get_tuple(config(thread, ns, id))):
@@ -73,13 +75,18 @@ def put(
         "pending_sends": [],
         "updated_channels": list(new_versions),
     }
+    above = {name: checkpoint_id(each) for name, each in (parents or {}).items()}
     usual: Any = {
-        "source": "fork" if named else "loop" if base else "input",
+        "source": source or ("fork" if named else "loop" if base else "input"),
         "step": base.metadata["step"] + 1 if base else -1,
-        "parents": {},
+        "parents": above,
     }
-    parent = short_id(old["id"]) if base else None
-    given = [config(thread, ns, parent), checkpoint, usual | (metadata or {}), new_versions]
+    if source == "absent":  # as in the checkpoint that a graph puts only to hang writes on
+        usual = {"step": usual["step"]}
+    parent, metadata = short_id(old["id"]) if base else None, metadata or {}
+    only_there = {name: v for name, v in (from_config or {}).items() if name not in metadata}
+    where = config_of_a_run(config(thread, ns, parent), only_there, above)
+    given = [where, checkpoint, usual | metadata, new_versions]
     before = copy.deepcopy(given) if scribble else given
     answer = {"id": id_in(saver.put(*given), thread, ns), "parent": parent}
     return _carelessly(answer, given, before) if scribble else answer
@@ -103,7 +110,7 @@ def put_writes(
     path: str | None = None,
     scribble: bool = False,
 ) -> Any:
-    _check_owed(saver, [write["value"] for write in writes])
+    _check_owed([write["value"] for write in writes])
     batch = [
         (w["channel"], _unserialisable(saver) if "unserialisable" in w else as_value(w["value"]))
         for w in as_sent(writes)
@@ -146,15 +153,15 @@ def list_checkpoints(
     filter: Any = None,
     before: str | None = None,
     limit: int | None = None,
+    bare_before: bool = False,
     scribble: bool = False,
 ) -> Any:
     """The order across threads and namespaces is free, so each one's are put together."""
-    found = saver.list(
-        None if thread is None else config(thread, ns, id),
-        filter=filter,
-        before=None if before is None else config(thread or "", ns or "", before),
-        limit=limit,
-    )
+    bound = None if before is None else config(thread or "", ns or "", before)
+    if before and bare_before:  # as when a graph goes back into a subgraph
+        bound = {"configurable": {"checkpoint_id": checkpoint_id(before)}}
+    where = None if thread is None else config(thread, ns, id)
+    found = saver.list(where, filter=filter, before=bound, limit=limit)
     listing = sorted(map(shown, found), key=lambda each: (str(each["thread"]), str(each["ns"])))
     return _carelessly(listing, found, found) if scribble else listing
 
@@ -205,11 +212,11 @@ def delete_for_runs(saver: Any, runs: list[str]) -> None:
     saver.delete_for_runs(runs)
 
 
-def _check_owed(saver: Any, values: list[Any]) -> None:
+def _check_owed(values: list[Any]) -> None:
     """Savers serialise a value by itself, or within its checkpoint."""
     from langgraph.checkpoint.base import BaseCheckpointSaver
 
-    serde = getattr(saver, "serde", BaseCheckpointSaver.serde)
+    serde = with_our_classes(BaseCheckpointSaver()).serde
     for data in (*values[:100], {"values": values}):
         try:
             back = as_json(serde.loads_typed(serde.dumps_typed(as_value(data))))
@@ -260,11 +267,3 @@ def outcome_of(error: Exception, op: Any) -> Any:
         if isinstance(error, TypeError | KeyError | AttributeError):
             return {"error": "unforeseen"}
     return None
-
-
-def takes_paths(saver: Any) -> bool:
-    """A graph passes `task_path` only to a method that has a parameter of that name."""
-    if hasattr(saver, "task_path"):  # a driver says so in its handshake
-        return bool(saver.task_path)
-    methods = (getattr(saver, name, None) for name in ("put_writes", "aput_writes"))
-    return all("task_path" in inspect.signature(each).parameters for each in methods if each)

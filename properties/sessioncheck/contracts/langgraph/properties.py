@@ -27,7 +27,11 @@ VERSIONS = Property(
     "Each new version is higher than the last, and a checkpoint keeps those that it was put with.",
     "BaseCheckpointSaver.get_next_version",
 )
-METADATA = Property("metadata", "Metadata comes back as it was put.", "BaseCheckpointSaver.put")
+METADATA = Property(
+    "metadata",
+    "Metadata comes back as it was put, with the scalars that the run's config holds.",
+    "BaseCheckpointSaver.put, get_checkpoint_metadata",
+)
 PARENTS = Property(
     "parent-links",
     "A checkpoint's parent is the one that the config named when it was put.",
@@ -114,6 +118,8 @@ UPDATED = Property(
 ERASES = Property(
     "delete-erases-values", "A deleted thread's channel values are not kept.", _ASSUMED, "implied"
 )
+#: A large float that comes back as an integer is no such slight: the serializer then fails on it.
+SIGN_OF_ZERO = Property("exact-numbers", "`-0.0` keeps its sign.", _ASSUMED, "implied")
 
 PROPERTIES = (
     *(PUT_GET, LIST, VALUES, VERSIONS, METADATA, PARENTS, FORKS, WRITES, WRITES_ORDER, DELTA),

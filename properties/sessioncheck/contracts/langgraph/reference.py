@@ -38,7 +38,10 @@ class ModelSaver:
         return (current or 0) + 1
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        from langgraph.checkpoint.base import get_checkpoint_metadata
+
         place, parent = _named(config)
+        metadata = get_checkpoint_metadata(config, metadata)
         body = Entry({"checkpoint": self._packed(checkpoint), "metadata": metadata})
         made = Checkpoint(_id(checkpoint["id"]), parent, body)
         with self._lock:
@@ -55,9 +58,12 @@ class ModelSaver:
         found = next(reading.get_tuple(self.state, *_named(config)))
         return found and self._as_tuple(found)
 
-    def list(self, config: Any, *, filter: Any, before: Any, limit: int | None) -> Any:
+    def list(
+        self, config: Any, *, filter: Any = None, before: Any = None, limit: Any = None
+    ) -> Any:
         place, id = _named(config)
-        listing = reading.listing(self.state, [place], id, before and _named(before)[1], filter)
+        bound = before and _id(before["configurable"]["checkpoint_id"])
+        listing = reading.listing(self.state, [place], id, bound, filter)
         return map(self._as_tuple, listing[:limit])
 
     def delete_thread(self, thread: str) -> None:

@@ -1,12 +1,11 @@
-"""How a trace spells ids, values and checkpoints, and how a saver has them.
-
-A value that is not JSON is an object with one field, such as `{"$bytes": "00ff"}`.
-"""
+"""How a trace spells ids and checkpoints, and how a saver has them."""
 
 import functools
 import uuid
 from datetime import UTC, datetime, timedelta
 from typing import Any
+
+from sessioncheck.contracts.langgraph.objects import as_json
 
 _START = datetime(2025, 6, 1, tzinfo=UTC)
 #: The same moment, in the tenths of a microsecond that a UUID counts from 1582.
@@ -14,8 +13,10 @@ _START_TICKS = 139_680_288_000_000_000
 #: The microseconds from `c1` to `c2`. `c1.0`, `c1.1` and so on come one apart.
 _APART = 200_000
 #: All that a trace puts there. A saver may add fields of its own.
-_METADATA = ("source", "step", "parents", "run_id", "author", "score", "approved", "extra")
-_FIELDS_OF_A_MESSAGE = ("type", "content", "id", "tool_calls")
+_METADATA = (
+    *("source", "step", "parents", "run_id", "author", "score", "approved", "extra"),
+    *("user_id", "app.version"),
+)
 
 
 def _microseconds(id: str) -> int:
@@ -57,47 +58,13 @@ def config(thread: str, ns: str | None = None, id: str | None = None) -> Any:
     return {"configurable": {name: value for name, value in fields.items() if value is not None}}
 
 
-def as_value(data: Any) -> Any:
-    if isinstance(data, list):
-        return [as_value(each) for each in data]
-    if not isinstance(data, dict):
-        return data
-    match data:
-        case {"$bytes": digits}:
-            return bytes.fromhex(digits)
-        case {"$datetime": text}:
-            return datetime.fromisoformat(text)
-        case {"$set": members}:
-            return set(members)
-        case {"$uuid": text}:
-            return uuid.UUID(text)
-        case {"$numbered": pairs}:
-            return dict(pairs)
-        case {"$message": fields}:
-            from langchain_core.messages import AIMessage
-
-            return AIMessage(**as_value(fields))
-    return {name: as_value(field) for name, field in data.items()}
-
-
-def as_json(value: Any) -> Any:
-    if isinstance(value, list):
-        return [as_json(each) for each in value]
-    if isinstance(value, dict):
-        if any(type(name) is int for name in value):
-            return {"$numbered": sorted(map(list, value.items()), key=str)}
-        return {name: as_json(field) for name, field in value.items()}
-    if isinstance(value, bytes):
-        return {"$bytes": value.hex()}
-    if isinstance(value, datetime):
-        return {"$datetime": value.isoformat()}
-    if isinstance(value, set):
-        return {"$set": sorted(value, key=str)}
-    if isinstance(value, uuid.UUID):
-        return {"$uuid": str(value)}
-    if type(value).__name__ == "AIMessage":
-        return {"$message": {name: as_json(getattr(value, name)) for name in _FIELDS_OF_A_MESSAGE}}
-    return value
+def config_of_a_run(where: Any, given: Any, parents: Any) -> Any:
+    """With what the application has put in it, and the checkpoints of the graphs above."""
+    metadata = {name: value for name, value in given.items() if name != "user_id"}
+    fields = where["configurable"] | {name: given[name] for name in given.keys() - metadata.keys()}
+    if parents:
+        fields["checkpoint_map"] = dict(parents)
+    return {"configurable": fields} | ({"metadata": metadata} if metadata else {})
 
 
 def shown(found: Any) -> Any:
@@ -115,16 +82,23 @@ def shown(found: Any) -> Any:
         "channel_values": as_json(checkpoint["channel_values"]),
         "channel_versions": versions,
         "versions_seen": seen,
-        "metadata": {
-            name: value.replace("\0", "") if isinstance(value, str) else value
-            for name, value in found.metadata.items()
-            if name in _METADATA
-        },
+        "metadata": _shown_metadata(found.metadata),
         "pending_writes": shown_writes(found.pending_writes or []),
     }
     if checkpoint.get("v") != 4:
         answer["v"] = checkpoint.get("v")
     return answer | _odd_time(id, checkpoint.get("ts"))
+
+
+def _shown_metadata(metadata: Any) -> Any:
+    known: Any = {
+        name: value.replace("\0", "") if isinstance(value, str) else value
+        for name, value in metadata.items()
+        if name in _METADATA
+    }
+    if isinstance(known.get("parents"), dict):
+        known["parents"] = {ns: short_id(id) for ns, id in known["parents"].items()}
+    return known
 
 
 def shown_writes(writes: Any) -> Any:
