@@ -3,7 +3,7 @@
 import asyncio
 
 from langchain_core.chat_history import BaseChatMessageHistory
-from langchain_core.messages import message_to_dict, messages_from_dict
+from langchain_core.messages import message_chunk_to_message, message_to_dict, messages_from_dict
 
 from tests.correct.rows import Rows
 
@@ -26,6 +26,13 @@ class History(BaseChatMessageHistory):
 
     def dumped(self, message):
         return message_to_dict(message)
+
+
+class WholeMessages(History):
+    """It keeps a streamed answer as a whole message, and not as a chunk."""
+
+    def dumped(self, message):
+        return super().dumped(message_chunk_to_message(message))
 
 
 class AsyncHistory(BaseChatMessageHistory):

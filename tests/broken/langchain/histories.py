@@ -89,3 +89,11 @@ class RewritesTheHistory(History):
     def add_messages(self, messages):
         rows = self.table.rows(self.session_id) + list(map(self.dumped, messages))
         self.table.extend(self.session_id, rows, replacing=True)
+
+
+@minimum("add-get")
+class SkipsChunks(History):
+    """Takes a chunk for an unfinished message, so it loses each answer that was streamed."""
+
+    def add_messages(self, messages):
+        super().add_messages([each for each in messages if not each.type.endswith("Chunk")])

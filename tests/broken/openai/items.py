@@ -217,3 +217,14 @@ class KeepsItemsAsJsonb(MemorySession):
 
     def accept(self, item):
         return as_in_jsonb(super().accept(item))
+
+
+@broken("items-unaltered")
+class KeepsToolOutputsAsText(MemorySession):
+    """Makes a text of a tool's output that has parts, such as an image."""
+
+    def accept(self, item):
+        item = copied(item)
+        if isinstance(item.get("output"), list):
+            item["output"] = json.dumps(item["output"])
+        return item

@@ -21,6 +21,7 @@ from sessioncheck.spec import (
     Payload,
     Property,
     Text,
+    same,
 )
 from sessionspec import history as model
 from sessionspec.history import History, Results
@@ -53,9 +54,31 @@ REPEATED_ID = Property(
 _PART = OneOf(
     {"type": "text", "text": Text()},
     {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw0KGgo="}},
+    {"type": "image", "base64": "iVBORw0KGgo=", "mime_type": "image/png"},
 )
 _CALL = {"type": "tool_call", "id": "c{n}", "name": "f", "args": {"a": Json()}}
 _USAGE = {"input_tokens": Int(0), "output_tokens": 1, "total_tokens": 2}
+_THOUGHT = OneOf(
+    {"type": "reasoning", "reasoning": Text(), "extras": {"signature": "c2ln"}},
+    {"type": "text", "text": "a"},
+)
+_CUT_OFF = {"type": "invalid_tool_call", "id": "c1", "name": "f", "args": '{"a', "error": "cut off"}
+_CHUNK = "AIMessageChunk"
+#: After streaming, the answer that is stored is the sum of its chunks, and still a chunk.
+_STREAMED = OneOf(
+    {"type": _CHUNK, "content": Text(), "id": "run-{n}", "chunk_position": Optional("last")},
+    {
+        "type": _CHUNK,
+        "content": "",
+        "id": "run-{n}",
+        "tool_calls": [{"type": "tool_call", "id": "c1", "name": "f", "args": {"a": 1}}],
+        "tool_call_chunks": [
+            {"type": "tool_call_chunk", "id": "c1", "name": "f", "args": '{"a": 1}', "index": 0}
+        ],
+        "usage_metadata": Optional(_USAGE),
+        "response_metadata": Optional({"finish_reason": "tool_calls"}),
+    },
+)
 MESSAGE = Payload(
     OneOf(
         {"type": OneOf("human", "ai", "system"), "content": Text()},
@@ -76,10 +99,14 @@ MESSAGE = Payload(
             "type": "tool",
             "content": Text(),
             "tool_call_id": "c{n}",
+            "id": Optional("m{n}"),
+            "name": Optional("f"),
             "status": Optional("error"),
             "artifact": Optional({"a": Json()}),
         },
         {"type": "chat", "role": "critic", "content": Text()},
+        _STREAMED,
+        {"type": "ai", "content": ListOf(_THOUGHT), "id": "m{n}", "invalid_tool_calls": [_CUT_OFF]},
     )
 )
 
@@ -104,10 +131,21 @@ def _is_stub(error: Exception) -> bool:
     return isinstance(error, NotImplementedError) or re.search(other_half, str(error)) is not None
 
 
-def _without_new_ids(history: History, messages: list[Any]) -> list[Any]:
-    """A store may give an id to a message that has none."""
-    given = {message.get("id") for message in history}
-    return [{n: v for n, v in m.items() if n != "id" or v in given} for m in messages]
+def _as_given(history: History, messages: list[Any]) -> list[Any]:
+    """A store may give an id to a message that has none, and make a whole message of a chunk."""
+    ids = {message.get("id") for message in history}
+    chunks = [message for message in history if message["type"] == _CHUNK]
+
+    def as_given(message: Any) -> Any:
+        message = {n: v for n, v in message.items() if n != "id" or v in ids}
+        return next((chunk for chunk in chunks if same(_whole(chunk), message)), message)
+
+    return list(map(as_given, messages))
+
+
+def _whole(chunk: Any) -> Any:
+    kept = {n: v for n, v in chunk.items() if n not in ("tool_call_chunks", "chunk_position")}
+    return kept | {"type": "ai"}
 
 
 CONTRACT = langchain = Contract(
@@ -136,9 +174,7 @@ def add_messages(history: History, messages: list[Any]) -> Results:
         yield from ((REPEATED_ID.broken_by(None), once) for once in model.each_id_once(longer))
 
 
-@langchain.read(
-    Attribute("messages", twin="aget_messages"), gives_values=True, observe=_without_new_ids
-)
+@langchain.read(Attribute("messages", twin="aget_messages"), gives_values=True, observe=_as_given)
 def get_messages(history: History) -> Iterator[Any]:
     return model.get(history)
 

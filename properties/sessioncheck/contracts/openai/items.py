@@ -40,6 +40,7 @@ _KINDS = OneOf(
         "arguments": OneOf(Text(), '{"b": 1.0,  "a": [ ]}'),
     },
     {"type": "function_call_output", "call_id": "c1", "output": Text(), "id": Optional(None)},
+    {"type": "function_call_output", "call_id": "c1", "output": ListOf(_INPUT_PART)},
     {
         "type": "reasoning",
         "id": _ID,
