@@ -1,5 +1,6 @@
 """Each has one bug."""
 
+import asyncio
 import fnmatch
 import functools
 
@@ -7,6 +8,8 @@ from tests.broken.catalogue import broken
 from tests.correct.strands import Storage
 
 minimum = functools.partial(broken, tags=["minimum"])
+#: By directory, the writes that are under way.
+PENDING = {}
 
 
 @minimum("write-read")
@@ -64,3 +67,48 @@ class SortsWithoutCase(Storage):
 
     async def list(self, query):
         return sorted(await super().list(query), key=str.lower)
+
+
+@minimum("no-unexpected-error")
+class KeepsItsFirstLoop(Storage):
+    """Connects on first use, and its connection works only while that call's event loop does."""
+
+    loop = None
+
+    async def write(self, key, data):
+        self.loop = self.loop or asyncio.get_running_loop()
+        self.loop.call_soon_threadsafe(lambda: None)
+        await super().write(key, data)
+
+
+@minimum("any-event-loop")
+class WritesInTheBackground(Storage):
+    """Leaves a write to a task that other calls wait for, and that a closing loop cancels."""
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.tasks = PENDING.setdefault(directory, [])
+
+    async def write(self, key, data):
+        async def later():
+            await asyncio.sleep(0.001)
+            await Storage.write(self, key, data)
+
+        await self.settled()
+        self.tasks.append(asyncio.create_task(later()))
+
+    async def settled(self):
+        while not all(task.done() for task in self.tasks):
+            await asyncio.sleep(0.001)
+
+    async def read(self, key):
+        await self.settled()
+        return await super().read(key)
+
+    async def delete(self, key):
+        await self.settled()
+        await super().delete(key)
+
+    async def list(self, query):
+        await self.settled()
+        return await super().list(query)
