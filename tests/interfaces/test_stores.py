@@ -1,5 +1,6 @@
-"""The `langchain`, `llamaindex` and `strands` contracts, on broken, correct and released stores."""
+"""The contracts of LangChain, LlamaIndex and Strands, on broken, correct and released stores."""
 
+import attrs
 import pytest
 
 from sessioncheck import contracts
@@ -7,16 +8,16 @@ from sessioncheck.core import properties
 from sessioncheck.plan import checks
 from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load, served
-from tests.broken.catalogue import subjects
-from tests.correct import langchain, llamaindex, strands
+from tests.broken.catalogue import subject, subjects
+from tests.correct import langchain, llamaindex, llamaindex_memory, strands
 from tests.hunting import at_minimums, bound, hunt, verdicts
 from tests.interfaces import released
 from tests.language.scripts import run_script
 
-CONTRACTS = ("langchain", "llamaindex", "strands")
+CONTRACTS = ("langchain", "llamaindex", "llamaindex-memory", "strands")
 long = pytest.mark.long
 #: CI hunts one store for each contract.
-QUICK = ("ReadsNewestFirstWhenAsync", "ClampsTheIndex", "ListsByPattern")
+QUICK = ("ReadsNewestFirstWhenAsync", "ClampsTheIndex", "ArchivesTheNewest", "KeepsItsFirstLoop")
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,7 @@ def test_a_broken_store_is_caught(broken):
 
 @pytest.mark.parametrize("contract", CONTRACTS)
 def test_each_property_of_its_own_has_a_subject(contract):
-    shared = [*vars(properties).values(), *contracts.find(contract).declared.tolerates]
+    shared = [*vars(properties).values(), *contracts.find(contract).tolerates]
     own = {listed.name for listed in contracts.find(contract).properties if listed not in shared}
     assert own <= {broken.property for broken in subjects(contract)}
 
@@ -47,6 +48,8 @@ def test_each_property_of_its_own_has_a_subject(contract):
         pytest.param("langchain", langchain.AsyncHistory, marks=long),
         pytest.param("langchain", released.sql_history, marks=long),
         pytest.param("llamaindex", llamaindex.ChatStore, marks=long),
+        pytest.param("llamaindex-memory", llamaindex_memory.MemoryStore, marks=long),
+        pytest.param("langchain", langchain.WholeMessages, marks=long),
     ],
 )
 def test_a_correct_store_passes(contract, factory):
@@ -62,6 +65,23 @@ def test_the_simple_chat_store_only_gets_warnings():
         "no-aliasing",
         "returns-the-message",
     }
+
+
+@long
+def test_the_sql_store_of_a_memory_has_its_known_findings():
+    report = at_minimums(released.sql_memory_store, "llamaindex-memory", only=["sequential"])
+    assert {f.violation.property.name for f in report.findings} == {
+        "no-unexpected-error",
+        "survives-clock",
+        "batch-is-whole",
+    }
+
+
+@long
+def test_the_script_shows_a_storage_that_is_tied_to_its_loop():
+    broken = subject("strands", "KeepsItsFirstLoop")
+    script = hunt(attrs.evolve(broken, target=load(broken.target.name))).script
+    assert "Event loop is closed" in run_script(script).stderr
 
 
 def test_the_redis_chat_store_reverses_a_history_and_the_script_shows_it(redis_url):

@@ -31,6 +31,7 @@ _MODULES = {
     "langgraph-store": "langgraph_store.contract",
     "langchain": "langchain.contract",
     "llamaindex": "llamaindex.contract",
+    "llamaindex-memory": "llamaindex.memory",
     "strands": "strands.contract",
 }
 NAMES = tuple(_MODULES)

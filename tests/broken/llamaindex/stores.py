@@ -82,3 +82,12 @@ class ReturnsTheRow(ChatStore):
 
     def delete_last_message(self, key):
         return self.table.take(key, -1)
+
+
+@minimum("messages-unaltered")
+class DropsBytes(ChatStore):
+    """Leaves out the `additional_kwargs` that are bytes."""
+
+    def dumped(self, message):
+        kept = {n: v for n, v in message.additional_kwargs.items() if not isinstance(v, bytes)}
+        return super().dumped(message.model_copy(update={"additional_kwargs": kept}))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sessioncheck.contracts.llamaindex.messages import IMPORTS, MESSAGE, from_message, to_message
 from sessioncheck.spec import (
     JSONB,
     Batch,
@@ -12,13 +13,8 @@ from sessioncheck.spec import (
     Count,
     Error,
     Id,
-    Json,
-    ListOf,
     Method,
-    OneOf,
-    Payload,
     Property,
-    Text,
 )
 from sessionspec import history as model
 from sessionspec.history import History, Results
@@ -60,52 +56,7 @@ RETURNS = Property(
     "should",
 )
 
-_TEXT = {"block_type": "text", "text": Text()}
-_CALL = {
-    "block_type": "tool_call",
-    "tool_call_id": "c{n}",
-    "tool_name": "f",
-    "tool_kwargs": {"a": Json()},
-}
-_IMAGE = {"block_type": "image", "url": "https://example.com/a.png", "image_mimetype": "image/png"}
-_THOUGHT = {"block_type": "thinking", "content": Text(), "additional_information": {"a": "b"}}
-MESSAGE = Payload(
-    OneOf(
-        {
-            "role": OneOf("user", "assistant", "system"),
-            "blocks": ListOf(_TEXT, least=1),
-            "additional_kwargs": {},
-        },
-        {
-            "role": "user",
-            "blocks": ListOf(OneOf(_TEXT, _IMAGE)),
-            "additional_kwargs": {"a": Json()},
-        },
-        {"role": "assistant", "blocks": ListOf(OneOf(_THOUGHT, _CALL)), "additional_kwargs": {}},
-        {"role": "tool", "blocks": ListOf(_TEXT), "additional_kwargs": {"tool_call_id": Text()}},
-    )
-)
 _INDEX_ERROR = Error("IndexError")
-
-
-def to_message(data: Any) -> Any:
-    from llama_index.core.llms import ChatMessage
-
-    message = ChatMessage.model_validate({name: data[name] for name in ("role", "blocks")})
-    message.additional_kwargs = data["additional_kwargs"]
-    if "unserialisable" in data:
-        message.additional_kwargs = {**message.additional_kwargs, "unserialisable": object()}
-    return message
-
-
-def from_message(message: Any) -> Any:
-    if not hasattr(message, "blocks"):
-        return f"not a ChatMessage: {message!r:.200}"
-    blocks = [{n: v for n, v in block if v is not None} for block in message.blocks]
-    blocks = [block | {"url": str(block["url"])} if "url" in block else block for block in blocks]
-    more = dict(message.additional_kwargs)
-    odd = {"unserialisable": more.pop("unserialisable")} if "unserialisable" in more else {}
-    return {"role": message.role.value, "blocks": blocks, "additional_kwargs": more, **odd}
 
 
 def _is_no_message(expected: Any, actual: Any) -> bool:
@@ -123,7 +74,7 @@ CONTRACT = llamaindex = Contract(
         errors={
             IndexError: lambda error, op: {"error": "IndexError"} if "delete_" in op["op"] else None
         },
-        imports=["llama_index.core.llms"],
+        imports=IMPORTS,
     ),
 )
 
