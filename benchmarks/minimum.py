@@ -4,7 +4,6 @@ python -m benchmarks.minimum [CONTRACT...] [--seed N] [--own-check]
 """
 
 import argparse
-import time
 
 from sessioncheck.plan import checks
 from sessioncheck.search.run import Options, run_checks
@@ -27,7 +26,6 @@ def catches(broken: Subject, seed: int, own_check: bool) -> bool:
         seed=seed, seconds=0, level=broken.level, timeout=broken.timeout, stop_at=is_expected
     )
     selected = checks.select([broken.check] if own_check else None)
-    started = time.monotonic()
     report = run_checks(bound(broken.target, broken.contract), selected, options)
     is_caught = any(map(is_expected, report.findings))
     if not is_caught:
@@ -35,8 +33,6 @@ def catches(broken: Subject, seed: int, own_check: bool) -> bool:
         print(
             f"    {broken} ({broken.check}, {broken.property}): MISSED, found {others}", flush=True
         )
-    elif time.monotonic() - started > 8:
-        print("    slow", broken, round(time.monotonic() - started), flush=True)
     return is_caught
 
 

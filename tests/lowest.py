@@ -21,6 +21,7 @@ STORES = {
     "langgraph": "tests.correct.langgraph.files:FileSaver --contract langgraph",
     "langgraph-store": "tests.correct.langgraph.store:TableStore --contract langgraph-store",
     "llamaindex": "tests.correct.llamaindex:ChatStore --contract llamaindex",
+    "llamaindex-memory": "tests.correct.llamaindex_memory:MemoryStore --contract llamaindex-memory",
     "openai": "tests.lowest:openai_session --contract openai --volatile",
     "redis": "env:REDIS_URL --contract service",
     "strands": "tests.correct.strands:Storage --contract strands",

@@ -7,7 +7,6 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.stateful import run_state_machine_as_test
-from sessioncheck.checks import sequential
 
 import sessioncheck
 from sessioncheck.targets.loading import load, served

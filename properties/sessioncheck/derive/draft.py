@@ -85,6 +85,13 @@ class Vocabulary:
         return next(growing, self.reads[0])
 
     @functools.cached_property
+    def overwrites(self) -> bool:
+        """Whether `grow` replaces what it stored before, as in a store of keys and values."""
+        drafts = [Draft(self).fill(count) for count in (2, 5)]
+        few, many = (len(str(draft.answer(draft.usual(self.whole_read)))) for draft in drafts)
+        return many <= few
+
+    @functools.cached_property
     def answering(self) -> set[str]:
         """The operations whose result counts. What any other returns is ignored."""
         filled = Draft(self).fill(2)

@@ -15,6 +15,9 @@ from sessioncheck.world.awaits import call_on_the_loop, resolve
 from sessioncheck.world.servers import Server
 
 
+_EXIT_STACKS = (contextlib.ExitStack, contextlib.AsyncExitStack)
+
+
 def _nothing_to_discard(directory: Path) -> None:
     pass
 
@@ -99,9 +102,11 @@ class Target:
             if hasattr(made, enter):
                 handle = run(getattr(made, enter))
                 cleanup.callback(run, getattr(made, leave), None, None, None)
-                if handle is not None and handle is not made:
-                    self.entered_by.add(enter)
-                return made if handle is None else handle
+                # A store that passes `__enter__` on to its own exit stack gives that back.
+                if handle is None or handle is made or isinstance(handle, _EXIT_STACKS):
+                    return made
+                self.entered_by.add(enter)
+                return handle
         for service in made if isinstance(made, tuple) else [made]:
             if callable(close := getattr(service, "close", None)):
                 cleanup.callback(run, close)

@@ -101,10 +101,15 @@ class Link:
         self.may_deliver.set()
 
     def _pass_requests(self) -> None:
+        was_greeting = False
         try:
             while chunk := self._client.recv(_CHUNK):
-                if not self._awaits_reply:
-                    self._awaits_reply = True
+                # Redis clients introduce themselves in several sends, without waiting. How many
+                # requests that made would depend on how soon the server answers.
+                is_greeting = command_in(chunk) == "CLIENT"
+                is_new = not self._awaits_reply and not (is_greeting and was_greeting)
+                self._awaits_reply, was_greeting = True, is_greeting
+                if is_new:
                     self.requests += 1
                     self._lane.requests += 1
                     self._fate = self._lane.listener.request(self, chunk)

@@ -81,6 +81,8 @@ def extreme_values(
             ):
                 if write is words.grow:
                     draft.add(op)
+                    if words.overwrites:
+                        draft.read()
                     continue
                 # Each such write may replace what the one before it stored.
                 address = (
