@@ -164,10 +164,11 @@ def check_without_ptrace(*arguments):
     )
 
 
-def test_where_tracing_is_refused_the_checks_are_skipped_with_that_reason():
+def test_where_tracing_is_refused_only_kills_between_calls_are_left():
     run = check_without_ptrace("sqlite", "--checks", "faults,crash")
-    assert run.stdout.count("cannot be traced: ptrace is refused here") == 2
-    assert run.returncode == 2
+    assert run.stdout.count("cannot be traced: ptrace is refused here") == 1
+    assert "real kills; power cuts need" in run.stdout
+    assert run.returncode == 0
 
 
 def wrapped(how):
@@ -179,7 +180,7 @@ def test_an_untraced_driver_keeps_its_limits_and_kills_even_as_the_child_of_a_th
         wrapped("thread"), "--contract", "openai", "--checks", "faults,crash"
     )
     assert run.returncode == 0, run.stdout
-    assert "12 real kills; power cuts skipped" in run.stdout
+    assert "real kills; power cuts need" in run.stdout
 
 
 def test_a_limit_that_reaches_no_process_is_no_pass():

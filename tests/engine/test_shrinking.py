@@ -29,7 +29,7 @@ def test_a_failed_call_that_left_nothing_is_dropped_first():
     with Worker(bound(SpoilsAnOnlyItem, "openai", promises="faults"), 5) as worker:
         [found] = worker.run(steps).violations
         ran, run = [], worker.run
-        worker.run = lambda steps, timeout: ran.append(steps) or run(steps, timeout)
+        worker.run = lambda steps, timeout=None: ran.append(steps) or run(steps, timeout)
         shrunk = shrink(worker, found)
     assert not any(failed in candidate for candidate in ran)
     assert found.property.name == "failure-is-atomic"

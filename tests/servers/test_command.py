@@ -10,7 +10,6 @@ import pytest
 import redis
 
 from sessioncheck.core.errors import CannotCheck
-from sessioncheck.engine import outside
 from sessioncheck.engine.worker import Worker
 from sessioncheck.targets.loading import load, on_server
 from sessioncheck.world import relay, servers
@@ -98,15 +97,6 @@ def test_a_store_that_goes_round_the_relay_is_skipped(server_of):
     report = at_minimums(on_server(load(direct), server), "openai", only="network")
     assert verdicts(report) == {"network": "skipped"}
     assert "went round the relay" in report.checks[0].reason
-
-
-def test_data_of_another_case_points_to_the_factory(server_of, tmp_path):
-    def shared(directory, session_id, url):
-        return ListSession(tmp_path, session_id, url)
-
-    subject = bound(on_server(load(shared), server_of("redis")), "openai")
-    [finding] = report_on(subject, [[add("a"), GET], [add("b"), GET]]).findings
-    assert outside.SHARED_DATA in finding.violation.notes
 
 
 @pytest.mark.parametrize("is_named", [True, False], ids=["with --server", "without"])

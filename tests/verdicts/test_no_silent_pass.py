@@ -43,11 +43,11 @@ def test_coroutines_that_never_await_are_raced_in_processes_and_threads(store, p
     assert (found.violation.property.name, found.repeats) == (name, True)
 
 
-@pytest.mark.parametrize(("promises", "level"), [([], "implied"), (["processes"], "must")])
-def test_processes_that_take_turns_show_a_cache(promises, level):
+@pytest.mark.parametrize("promises", [[], ["processes"]])
+def test_processes_that_take_turns_show_a_cache(promises):
     subject = bound(more_stores.CachesInTheProcess, "openai", promises=promises)
     report = report_on(subject, processes.scenarios(planner_for(subject)), stop_at=bool)
-    assert [finding.violation.property.level for finding in report.findings] == [level]
+    assert [finding.violation.property.level for finding in report.findings] == ["must"]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from sessioncheck.spec.contract import Contract
 from sessioncheck.world.awaits import call_on_the_loop, resolve
 from sessioncheck.world.servers import Server
 
-
 _EXIT_STACKS = (contextlib.ExitStack, contextlib.AsyncExitStack)
 
 
