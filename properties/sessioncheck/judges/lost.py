@@ -39,7 +39,7 @@ def _broken_by_a_hang(lost: Lost) -> Property:
     last = lost.steps[-1]
     if lost.effect is Effect.PROCESS_DIES or any(s.get("restart") == "kill" for s in lost.steps):
         return properties.SURVIVES_KILL
-    if lost.effect is None:
+    if lost.effect in (None, Effect.CALLER_CANCELS):
         return properties.NO_DEADLOCK if last["op"] == "concurrently" else properties.NO_HANG
     if not lost.effect.cuts_connections:
         return properties.RECOVERS_FROM_FAULT
