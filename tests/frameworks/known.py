@@ -60,7 +60,7 @@ def violations(contract, traces):
 
 def swept(contract):
     """The shortest violation of each property, in the contract's examples."""
-    required = contract.examples("sequential")
+    required = contract.cases.examples("sequential")
     longest_first = sorted(violations(contract, required), key=lambda found: -len(found.steps))
     return {violation.property.name: violation for violation in longest_first}
 

@@ -21,7 +21,6 @@ from sessioncheck import contracts
 from sessioncheck.contracts.service.steps import At, said
 from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck
-from sessioncheck.core.traits import Traits
 from sessioncheck.runner.store import CaseDirectory
 from sessioncheck.search import traces
 from sessioncheck.targets.loading import load
@@ -190,7 +189,7 @@ def test_a_buffer_and_a_memory_service_add_no_finding():
 def test_an_adk_that_is_too_old_is_told_so_by_version(monkeypatch):
     monkeypatch.delattr(BaseSessionService, "flush")
     with pytest.raises(CannotCheck, match=r"google-adk 2\.17\.1 is too old"):
-        contracts.find("adk")(load(adk_targets.in_memory), Traits())
+        bound(adk_targets.in_memory, "adk", volatile=True)
 
 
 def test_settings_that_change_what_a_read_returns_are_pinned():

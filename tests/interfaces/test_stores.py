@@ -88,7 +88,7 @@ def test_the_redis_chat_store_reverses_a_history_and_the_script_shows_it(redis_u
     def is_it(finding):
         return finding.violation.difference.kind == "reordered"
 
-    with served(load("tests.interfaces.released:redis_chat_store"), "redis") as target:
+    with served(load(released.redis_chat_store, cleanup=released.flush), "redis") as target:
         options = Options(seed=0, seconds=0, stop_at=is_it)
         report = run_checks(bound(target, "llamaindex"), checks.select(["sequential"]), options)
     finding = next(filter(is_it, report.findings))

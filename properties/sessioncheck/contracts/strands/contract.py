@@ -184,7 +184,15 @@ strands.example(
     delete_on_new_loop(key=_LATEST),
     read_on_new_loop(key=_LATEST),
 )
-# Each write replaces the last, so each value needs a read of its own.
+# The keys of its history are the longest, with a UUID for the session and one for the snapshot.
+_UUID = "019b7a3c-5e10-7c44-9d2e-6f0a1b2c3d4"
+_FOLDER = f"session/{_UUID}0/scopes/agent/default/snapshots/immutable_history/"
+_HISTORY = [f"{_FOLDER}snapshot_{_UUID}{number}.json" for number in (1, 2)]
+strands.example(
+    *(write(key=key, data=f"turn {turn}") for turn, key in enumerate(_HISTORY)),
+    *(read(key=key) for key in _HISTORY),
+    list_keys(prefix=_FOLDER),
+)
 _VALUES = ("", " a\0\r\n", {"hex": "00ff0d0a1a"}, "\xe9" * 70_000)
 strands.example(*(step for data in _VALUES for step in (write(data=data), read())))
 # A prefix is no pattern, and sorting goes by code point.
