@@ -70,6 +70,7 @@ def races(words: Vocabulary) -> Iterator[Race]:
     yield from itertools.islice(new_keys, 1)
     for read in reads[:1]:
         yield _race(two, [(grow, 0), (read, len(two.small(read)) - 1)])
+    yield from _guarded_races(two, changes[1:])
     yield from itertools.islice(on_one, 3)
     for read in reads[:1]:  # of one's own write, while another is under way
         yield Race(two.steps, [[two.usual(grow)], [two.usual(grow), two.usual(read)]])
@@ -96,6 +97,15 @@ def races(words: Vocabulary) -> Iterator[Race]:
     for pair in itertools.combinations_with_replacement(tasks, 2):
         if any(each.kind == "write" for task in pair for each in task):
             yield Race(two.steps, [[two.usual(each) for each in task] for task in pair])
+
+
+def _guarded_races(start: Draft, changes: Sequence[Operation]) -> Iterator[Race]:
+    """A write with a condition, against one that makes the condition false."""
+    grow = start.usual(start.vocabulary.grow)
+    grown = start.copy().add(grow)
+    for change in changes:
+        guarded = [op for op in start.small(change) if start.changes(op) and grown.fails(op)]
+        yield from (Race(start.steps, [[grow], [op]]) for op in guarded[:1])
 
 
 def first_uses(words: Vocabulary) -> Iterator[Race]:

@@ -32,6 +32,8 @@ class Fault:
             return properties.SURVIVES_KILL
         if self.effect is Effect.SERVER_RESTARTS:
             return properties.SURVIVES_SERVER_RESTART
+        if self.effect is Effect.CALLER_CANCELS:  # the call goes on, and overlaps what follows
+            return properties.NO_UNEXPECTED_ERROR if has_raised else properties.LINEARIZABLE
         is_cut = self.effect.cuts_connections
         if not self._has_raised:
             return properties.HAPPENS_ONCE if is_cut else properties.ERRORS_SURFACE
