@@ -47,8 +47,7 @@ def turn_of(request: Request, tools: Collection[str]) -> Turn | None:
     turn = _last_text(request) or _without_its_text(request)
     if turn is None:
         return None
-    added = [m.text for m in turn.since if m.role in ("user", "system")]
-    if any(_CHORE.search(text) for text in added):
+    if any(message.role == "user" and _CHORE.search(message.text) for message in turn.since):
         return None
     if _is_answered(turn) and turn.since[-1].role == "user":
         return None
@@ -58,7 +57,8 @@ def turn_of(request: Request, tools: Collection[str]) -> Turn | None:
     if tools and (_is_answered(turn) or not any(message.results for message in turn.since)):
         return None
     asking = request.messages[len(request.messages) - len(turn.since) - 1]
-    return None if _CHORE.search(f"{request.system}\n{asking.text}") else turn
+    added = [message.text for message in turn.since if message.role == "system"]
+    return None if any(map(_CHORE.search, [request.system, asking.text, *added])) else turn
 
 
 def _is_answered(turn: Turn) -> bool:
@@ -85,7 +85,9 @@ def _only_quotes(text: str, token: str, request: Request) -> bool:
         return False
     if any(user_token(other) == token for other in others) or _CHORE.search(text):
         return True
-    return not request.tools and len(orders_in(text)) > 1
+    # Texts with no answers between them are joined ones, of which the first was never answered.
+    has_answers = any(other != user_token(other) for other in others)
+    return not request.tools and has_answers and len(orders_in(text)) > 1
 
 
 def _without_its_text(request: Request) -> Turn | None:

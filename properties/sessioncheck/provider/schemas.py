@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from fractions import Fraction
@@ -12,6 +13,9 @@ from sessioncheck.provider.patterns import matching
 from sessioncheck.provider.request import Json
 from sessioncheck.provider.tokens import tokens_in
 
+# Anthropic's client moves the bounds that its provider cannot enforce into the description.
+_DESCRIBED_BOUND = re.compile(r"(?:\{|, )((?:min|max|exclusiveM|multipleOf)\w*): (-?\d+(?:\.\d+)?)")
+
 
 class _Endless(Exception):
     """A reference leads back to itself. The nearest choice takes another way."""
@@ -20,7 +24,8 @@ class _Endless(Exception):
 def instance_of(schema: Json, text: str, number: int) -> Any:
     try:
         return _Maker(schema, text, number).make(schema)
-    except _Endless:
+    except (_Endless, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        # No value fits, or the agent's schema is none. A model would still say something.
         return {}
 
 
@@ -55,6 +60,7 @@ class _Maker:
             return int(value) if schema.get("type") == "INTEGER" else value
         if choices := schema.pop("anyOf", None) or schema.pop("oneOf", None):
             return self._best([_merged(choice, schema) for choice in choices])
+        schema = {**dict(_DESCRIBED_BOUND.findall(schema.get("description", ""))), **schema}
         kind = schema.get("type") or _implied_type(schema)
         if isinstance(kind, list):
             return self._best([{**schema, "type": each} for each in kind])
@@ -121,17 +127,16 @@ class _Maker:
         count = min(max(least, len(first), 1), int(schema.get("maxItems", max(least, 1000))))
         parts = [*first, *[items] * (count - len(first))][:count]
         try:
-            return [self._for_item(place).make(part) for place, part in enumerate(parts)]
+            made: list[Any] = []
+            for place, part in enumerate(parts):
+                # Items differ, since a schema may ask for that, and only one holds the token.
+                text = f"item{place}" if _has_token(made) else self.text
+                made.append(replace(self, text=text, number=self.number + place).make(part))
         except _Endless:
             if least:
                 raise
             return []
-
-    def _for_item(self, place: int) -> "_Maker":
-        """Items differ, since a schema may ask for that."""
-        if place == 0:
-            return self
-        return replace(self, text=f"item{place}", number=self.number + place)
+        return made
 
     def _number(self, schema: Json, *, whole: bool) -> int | float:
         step = Fraction(str(schema.get("multipleOf", 1)))

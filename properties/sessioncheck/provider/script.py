@@ -66,8 +66,8 @@ def _plan(request: Request, turn: Turn, tools: Collection[str]) -> list[_Planned
 
 def _due(plan: list[_Planned], turn: Turn) -> list[_Planned]:
     """The calls of the first round that lacks results."""
-    results = {result.call_id for message in turn.since for result in message.results}
-    made = [call for message in turn.since for call in message.calls if call.id in results]
+    # A request in which a call has no result was refused before it came here.
+    made = [call for message in turn.since for call in message.calls]
     left = plan
     for call in made:
         # An agent may edit the arguments before it runs a call. Then the name has to do.

@@ -4,11 +4,14 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from typing import Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from sessioncheck.provider import script
+from sessioncheck.provider.dialects.anthropic import Anthropic
 from sessioncheck.provider.dialects.chat import Chat
 from sessioncheck.provider.dialects.dialect import Dialect, size_of
+from sessioncheck.provider.dialects.gemini import Gemini
+from sessioncheck.provider.dialects.responses import Responses
 from sessioncheck.provider.environment import environment
 from sessioncheck.provider.request import Json, Request, Trouble
 from sessioncheck.provider.wire import Listener, Response
@@ -29,7 +32,7 @@ class ScriptedModel:
     ) -> None:
         self._tools = frozenset(tools)
         self._watch = watch
-        self._dialects: list[Dialect] = [Chat()]
+        self._dialects: list[Dialect] = [Chat(), Responses(), Anthropic(), Gemini()]
         self._listener: Listener | None = None
         self._errors: list[Exception] = []
         #: Every request for a reply, in order of arrival, with those refused or in trouble.
@@ -60,7 +63,7 @@ class ScriptedModel:
         return environment(self.url, os.environ)
 
     def _respond(self, method: str, target: str, data: bytes) -> Response:
-        path = urlsplit(target).path.rstrip("/")
+        path = unquote(urlsplit(target).path).rstrip("/")
         for dialect in self._dialects:
             if method == "POST" and path.endswith((*dialect.paths, *dialect.counting_paths)):
                 try:
@@ -77,10 +80,12 @@ class ScriptedModel:
             body = json.loads(data)
             if path.endswith(dialect.counting_paths):
                 return _json(200, dialect.count(size_of(body)))
-            request = script.answered(dialect.read(path, body), self._tools)
+            request = dialect.read(path, body)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             # The body is the agent's, and any part of it may be missing or of the wrong type.
             request = Request(dialect.name, refusal=f"The request is malformed: {error!r}.")
+        else:
+            request = script.answered(request, self._tools)
         self.requests.append(request)
         trouble = self._watch(request) if self._watch else None
         if trouble and trouble.status:
