@@ -10,7 +10,7 @@ from typing import Any
 from sessioncheck.core.errors import CannotCheck, WrongInterface
 from sessioncheck.core.traits import Traits
 from sessioncheck.derive.model_mistakes import check_model
-from sessioncheck.engine import probe
+from sessioncheck.engine import agent_probe, probe
 from sessioncheck.engine.subject import Subject
 from sessioncheck.spec import Contract
 from sessioncheck.spec.mistakes import choose_from
@@ -33,9 +33,10 @@ _MODULES = {
     "llamaindex": "llamaindex.contract",
     "llamaindex-memory": "llamaindex.memory",
     "strands": "strands.contract",
+    "agent": "agent.contract",
 }
 NAMES = tuple(_MODULES)
-DEFAULT = "segments"
+DEFAULT, AGENT = "segments", "agent"
 #: Those that a driver can offer. The others are built on these, or need a framework's objects.
 SERVED = ("segments", "claude", "openai", "langgraph")
 #: This one is no framework's interface, so it is there only to be bound to a class.
@@ -109,6 +110,10 @@ def examine_as_whichever(target: Target, timeout: float) -> Subject:
 
 
 def _examine(contract: Contract, target: Target, timeout: float) -> Subject:
+    if contract.converses:
+        return agent_probe.examine(contract, target, timeout)
+    if target.tools:
+        raise CannotCheck("--tools is for a whole agent: give --contract agent")
     origin, is_users = contract.origin(), contract.name not in NAMES
     if is_users and contract.binding.details is None:
         check_model(contract, Traits())
@@ -125,6 +130,7 @@ def _fitting(error: WrongInterface) -> list[str]:
         contract.name
         for contract in map(find, NAMES)
         if contract.over is None
+        and not contract.converses
         and (
             error.contract == contract.name
             or (error.methods and not contract.missing(error.methods.__contains__))

@@ -47,6 +47,8 @@ class Violation:
     repetition: int = 0
     #: A waiver names this path or kind of difference, so it must not stand for any other.
     is_singled_out: bool = False
+    #: Of an agent: what an unbroken run sends the model, and what this one sent.
+    conversations: Sequence[Sequence[str]] = ()
 
     def signature(self) -> tuple[str, str]:
         """Violations with equal signatures are reported once."""

@@ -21,6 +21,8 @@ class Effect(enum.Enum):
     CONNECTION_BREAKS = enum.auto()
     SERVER_RESTARTS = enum.auto()
     SERVER_REFUSES = enum.auto()
+    #: An agent's model, or the service behind one of its effects.
+    SERVICE_FAILS = enum.auto()
 
     @property
     def cuts_connections(self) -> bool:

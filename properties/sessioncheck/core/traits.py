@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import attrs
 
 from sessioncheck.core.compare import Json
+from sessioncheck.core.conversations import AgentTraits
 
 
 @attrs.frozen
@@ -46,6 +47,8 @@ class Traits:
     #: else. They decide timeouts and the number of jobs, and never what is checked.
     pace: float = 0.0
     waiting: float = 0.0
+    #: Set if it is a whole agent, and no store.
+    agent: AgentTraits | None = None
 
     @property
     def unseen_because(self) -> str | None:

@@ -4,13 +4,14 @@ import functools
 import importlib.util
 from collections.abc import Callable, Iterable, Sequence
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 
 from sessioncheck import faults
 from sessioncheck.calls.adapter import Adapter
 from sessioncheck.core.errors import CannotCheck, describe
+from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Op, Trace
 from sessioncheck.core.traits import Traits
 from sessioncheck.core.waivers import Waiver
@@ -33,6 +34,8 @@ class Subject:
     traits: Traits
     #: Set if the processes that open the store come from a clean interpreter.
     template: Template | None = None
+    #: What the shrinker's budget is charged for a step, in calls.
+    cost_of_a_step: ClassVar[int] = 1
 
     def __attrs_post_init__(self) -> None:
         _import_the_framework(self.contract)
@@ -50,6 +53,11 @@ class Subject:
     def sources(self) -> list[FaultSource]:
         """The sources of faults that the checks use on it."""
         return [source for source in faults.SOURCES if source.suits(self.traits)]
+
+    @property
+    def own_runner(self) -> Callable[..., Result] | None:
+        """What runs and judges its cases in a worker, in place of `running.run_case`."""
+        return None
 
     def load(self, modules: Sequence[str]) -> None:
         """Imports them once, for all the workers that start from now on."""

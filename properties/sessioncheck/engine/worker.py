@@ -94,7 +94,8 @@ class Worker:
             if mark == "clock":
                 self.subject.load([clock.LIBRARY])
         self._cases, self._steps, self._mark = self._cases + 1, steps, mark
-        self._send(run_case, (steps,), self._allowed(steps, timeout or self.timeout))
+        run = self.subject.own_runner or run_case
+        self._send(run, (steps,), self._allowed(steps, timeout or self.timeout))
 
     def result(self) -> Result:
         """Once `wait_for_any` has returned this worker."""

@@ -7,6 +7,7 @@ from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
 from sessioncheck.core.steps import FREE, Op, Trace, in_sequence
 from sessioncheck.core.traits import Traits
+from sessioncheck.faults import turns
 from sessioncheck.faults.cancellation import Cancellations
 from sessioncheck.faults.drivers import DriverKills, SizeLimits
 from sessioncheck.faults.file_calls import FileCalls, Kills
@@ -22,6 +23,7 @@ SOURCES: Sequence[FaultSource] = (
     *(SizeLimits(), DriverKills()),
     *(Connections(), ClientKills(), Restarts(), Refusals()),
     Cancellations(),
+    *turns.SOURCES,
 )
 
 

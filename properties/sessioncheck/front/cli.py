@@ -65,6 +65,9 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
             help="What the store is not meant to take: no:offset, no:prefix=[], uuid:session.",
         ),
         _option(
+            "--tools", metavar="A,B", help="Those of an agent's tools that its model may call."
+        ),
+        _option(
             "--cleanup",
             metavar="MODULE:FUNCTION",
             help="Called after each case with its directory, and any server's `url`.",

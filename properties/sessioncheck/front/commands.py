@@ -9,7 +9,7 @@ import attrs
 
 from sessioncheck import contracts
 from sessioncheck.contracts import examine, examine_as_whichever
-from sessioncheck.core import defaults, waiver_files
+from sessioncheck.core import agent_properties, defaults, waiver_files
 from sessioncheck.core.errors import CannotCheck, harmless
 from sessioncheck.core.properties import DEPLOYED, GENERAL, LEVELS, TIMED, Level
 from sessioncheck.engine.subject import Subject
@@ -43,13 +43,16 @@ def check(
     server: str | None,
     promises: str | None,
     limits: str | None,
+    tools: str | None,
     cleanup: str | None,
     exitfirst: bool,
     report: Path | None,
 ) -> int:
     if time is not None and work is not None:
         raise CannotCheck("--work takes the place of --time: give one of them")
-    kind, selected = contracts.find(contract) if contract else None, all_checks.select(checks)
+    kind = contracts.find(contract) if contract else None
+    is_agent = kind is not None and kind.converses
+    selected = all_checks.select(checks, of_an_agent=is_agent)
     if report:
         data.check_destination(report)
     if save.exists() and not save.is_dir():
@@ -62,6 +65,8 @@ def check(
         promises=promises or (),
         limits=limits or (),
         cleanup=cleanup,
+        tools=tools or (),
+        is_agent=is_agent,
     )
     with served(loaded, server) as ready:
         subject = examine(kind, ready, timeout) if kind else examine_as_whichever(ready, timeout)
@@ -99,6 +104,7 @@ def replay(
     server: str | None,
     promises: str | None,
     limits: str | None,
+    tools: str | None,
     cleanup: str | None,
     report: Path | None,
 ) -> int:
@@ -116,6 +122,8 @@ def replay(
             promises=promises or (),
             limits=limits or (),
             cleanup=cleanup,
+            tools=tools or (),
+            is_agent=any(map(_is_of_an_agent, paths)),
         )
         for name in targets
     ]
@@ -159,7 +167,7 @@ def _replay_traces(
     runs: list[tuple[traces.TraceFile, Subject]] = []
     given = contracts.find(contract) if contract else None
     for target in stores:
-        subjects: dict[tuple[str, frozenset[str], tuple[str, ...]], Subject] = {}
+        subjects: dict[tuple[object, ...], Subject] = {}
         for trace in loaded:
             try:
                 kind = contracts.of_trace(trace.header, given)
@@ -169,8 +177,10 @@ def _replay_traces(
                 target,
                 promises=target.promises | trace.promises,
                 limits=target.limits or trace.limits,
+                tools=target.tools or trace.tools,
             )
-            if (key := (kind.name, held_to.promises, held_to.limits)) not in subjects:
+            key = (kind.name, held_to.promises, held_to.limits, held_to.tools)
+            if key not in subjects:
                 subjects[key] = with_trace_waivers(examine(kind, held_to, timeout), timeout)
             trace.steps_for(subjects[key].model)  # every file is looked at before any is run
             runs.append((trace, subjects[key]))
@@ -191,7 +201,9 @@ def _replay_traces(
 
 
 def list_properties(contract: str) -> int:
-    for listed in (*contracts.find(contract).properties, *GENERAL, *DEPLOYED, *TIMED):
+    kind = contracts.find(contract)
+    shared = agent_properties.SHARED if kind.converses else (*GENERAL, *DEPLOYED, *TIMED)
+    for listed in (*kind.properties, *shared):
         echo(f"{listed.name}  ({listed.level}; {listed.source})")
         echo(textwrap.fill(listed.sentence, 96, initial_indent="    ", subsequent_indent="    "))
     return 0
@@ -202,6 +214,13 @@ def _conclude(result: Report, terminal: Terminal, destination: Path | None) -> i
     if destination:
         data.write(data.as_json(result), destination)
     return result.exit_status
+
+
+def _is_of_an_agent(path: Path) -> bool:
+    """Asked before the target is imported. What is wrong with the file is told afterwards."""
+    with contextlib.suppress(CannotCheck):
+        return bool(traces.load(path).header["contract"] == contracts.AGENT)
+    return False
 
 
 def _expanded(paths: Sequence[Path]) -> list[Path]:

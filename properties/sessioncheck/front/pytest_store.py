@@ -22,12 +22,15 @@ from sessioncheck.world.throwaway import KINDS
 #: The servers of this process, which its suites share.
 _SERVERS = pytest.StashKey[dict[str, servers.Server]]()
 _NOT_FIXTURES = ("url", "session_id")
+_GIVEN_TO_AN_AGENT = ("model_url", "effect")
 
 
 class SuiteStore:
     def __init__(self, contract: Contract, target: Target, server: Any, timeout: float) -> None:
         self._contract, self._target, self._timeout = contract, target, timeout
         self._wanted = _fixtures_of(target, 1 + len(contract.store.binding.factory_takes))
+        if contract.converses:
+            self._wanted = [n for n in _fixtures_of(target, 2) if n not in _GIVEN_TO_AN_AGENT]
         is_a_server = server is None or (
             isinstance(server, str) and (server in KINDS or not server.isidentifier())
         )

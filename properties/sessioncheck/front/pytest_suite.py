@@ -49,6 +49,7 @@ def suite(
     server: str | Callable[..., Any] | None = None,
     promises: str | Sequence[str] = (),
     limits: str | Sequence[str] = (),
+    tools: str | Sequence[str] = (),
     cleanup: str | Callable[..., Any] | None = None,
     deadline: float | None = None,
     exitfirst: bool = False,
@@ -63,7 +64,8 @@ def suite(
     __tracebackhide__ = True
     caller = Path(inspect.stack(0)[1].filename).absolute()
     try:
-        kind, selected = contracts.find(contract), all_checks.select(checks)
+        kind = contracts.find(contract)
+        selected = all_checks.select(checks, of_an_agent=kind.converses)
         is_file = isinstance(allow, str | os.PathLike)
         allowed = (
             waiver_files.load(Path(str(allow)))
@@ -77,6 +79,8 @@ def suite(
             promises=promises,
             limits=limits,
             cleanup=cleanup,
+            tools=tools,
+            is_agent=kind.converses,
         )
         if level not in LEVELS:
             raise CannotCheck(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")

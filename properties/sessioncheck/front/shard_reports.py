@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import attrs
 import msgspec
 
+from sessioncheck import contracts
 from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck, harmless
 from sessioncheck.front.report import data, text
-from sessioncheck.plan.checks import CHECKS
+from sessioncheck.plan.checks import select
 from sessioncheck.search.report import Report, merge_reports
 
 
@@ -76,7 +77,8 @@ def _unpacked(packed: str) -> ShardReport:
 
 def _merged(shards: Sequence[ShardReport], root: Path) -> Report:
     save = shards[0].save or _here(shards[0].caller, root).parent / defaults.SAVE
-    return merge_reports([shard.report for shard in shards], CHECKS, Path(os.path.relpath(save)))
+    checks = select(None, of_an_agent=shards[0].report.contract == contracts.AGENT)
+    return merge_reports([shard.report for shard in shards], checks, Path(os.path.relpath(save)))
 
 
 def _here(file: str, root: Path) -> Path:

@@ -1,9 +1,11 @@
 """The checks. Each is a way of making jobs, and knows no contract by name."""
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.records import Effect
 from sessioncheck.plan import (
     concurrency,
     corruption,
@@ -13,6 +15,8 @@ from sessioncheck.plan import (
     network,
     sequential,
 )
+from sessioncheck.plan.agent import overlaps, striking
+from sessioncheck.plan.agent import sequential as conversations
 from sessioncheck.plan.jobs import Job, Planner
 
 #: What a check's cases were counted as, and the bounds that it reached. Any other name gives 0.
@@ -52,13 +56,31 @@ CHECKS = (
 )
 
 
-def select(names: str | Sequence[str] | None) -> list[Check]:
+def _striking(name: str, weight: int, effects: Sequence[Effect], what: str) -> Check:
+    jobs = functools.partial(striking.jobs, effects=effects)
+    return Check(name, weight, jobs, functools.partial(striking.describe, what), striking.shortfall)
+
+
+#: What the checks of these names are for a whole agent.
+AGENT_CHECKS = (
+    Check("sequential", 3, conversations.jobs, conversations.describe),
+    Check("concurrency", 2, overlaps.jobs, overlaps.describe, overlaps.shortfall),
+    _striking("faults", 5, striking.FAILURES, "failures"),
+    _striking("crash", 8, striking.KILLS, "kills"),
+    _striking("network", 3, striking.BROKEN_CONNECTIONS, "broken connections")._replace(
+        skip_reason=striking.without_a_server
+    ),
+)
+
+
+def select(names: str | Sequence[str] | None, *, of_an_agent: bool = False) -> list[Check]:
     """The named checks in their usual order, or all of them."""
+    checks = AGENT_CHECKS if of_an_agent else CHECKS
     if names is None:
-        return list(CHECKS)
+        return list(checks)
     wanted = [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
-    known = [check.name for check in CHECKS]
+    known = [check.name for check in checks]
     for name in wanted or [""]:
         if name not in known:
             raise CannotCheck(f"unknown check {name!r}: choose from {', '.join(known)}")
-    return [check for check in CHECKS if check.name in wanted]
+    return [check for check in checks if check.name in wanted]

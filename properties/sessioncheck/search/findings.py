@@ -46,7 +46,7 @@ class Finding:
 
     @classmethod
     def of(cls, violation: Violation, check: str, subject: Subject) -> Self:
-        target = subject.target
+        target, is_scripted = subject.target, subject.contract.binding.scripted
         return cls(
             violation,
             check,
@@ -55,7 +55,7 @@ class Finding:
             repeats=violation.exact,
             waiver=waiver_for(target.waivers, violation.property.name, violation.difference),
             options=_options_of(subject),
-            script=script.write(violation, subject.cases.words, target),
+            script=script.write(violation, subject.cases.words, target) if is_scripted else None,
             lineage=subject.model.lineage(violation.steps),
         )
 
@@ -124,6 +124,8 @@ def _options_of(subject: Subject) -> dict[str, str]:
             options["promises"] = ",".join(sorted(promises))
     if target.limits:
         options["limits"] = " ".join(target.limits)
+    if target.tools:
+        options["tools"] = ",".join(target.tools)
     if origin and origin != subject.contract.name:  # one that is built in needs none
         options["origin"] = origin
     return options

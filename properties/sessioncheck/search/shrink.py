@@ -309,7 +309,8 @@ class _Shrinker:
         result = self._worker.run(
             steps, min(_HANG_SECONDS, self._worker.timeout) if hangs else None
         )
-        self._calls_left -= 1 + result.steps + _COST_OF_A_DISK * result.crash_states
+        self._calls_left -= 1 + self._worker.subject.cost_of_a_step * result.steps
+        self._calls_left -= _COST_OF_A_DISK * result.crash_states
         self._calls_left -= _COST_OF_A_PROCESS * sum("restart" in step for step in steps)
         self._calls_left -= _COST_OF_A_HANG * result.lost_worker
         return result

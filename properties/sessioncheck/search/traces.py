@@ -54,6 +54,10 @@ class TraceFile:
     def limits(self) -> tuple[str, ...]:
         return tuple(str(self.header.get("limits", "")).split())
 
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return tuple(filter(None, str(self.header.get("tools", "")).split(",")))
+
     def steps_for(self, model: Model) -> list[Op]:
         """The steps as they are spelled today, once the model has found them well formed."""
         steps: list[Op] = []

@@ -56,6 +56,8 @@ class Contract:
 
     Each step of a `coarse` contract is a whole run of store calls. That is too slow for the derived
     scenarios, so its examples stand in for them. Nor is it atomic, so it is not raced.
+
+    The target of a contract that `converses` is a whole agent. It has checks and judges of its own.
     """
 
     def __init__(
@@ -74,6 +76,7 @@ class Contract:
         respelled: Callable[[Op], Iterable[Op] | None] | None = None,
         over: "Contract | None" = None,
         coarse: bool = False,
+        converses: bool = False,
         dialects: Sequence[Mapping[str, Json]] = (),
         closed: Callable[[Any, str], Any] | None = None,
         situations: Callable[..., Iterable[str]] | None = None,
@@ -92,7 +95,7 @@ class Contract:
         #: The name under which it was found, if it was given by name.
         self.found_at: str | None = None
         self.over = over
-        self.coarse = coarse
+        self.coarse, self.converses = coarse, converses
         #: The `details` of each kind of store. A step that only another kind takes is skipped.
         self.dialects = dialects
         #: Of the state and a handle's name: the state once that handle is closed or killed.

@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ import attrs
 from sessioncheck.core.errors import CannotCheck, describe, without_passwords
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.spec.contract import PROMISES
+from sessioncheck.targets import model_address
 from sessioncheck.targets.stdio import client
 from sessioncheck.targets.target import Source, Target
 from sessioncheck.world import servers
@@ -46,8 +48,11 @@ def load(
     promises: str | Sequence[str] = (),
     limits: str | Sequence[str] = (),
     cleanup: str | Callable[..., Any] | None = None,
+    tools: str | Sequence[str] = (),
+    is_agent: bool = False,
 ) -> Target:
-    found = target if isinstance(target, Target) else _find(target)
+    with model_address.while_importing() if is_agent else contextlib.nullcontext():
+        found = target if isinstance(target, Target) else _find(target)
     named = [
         name.strip() for name in (promises.split(",") if isinstance(promises, str) else promises)
     ]
@@ -65,7 +70,16 @@ def load(
         promises=found.promises.union(named),
         limits=(*found.limits, *(limits.split() if isinstance(limits, str) else limits)),
         cleanup=cleanup or found.cleanup,
+        tools=_tools(tools) or found.tools,
     )
+
+
+def _tools(given: str | Sequence[str]) -> tuple[str, ...]:
+    names = [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+    for name in names:
+        if not re.fullmatch(r"[\w.:/-]+", name):
+            raise CannotCheck(f"{name!r:.60} is not the name of a tool: write --tools A,B")
+    return tuple(dict.fromkeys(names))
 
 
 @contextlib.contextmanager

@@ -52,6 +52,8 @@ class Target:
     promises: frozenset[str] = frozenset()
     #: What the store is not meant to take, as `derive.limits` reads it.
     limits: tuple[str, ...] = ()
+    #: Those of an agent's tools that the model may call.
+    tools: tuple[str, ...] = ()
     source: Source | None = None
     #: If it is another program: asks it for the store of the named contract, within a timeout, and
     #: gives the target with its `handshake`.

@@ -91,4 +91,4 @@ def _violation(finding: Finding) -> Json:
         "timeline": [{"task": task, "call": call} for task, call in violation.timeline],
         "history": list(violation.history),
         "lineage": list(finding.lineage),
-    }
+    } | ({"conversations": list(violation.conversations)} if violation.conversations else {})

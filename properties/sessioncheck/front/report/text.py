@@ -21,6 +21,7 @@ from sessioncheck.core.steps import (
 )
 from sessioncheck.engine.subject import Subject
 from sessioncheck.faults import source_of
+from sessioncheck.front.report.columns import conversation_lines
 from sessioncheck.search.causes import grouped
 from sessioncheck.search.findings import Finding
 from sessioncheck.search.report import Report
@@ -119,6 +120,8 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
 def difference_lines(violation: Violation, *, with_call: bool = False) -> Iterator[str]:
     found, last = violation.difference, violation.steps[-1]
     yield from (f"  {note}" for note in violation.notes)
+    if violation.conversations:
+        yield from ["", *conversation_lines(*violation.conversations), ""]
     if with_call and is_operation(last):
         yield f"  call      {handle_of(last)}: {call_text(last)}"
     if found.path:

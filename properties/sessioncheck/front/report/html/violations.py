@@ -41,6 +41,7 @@ def violation(found: Json, level: str) -> Markup:
             ],
             4,
         ),
+        section("What the model was sent", _conversations(found.get("conversations")), 4),
         section("Calls in time", _history(found.get("history") or ()), 4),
         section("Schedule", _timeline(found.get("timeline") or ()), 4),
         section("Segments", _lineage(found.get("lineage") or ()), 4),
@@ -70,6 +71,10 @@ def step_list(steps: Sequence[Op]) -> Markup:
 def _call(op: Op) -> Markup:
     name, bracket, rest = call_text(op).partition("(")
     return tag("code", tag("b", name), bracket, rest)
+
+
+def _conversations(both: Sequence[Json] | None) -> Content:
+    return side_by_side(("In an unbroken run", "In this run"), both[0], both[1]) if both else None
 
 
 def _history(calls: Sequence[Json]) -> Content:

@@ -1,0 +1,1 @@
+"""The contract of a whole agent, which talks to a scripted model."""

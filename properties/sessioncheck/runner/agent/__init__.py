@@ -1,0 +1,1 @@
+"""Runs a conversation with an agent, whose workers are real processes."""
