@@ -1,5 +1,6 @@
 """Judges what the model was sent: nothing lost, doubled or mixed in, and nothing changed."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -112,7 +113,10 @@ def _unlike_after_resuming(session: Session, prompt: Asked) -> Iterator[Flaw]:
 
 
 def _messages(prompt: Asked) -> list[Line]:
-    return [line for line in prompt.lines if line.tokens and line.role != "system"]
+    """Calls that a kill has split into two rounds are still the same calls."""
+    lines = (line for line in prompt.lines if line.tokens and line.role != "system")
+    runs = itertools.groupby(lines, key=lambda line: line.role in ("call", "result"))
+    return [line for is_work, run in runs for line in (sorted if is_work else list)(run)]
 
 
 def _difference(expected: Sequence[Line], actual: Sequence[Line], at: int) -> Difference:
