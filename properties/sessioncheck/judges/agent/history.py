@@ -9,7 +9,7 @@ from sessioncheck.core.compare import ABSENT, Difference
 from sessioncheck.core.conversations import Asked, Line, Played
 from sessioncheck.judges.agent.sessions import Flaw, Likeness, Session
 from sessioncheck.judges.agent.unbroken import distinct, is_digest, own_tokens, shape
-from sessioncheck.provider.tokens import number_of, token
+from sessioncheck.provider.tokens import number_of, token, tokens_in
 
 
 def flaws(session: Session, played: Played) -> Iterator[Flaw]:
@@ -21,6 +21,8 @@ def flaws(session: Session, played: Played) -> Iterator[Flaw]:
         found = [*(_lost(session, prompt) if is_of_this_turn else ()), *_doubled(session, prompt)]
         expected = session.unbroken.prompt(turn.number, place)
         yield from (flaw._replace(sent=prompt, expected=expected) for flaw in found)
+    if any(turn.answer in tokens_in(part.reply or "") for part in turn.parts[:-1]):
+        return  # what a needless `resume` has done shows in the next turn
     if session.likeness is Likeness.SAME_TEXT:
         yield from _changed(session, played)
     elif played.op["op"] == "send" and played.prompts:
@@ -44,8 +46,10 @@ def _lost(session: Session, prompt: Asked) -> Iterator[Flaw]:
     *earlier, turn = session.turns
     missing = session.unbroken.always_sent(turn.number) - prompt.tokens
     expected = session.unbroken.prompt(turn.number, 0)
+    # A tool's thread can outlast a cancelled turn, so an effect may lie in a later one.
+    carried_out = {token for each in earlier for effect in each.acted for token in effect.tokens}
     for age, each in enumerate(reversed(earlier), 1):
-        acted = {token for effect in each.acted for token in effect.tokens}
+        acted = {token for token in carried_out if number_of(token) == each.message}
         for lost in sorted(own_tokens(each.message, each.parts) | acted):
             if lost not in missing or not session.unbroken.surely_keeps(lost, age):
                 continue
