@@ -4,10 +4,12 @@ None of the user's code is run for it, so a fork starts with no state that a new
 """
 
 import contextlib
+import functools
 import importlib
+import ssl
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 
@@ -37,6 +39,30 @@ def load(modules: Collection[str], models: Collection[str]) -> None:
             if not _is_built(model) and _name(model) in models:
                 with contextlib.suppress(Exception):
                     model.model_rebuild()
+
+
+def put_off_certificates() -> None:
+    """Until a connection needs them. Each client reads them all, which costs more than a turn."""
+
+    def later(method: Callable[..., Any]) -> Callable[..., None]:
+        def note(context: ssl.SSLContext, *arguments: Any, **options: Any) -> None:
+            due = vars(context).setdefault("_sessioncheck_due", [])
+            due.append(functools.partial(method, context, *arguments, **options))
+
+        return note
+
+    def after_loading(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(context: ssl.SSLContext, *arguments: Any, **options: Any) -> Any:
+            for load_them in vars(context).pop("_sessioncheck_due", ()):
+                load_them()
+            return method(context, *arguments, **options)
+
+        return call
+
+    for name in ("load_verify_locations", "set_default_verify_paths"):
+        setattr(ssl.SSLContext, name, later(getattr(ssl.SSLContext, name)))
+    for name in ("wrap_socket", "wrap_bio", "get_ca_certs", "cert_store_stats"):
+        setattr(ssl.SSLContext, name, after_loading(getattr(ssl.SSLContext, name)))
 
 
 def _models() -> Iterator[Any]:

@@ -78,6 +78,7 @@ class _Host:
         self._refused_hosts: list[str] = []
         self._modules = set(sys.modules)
         signal.signal(CANCEL, signal.SIG_IGN)
+        warmth.put_off_certificates()
         model_address.confine(setting.model_url, self._refused_hosts.append)
 
     def open(self, session: str) -> Answer:
