@@ -46,6 +46,16 @@ def open_agent(directory, session_id, model_url, effect):
 
 
 def as_it_comes(directory, session_id, model_url, effect):
-    """Without the two cures, it fails."""
-    app = App(graph_on(sqlite_in(directory), model_url, effect), session_id, "async")
+    """It fails: it takes a new message without finishing a broken turn."""
+    app = open_agent(directory, session_id, model_url, effect)
     return lambda text: app.run({"messages": [("user", text)]})
+
+
+def storing_on_exit(directory, session_id, model_url, effect):
+    """It fails: after a kill it pays again, under a new call's id."""
+    return App(graph_on(sqlite_in(directory), model_url, effect), session_id, "exit")
+
+
+def storing_in_the_background(directory, session_id, model_url, effect):
+    """LangGraph's default. It fails likewise, if the kill overtakes the write."""
+    return App(graph_on(sqlite_in(directory), model_url, effect), session_id, "async")
