@@ -248,6 +248,12 @@ class DrawsItsKeys(Agent):
         return str(uuid.uuid4())
 
 
+class PaysBeforeTheApproval(DrawsItsKeys, Approves):
+    def run(self, call):
+        self.pay(call)
+        return super().run(call)
+
+
 class NumbersItsKeys(Agent):
     payments = 0
 

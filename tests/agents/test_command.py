@@ -70,7 +70,9 @@ def test_a_client_that_is_made_at_import_time_reaches_the_model(tmp_path):
     assert (ran.returncode, ran.stderr) == (0, "")
 
 
-def test_a_suite_checks_an_agent(pytester):
+def test_a_suite_checks_an_agent(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # the frameworks' own take seconds
+    monkeypatch.setenv("PYTEST_PLUGINS", "sessioncheck.front.plugin")
     pytester.makepyfile(
         test_it=f"""
         import sessioncheck

@@ -61,6 +61,7 @@ BROKEN = {
     ),
     little.SharesOneFile: ("sessions-are-apart", [send(1), send(2, session=2)]),
     little.DrawsItsKeys: ("effect-keeps-its-key", [AFTER_PAYING, resume()]),
+    little.PaysBeforeTheApproval: ("effect-keeps-its-key", [send(1, PAY)]),
     little.NumbersItsKeys: ("effect-keeps-its-key", [send(1, PAY), RESTART, send(2, PAY)]),
     little.StoresWholeTurns: ("effect-keeps-its-key", [AFTER_PAYING, resume(), send(1, PAY)]),
     little.StoresWholeTurnsWithNoKey: ("effect-leaves-a-trace", [AFTER_PAYING, send(2)]),

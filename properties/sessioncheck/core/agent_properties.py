@@ -45,7 +45,7 @@ RESUME_FINISHES = Property(
 )
 EFFECT_KEEPS_ITS_KEY = Property(
     "effect-keeps-its-key",
-    "An effect that repeats after a kill, a model's error or a second `resume` has the same key, "
+    "An effect that repeats, as after a kill, a model's error or an approval, has the same key, "
     "and no other effect has that key.",
     _SOURCE,
 )

@@ -38,12 +38,10 @@ def shared_keys(played: Played, earlier: Sequence[Played]) -> Iterator[Flaw]:
 
 
 def _repeated(session: Session, effect: Acted) -> Iterator[Flaw]:
-    ordered = sum(
-        usual.what == effect.what
-        for turn in session.turns
-        if not turn.is_second_try
-        for usual in session.unbroken.turn(turn.number).acted
-    )
+    orders = (session.unbroken.turn(t.number) for t in session.turns if not t.is_second_try)
+    usual = [sum(each.what == effect.what for each in turn.acted) for turn in orders]
+    # A token belongs to one call, so a turn orders that effect once, however often it runs it.
+    ordered = sum(map(bool, usual) if effect.tokens else usual)
     events = [event for turn in session.turns for part in turn.parts for event in part.events]
     runs = [event for event in events if isinstance(event, Acted) and event.what == effect.what]
     if not ordered or len(runs) <= ordered:

@@ -1,6 +1,7 @@
 """A fault at each point of a turn, and then each recovery that a real app has."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -27,6 +28,10 @@ _USUAL_FAULTS = 8
 #: Of the store's points, so many are struck in a drawn conversation, and at most so many in any.
 _IN_A_DRAWN_ONE, _MOST = 6, 400
 _FIRST_LATER_MESSAGE = 100
+#: The first of these that a store makes is likely to come once for each thing that it stores. Those
+#: points leave different histories, so they get several turns for each of another kind.
+_ONE_FOR_EACH_COMMIT = (f"{STORE}rename", f"{STORE}create", f"{STORE}fsync")
+_SHARE_OF_COMMITS = 6
 
 
 class _Scenario(NamedTuple):
@@ -93,7 +98,7 @@ def _scenarios(agent: AgentTraits, *, is_killed: bool) -> Iterator[_Scenario]:
     for tool in agent.approved[:1]:
         yield _Scenario([send(1), send(2, [[tool]]) | {"wait": True}], (0, 0))
     if agent.compacts_at is not None:
-        yield _Scenario(long_conversation(tools)[: agent.compacts_at + 1], (12, 0))
+        yield _Scenario(long_conversation(tools)[: agent.compacts_at + 1], (14, 0))
 
 
 def _job(
@@ -148,10 +153,24 @@ def _most_telling_first(faults: Sequence[Json], calls: Sequence[str]) -> list[Js
         starts.add((call, counts[call] + 1))
         counts[call] += len(list(run))
     at_a_start = [fault for fault in faults if (fault["call"], fault["nth"]) in starts]
-    return [*_spread(at_a_start), *_spread([f for f in faults if f not in at_a_start])]
+    commit = next((call for call in _ONE_FOR_EACH_COMMIT if call in calls), None)
+    others = [fault for fault in faults if fault not in at_a_start]
+    return [*_each_kind_in_turn(at_a_start, commit), *_each_kind_in_turn(others, commit)]
+
+
+def _each_kind_in_turn(faults: Sequence[Json], commit: str | None) -> list[Json]:
+    kinds = defaultdict(list)
+    for fault in faults:
+        kinds[fault["call"], fault["error"]].append(fault)
+    ranked = [
+        (rank / (_SHARE_OF_COMMITS if call == commit else 1), fault)
+        for (call, _), alike in kinds.items()
+        for rank, fault in enumerate(_spread(alike))
+    ]
+    return [fault for _, fault in sorted(ranked, key=lambda each: each[0])]
 
 
 def _spread(items: Sequence[T]) -> list[T]:
-    """In an order of which every beginning is spread evenly over them all."""
-    golden = (5**0.5 - 1) / 2
-    return [items[i] for i in sorted(range(len(items)), key=lambda i: i * golden % 1)]
+    """From the last, in an order of which every beginning is spread evenly over them all."""
+    order = sorted(range(len(items)), key=lambda index: f"{index:032b}"[::-1])
+    return [items[-1 - index] for index in order]
