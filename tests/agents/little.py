@@ -89,6 +89,11 @@ class Trims(Agent):
         return messages[starts[(len(starts) - 1) // 4 * 4] :]
 
 
+class Forgets(Agent):
+    def prompt(self, messages):
+        return messages[_turn_starts(messages)[-1] :]
+
+
 class Summarises(Agent):
     def finish(self):
         reply, messages = super().finish(), self.load()

@@ -83,7 +83,7 @@ def test_an_example_passes_the_minimum(name, server):
     [
         ("langgraph_agent.py:as_it_comes", "requests-are-valid"),
         ("langgraph_agent.py:storing_on_exit", "effect-keeps-its-key"),
-        ("adk_agent.py:AsItComes", "nothing-is-doubled"),
+        ("adk_agent.py:AsItComes", "resume-finishes"),
     ],
 )
 def test_a_known_answer_comes_out_unaided(name, expected):

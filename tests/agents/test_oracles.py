@@ -118,6 +118,7 @@ def test_the_first_look_learns_what_an_agent_does():
     assert subject(little.Summarises).traits.agent.compacts_at == 2
     assert subject(little.Trims).traits.agent.compacts_at == 3
     assert subject(little.Awaits).traits.agent.is_async
+    assert "lost turns" in subject(little.Forgets).traits.lacks
     plain = subject(little.Agent).traits.agent
     assert (plain.approved, plain.compacts_at, plain.is_async) == ([], None, False)
 

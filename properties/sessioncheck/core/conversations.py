@@ -27,6 +27,8 @@ class AgentTraits:
     is_async: bool = False
     #: The tools whose calls wait for an approval.
     approved: Sequence[str] = ()
+    #: Its second turn shows the model something of its first.
+    remembers: bool = True
     #: In the long conversation, the turn in which a window or a summary starts.
     compacts_at: int | None = None
     #: Why the calls to its files cannot be struck, if they cannot.

@@ -15,7 +15,7 @@ from sessioncheck.engine.agent import AgentSubject
 from sessioncheck.engine.importable import is_installed
 from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.worker import Worker, WorkerLost
-from sessioncheck.provider import token
+from sessioncheck.provider.tokens import number_of, token
 from sessioncheck.runner.agent.conversation import Conversation
 from sessioncheck.runner.agent.host import Findings
 from sessioncheck.runner.agent.process import Died
@@ -60,6 +60,8 @@ def examine(contract: Contract, target: Target, timeout: float) -> Subject:
         agent = worker.ask(_with_its_store, agent)
         agent, loaded = worker.ask(_with_its_habits, agent)
         _warm_up(loaded)
+    if not agent.remembers:
+        lacks["lost turns"] = "even with no fault, the second turn shows nothing of the first"
     if agent.files_unseen_because and not agent.wired:
         lacks["faults in the store"] = agent.files_unseen_because
     return AgentSubject(contract, target, Traits(agent=agent, lacks=lacks))
@@ -158,7 +160,10 @@ def _with_its_habits(
                 compacts_at = index if any(each.is_own for each in played.asked) else index - 1
                 break
         found: Findings = conversation.process("A").ask("findings")
-    return attrs.evolve(agent, approved=approved, compacts_at=compacts_at), found.loaded
+    second = conversation.played[1].prompts
+    remembers = not second or any(1 in map(number_of, prompt.tokens) for prompt in second)
+    agent = attrs.evolve(agent, approved=approved, compacts_at=compacts_at, remembers=remembers)
+    return agent, found.loaded
 
 
 def _lacks_the_first_text(played: Played) -> bool:
