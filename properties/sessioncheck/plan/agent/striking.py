@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from sessioncheck.core.compare import Json
-from sessioncheck.core.conversations import NOTHING_TO_RESUME, STORE, AgentTraits
+from sessioncheck.core.conversations import NOTHING_TO_RESUME, STORE, STORE_REQUEST, AgentTraits
 from sessioncheck.core.records import Effect
 from sessioncheck.core.steps import Op, Trace, handle_of, on, without
 from sessioncheck.derive.conversations import RESTART, long_conversation, resume, send
@@ -32,6 +32,7 @@ _FIRST_LATER_MESSAGE = 100
 #: points leave different histories, so they get several turns for each of another kind.
 _ONE_FOR_EACH_COMMIT = (f"{STORE}rename", f"{STORE}create", f"{STORE}fsync")
 _SHARE_OF_COMMITS = 6
+_READS = (f"{STORE}open", f"{STORE}read", STORE_REQUEST)
 
 
 class _Scenario(NamedTuple):
@@ -41,6 +42,8 @@ class _Scenario(NamedTuple):
     points: tuple[int, int]
     #: Whether the minimum tries each recovery at the other points too.
     is_central: bool = False
+    #: The kinds of the store's calls that are struck, if not all are.
+    only: Sequence[str] = ()
 
 
 def jobs(planner: Planner, effects: Sequence[Effect]) -> Iterator[Job]:
@@ -53,12 +56,12 @@ def jobs(planner: Planner, effects: Sequence[Effect]) -> Iterator[Job]:
             count = scenario.points[bool(number)]
             outside = not number or scenario.is_central
             if outside or count:
-                yield _job(planner, scenario.steps, sources, recovery, range(count), outside)
+                yield _job(planner, scenario, sources, recovery, range(count), outside)
             rest = range(count, _MOST)
-            later.append(_job(planner, scenario.steps, sources, recovery, rest, not outside))
+            later.append(_job(planner, scenario, sources, recovery, rest, not outside))
     yield END_OF_MINIMUM
     drawn = (
-        _job(planner, steps, sources, recovery, range(_IN_A_DRAWN_ONE), True)
+        _job(planner, _Scenario(steps, (0, 0)), sources, recovery, range(_IN_A_DRAWN_ONE), True)
         for steps, recovery in zip(
             draw_traces(planner, [Wanted(2), Wanted(5)]), itertools.cycle(recoveries)
         )
@@ -88,12 +91,13 @@ def _scenarios(agent: AgentTraits, *, is_killed: bool) -> Iterator[_Scenario]:
     calls = [tools[:1]]
     yield _Scenario([send(1), send(2, calls)], (24, 8) if is_killed else (10, 5), is_central=True)
     if not is_killed:  # a new process reads what it would otherwise have at hand
-        yield _Scenario([send(1), RESTART, send(2)], (8, 0))
+        yield _Scenario([send(1), RESTART, send(2)], (8, 0), only=_READS)
     yield _Scenario([send(1, calls)], (6, 0) if is_killed else (2, 0))
     for tool in tools[1:]:
         yield _Scenario([send(1), send(2, [[tool]])], (4, 0))
     if tools:
-        several = send(2, [[tools[0], tools[-1]], tools[:1]])
+        # Whichever of them has an effect, one comes after another call of the round has ended.
+        several = send(2, [[*tools[:2], tools[0]], tools[:1]])
         yield _Scenario([send(1), several], (8, 0) if is_killed else (0, 0), is_central=is_killed)
     for tool in agent.approved[:1]:
         yield _Scenario([send(1), send(2, [[tool]]) | {"wait": True}], (0, 0))
@@ -103,21 +107,22 @@ def _scenarios(agent: AgentTraits, *, is_killed: bool) -> Iterator[_Scenario]:
 
 def _job(
     planner: Planner,
-    steps: Trace,
+    scenario: _Scenario,
     sources: Sequence[FaultSource],
     recovery: Recovery,
     in_the_store: range,
     outside: bool,
 ) -> Job:
     """`in_the_store` are places among the store's points, which have the most telling first."""
-    *before, last = steps
+    *before, last = steps = scenario.steps
 
     def run() -> Run:
         calls = (yield Case([*before, last | {"dry_run": True}])).calls
         faults = [fault for source in sources for fault in source.points(calls)]
         stored = [fault for fault in faults if fault["call"].startswith(STORE)]
         chosen = [fault for fault in faults if outside and fault not in stored]
-        chosen += _most_telling_first(stored, calls)[in_the_store.start : in_the_store.stop]
+        wanted = [fault for fault in stored if not scenario.only or fault["call"] in scenario.only]
+        chosen += _most_telling_first(wanted, calls)[in_the_store.start : in_the_store.stop]
         for fault in chosen:
             counts_as = "in_the_store" if fault in stored else "outside_the_store"
             struck = [*before, last | {"fault": fault}]
@@ -171,6 +176,6 @@ def _each_kind_in_turn(faults: Sequence[Json], commit: str | None) -> list[Json]
 
 
 def _spread(items: Sequence[T]) -> list[T]:
-    """From the last, in an order of which every beginning is spread evenly over them all."""
-    order = sorted(range(len(items)), key=lambda index: f"{index:032b}"[::-1])
-    return [items[-1 - index] for index in order]
+    """The last, the first, and the rest in an order of which every beginning is spread evenly."""
+    order = sorted(range(len(items) - 1), key=lambda index: f"{index:032b}"[::-1])
+    return [items[-1], *(items[index] for index in order)]
