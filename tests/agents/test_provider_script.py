@@ -141,3 +141,7 @@ def test_an_agent_whose_answers_are_structured_still_calls_its_tools():
     first = ask(user(PAY_1), answer_schema=SCHEMA)
     last = ask(user(PAY_1), *carried_out(first), answer_schema=SCHEMA)
     assert json.loads(last.reply.text) == {"what": "Here is answer ans1zq."}
+
+
+def test_a_tool_among_others_is_not_called_even_if_it_is_forced():
+    assert ask(user(user_text(token(1), [])), forced_tool="real").reply.calls == ()

@@ -25,6 +25,9 @@ class _Planned:
 
 def answered(request: Request, tools: Collection[str]) -> Request:
     """The request with `own` and, unless it is refused, with its `reply`."""
+    # A tool that stands for a structured answer comes alone. One among others may be real.
+    if len(request.tools) > 1 and request.forced_tool not in tools:
+        request = replace(request, forced_tool=None)
     turn = turn_of(request, tools)
     request = replace(request, own=turn is None)
     if request.refusal is not None:
