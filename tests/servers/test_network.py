@@ -1,5 +1,7 @@
 """Stores on real servers: each broken one is caught unaided, and the correct ones pass."""
 
+import json
+
 import pytest
 
 from sessioncheck.core.properties import DEPLOYED
@@ -148,6 +150,17 @@ def test_a_saved_trace_fails_a_hundred_times(target, store, check, name, tmp_pat
     contract = bound(target(store), "openai")
     for _ in range(100):
         assert replay(saved, contract, Report("", "", None, "must"), 5).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("store", "status"), [(redis.RewritesToPop, "failed"), (redis.ListSession, "passed")]
+)
+def test_a_replay_follows_a_request_that_has_moved(target, store, status, tmp_path):
+    harmless = POP | {"fault": {"call": "request", "nth": 1, "error": "cut"}}
+    lines = [{"sessioncheck": 1, "contract": "openai"}, add("a"), add("b"), harmless, GET]
+    (path := tmp_path / "trace.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    subject = bound(target(store), "openai")
+    assert replay(traces.load(path), subject, Report("", "", None, "must"), 5).status == status
 
 
 @pytest.mark.parametrize(

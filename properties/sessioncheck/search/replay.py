@@ -116,8 +116,10 @@ def _runs(worker: Worker, steps: Trace, always_fails: bool) -> Iterator[Result]:
         for scheduled in itertools.islice(others, _SCHEDULES):
             others.note(result := worker.run(scheduled, timeout))
             yield result
-    if not fired:
-        yield from (worker.run(moved, timeout) for moved in _with_the_fault_moved(worker, steps))
+    # The number of a request also depends on how the client library sets up its connection.
+    if not fired or any(source.is_on_the_wire for source in faults.sources_in(steps)):
+        for moved in _with_the_fault_moved(worker, steps, of_any_kind=not fired):
+            yield worker.run(moved, timeout)
 
 
 def _preemptions(steps: Trace) -> int:
@@ -128,14 +130,16 @@ def _preemptions(steps: Trace) -> int:
     return min(max(most, 1), 2)
 
 
-def _with_the_fault_moved(worker: Worker, steps: Trace) -> Iterator[list[Op]]:
-    """The store no longer makes the call that the fault names, so each of its others is tried."""
+def _with_the_fault_moved(worker: Worker, steps: Trace, *, of_any_kind: bool) -> Iterator[list[Op]]:
+    """The call that the fault names may be gone or have moved, so each of the others is tried."""
     for index, step in enumerate(steps):
         if "fault" in step:
             source, dry_run = faults.source_of(step["fault"]), without(step, "fault")
             calls = worker.run([*steps[:index], dry_run | {"dry_run": True}]).calls
             for fault in source.points(calls):
-                if worker.subject.model.recovers or source.is_plain(fault):
+                is_alike = fault["error"] == step["fault"]["error"] and fault != step["fault"]
+                is_owed = worker.subject.model.recovers or source.is_plain(fault)
+                if is_owed and (of_any_kind or is_alike):
                     yield [*steps[:index], step | {"fault": fault}, *steps[index + 1 :]]
 
 
