@@ -70,8 +70,9 @@ def races(words: Vocabulary) -> Iterator[Race]:
     yield from itertools.islice(new_keys, 1)
     for read in reads[:1]:
         yield _race(two, [(grow, 0), (read, len(two.small(read)) - 1)])
+    yield from itertools.islice(on_one, 1)
     yield from _guarded_races(two, changes[1:])
-    yield from itertools.islice(on_one, 3)
+    yield from itertools.islice(on_one, 2)
     for read in reads[:1]:  # of one's own write, while another is under way
         yield Race(two.steps, [[two.usual(grow)], [two.usual(grow), two.usual(read)]])
     yield from new_keys
