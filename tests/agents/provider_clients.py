@@ -112,7 +112,7 @@ class Responses(Chat):
     def forced(self, text):
         choice = {"type": "function", "name": "real"}
         whole = self.client.responses.create(
-            model="any", input=text, tools=self.tools, tool_choice=choice
+            model="any", input=text, tools=self.tools[-1:], tool_choice=choice
         )
         return json.loads(whole.output[0].arguments)
 
@@ -153,7 +153,7 @@ class Anthropic(Client):
             model="any",
             max_tokens=99,
             messages=[{"role": "user", "content": text}],
-            tools=self.tools,
+            tools=self.tools[-1:],
             tool_choice={"type": "tool", "name": "real"},
         )
         return whole.content[0].input
@@ -200,7 +200,8 @@ class Gemini(Client):
 
     def forced(self, text):
         choice = {"function_calling_config": {"mode": "ANY", "allowed_function_names": ["real"]}}
-        config = {"tools": list(self.tools), "tool_config": choice}
+        tool = {"function_declarations": [{"name": "real", "parameters": SCHEMA}]}
+        config = {"tools": [tool], "tool_config": choice}
         whole = self.client.models.generate_content(model="any", contents=text, config=config)
         return whole.function_calls[0].args
 
