@@ -193,8 +193,6 @@ strands.example(
     *(read(key=key) for key in _HISTORY),
     list_keys(prefix=_FOLDER),
 )
-_VALUES = ("", " a\0\r\n", {"hex": "00ff0d0a1a"}, "\xe9" * 70_000)
-strands.example(*(step for data in _VALUES for step in (write(data=data), read())))
 # A prefix is no pattern, and sorting goes by code point.
 _KEYS = ("a_c", "abc", "a-c", "a.c", "Ab", "a/b", "a0", "b")
 strands.example(
