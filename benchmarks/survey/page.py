@@ -27,7 +27,7 @@ def page(runs):
             blocks += _entry(
                 f"### `{name}`", f"This does not hold: {found[0][1]['sentence']}", found
             )
-    return "\n\n".join([*blocks, *_warnings(runs), *_false_alarms(), _RUNNING]) + "\n"
+    return "\n\n".join([*blocks, *_warnings(runs), _RUNNING]) + "\n"
 
 
 def _sorted_out(runs):
@@ -130,16 +130,6 @@ def _warnings(runs):
     yield "## Warnings"
     yield "These [properties](properties.md) fail no run by default, and are not confirmed."
     yield "\n".join(rows)
-
-
-def _false_alarms():
-    yield "## False alarms"
-    yield _filled(
-        "A false alarm is a `must` finding that the framework leaves free, or that the checker "
-        f"caused. The survey has met {counted(len(causes.FALSE_ALARMS), 'kind')}."
-    )
-    if causes.FALSE_ALARMS:
-        yield "\n".join(_filled(f"- {alarm.says}", "  ") for alarm in causes.FALSE_ALARMS)
 
 
 def _title(store):
