@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from segmentlog import Corrupt, FsStore, MemoryStore
 from segmentlog.cli import main
 from segmentlog.service import Event, SessionKey, SessionService, app_log
-from segmentlog.service.journal import log_named
+from segmentlog.service.journal import entry_of, log_named
 from tests.hunting import at_minimums, verdicts
 
 ANN, BOB = SessionKey("app", "ann", "s"), SessionKey("app", "bob", "s")
@@ -50,6 +50,17 @@ def test_threads_share_a_handle_across_pages(monkeypatch):
     for service in (*handles, SessionService(store)):
         keys = service.list_sessions("app")
         assert len(keys) == len(service.get_session(keys[0]).state) == 100
+
+
+def test_a_page_with_two_seals_hides_nothing_from_the_thread_that_saw_both():
+    log, seal = log_named("app", "app"), entry_of({"v": 2, "type": "continued"})
+    known = app_log.Known(log)
+    start = known.end
+    known.turn_page(known.take(start, [seal]))
+    following = known.turn_page(known.take(start, [seal, seal]))
+    created = {"type": "create", "user": "ann", "session": "s", "log": str(log)}
+    known.take(following, [entry_of(created)])
+    assert known.app.sessions("ann") == [("ann", "s")]
 
 
 def with_short_pages(directory):

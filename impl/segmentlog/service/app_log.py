@@ -30,6 +30,10 @@ class End(NamedTuple):
     #: On an earlier page, if nothing has been read of this one.
     last: Mark | None = None
 
+    def is_at(self, other: "End") -> bool:
+        """Whatever was read last: a page can be sealed twice, and be left after either seal."""
+        return (self.page, self.length) == (other.page, other.length)
+
 
 class Known:
     """All that a handle has read of one app's log."""
@@ -42,7 +46,7 @@ class Known:
         with lock:
             for line, entry in enumerate(entries, end.length + 1):
                 before, end = end, End(end.page, line, Mark(end.page, line, entry))
-                if self.end == before:
+                if self.end.is_at(before):
                     self._apply(entry, end.page, line)
                     self.end = end
         return end
@@ -50,7 +54,7 @@ class Known:
     def turn_page(self, end: End) -> End:
         following = End(page_after(end.page), 0, end.last)
         with lock:
-            if self.end == end:
+            if self.end.is_at(end):
                 self.end = following
         return following
 
