@@ -1,7 +1,6 @@
 """Makes a declared contract's native calls, on one handle."""
 
 import contextlib
-import copy
 import functools
 import inspect
 import threading
@@ -15,20 +14,31 @@ from typing import Any
 import attrs
 
 from sessioncheck.calls.conversion import converted
+from sessioncheck.calls.making import OutcomeReader, Unmade, with_made_values
 from sessioncheck.calls.routing import Routed
 from sessioncheck.calls.scribbling import scribble
 from sessioncheck.core.compare import Json, copied, same
 from sessioncheck.core.errors import DriverError, describe, explain
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.records import History
-from sessioncheck.core.steps import BUSY, RAISED, REFUSED, UNKNOWN, Op, Outcome, bare, is_exception
+from sessioncheck.core.steps import (
+    BUSY,
+    RAISED,
+    REFUSED,
+    UNKNOWN,
+    UNMADE,
+    Op,
+    Outcome,
+    bare,
+    is_exception,
+)
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.model import ONE_THREAD
 from sessioncheck.derive.twins import ABSENT, ASYNC
 from sessioncheck.runner.store import CaseDirectory
 from sessioncheck.spec.batch import as_data, is_poisoned
-from sessioncheck.spec.binding import Method, has
-from sessioncheck.spec.context import call_by_name, parameters_of
+from sessioncheck.spec.binding import Codec, Method, has
+from sessioncheck.spec.context import call_by_name
 from sessioncheck.spec.mistakes import is_ours
 from sessioncheck.spec.operation import Operation
 from sessioncheck.targets.errors import is_unknown, kind_of
@@ -105,15 +115,17 @@ class Adapter:
             self._object(op)
 
     def call(self, op: Op) -> Json:
-        return self._call(op, None)
+        return self._call(op, None)["ok"]
 
     def perform(self, op: Op) -> Outcome:
         try:
-            return {"ok": self._call(op, None)}
+            return self._call(op, None)
         except Exception as error:
-            return self._outcome_of(error, op)
+            return self.outcome_of(error, op)
 
-    def _outcome_of(self, error: Exception, op: Op) -> Outcome:
+    def outcome_of(self, error: Exception, op: Op) -> Outcome:
+        if isinstance(error, Unmade):
+            return UNMADE
         if is_unknown(error):
             return {"error": UNKNOWN, "exception": explain(error)}
         is_busy = isinstance(error, BlockingIOError) or vars(error).get("kind") == BUSY
@@ -151,9 +163,9 @@ class Adapter:
         def note(name: str, arguments: Any, options: Any, result: Any, start: int) -> None:
             inner = self._as_op(name, arguments, options)
             if isinstance(result, Exception):
-                outcome = self._outcome_of(result, inner)
+                outcome = self.outcome_of(result, inner)
             else:
-                outcome = {"ok": self._result(inner, result)}
+                outcome = self._outcome(inner, result)
             history.append(Call(inner, outcome, start, time.monotonic_ns()))
 
         if self._model.overlaps(op) == "composite":
@@ -162,19 +174,21 @@ class Adapter:
             return history
         start = time.monotonic_ns()
         try:
-            outcome = {"ok": self.call(op)}
+            outcome = self._call(op, None)
         except Exception as error:
-            outcome = self._outcome_of(error, op)
+            outcome = self.outcome_of(error, op)
             if "exception" in outcome and outcome["error"] != UNKNOWN:
                 outcome = self._named_error(error, op, racing=True) or outcome
         return [Call(op, outcome, start, time.monotonic_ns())]
 
-    def _call(self, op: Op, note: Callable[..., None] | None) -> Json:
+    def _call(self, op: Op, note: Callable[..., None] | None) -> Outcome:
         operation = self._model.operation(op)
         if operation.kind != "read":
             for other in list(_open_handles):
                 other._may_be_stale |= other is not self
-        given = operation.defaults | self._concrete(op)
+        # The store gets objects of its own, and may change them.
+        given = copied(operation.defaults | self._concrete(op))
+        given = with_made_values(given, self._model, self._directory.names)
         if (select := self._binding.selection_for(op)) is None:
             return self._call_on(self._object(op), op, given, note)
         with contextlib.ExitStack() as cleanup:
@@ -182,17 +196,25 @@ class Adapter:
             self._function(select, store, given)
             return self._call_on(store, op, given, note)
 
-    def _call_on(self, store: Any, op: Op, given: Op, note: Callable[..., None] | None) -> Json:
+    def _call_on(self, store: Any, op: Op, given: Op, note: Callable[..., None] | None) -> Outcome:
         operation = self._model.operation(op)
         native, store = operation.native, self._routed(store, op)
         if isinstance(native, Method):
             return self._method(native, store, op, given, note)
         if operation.is_invariant:
-            return self._invariant(native, store, given)
+            return {"ok": self._invariant(native, store, given)}
         result = self._function(native, store, given, note)
-        # A function answers as the model does, but a user's may pass on the id of a new row.
-        is_silent = op["op"] not in self._words.answering and not is_ours(native.__module__)
-        return None if is_silent else self._symbolic(as_data(result))
+        if is_ours(native.__module__):
+            return {"ok": self._symbolic(as_data(result))}
+        outcome = self._outcome(op, result)
+        if op.get("scribble"):
+            self._scribble(
+                [result, *(given[name] for name in operation.arguments if name in given)]
+            )
+        return outcome
+
+    def _scribble(self, held: list[Any]) -> None:
+        scribble(held, self._directory.names.values.values())
 
     def _invariant(self, function: Callable[..., Any], store: Any, given: Op) -> Json:
         try:
@@ -202,16 +224,17 @@ class Adapter:
 
     def _method(
         self, method: Method, store: Any, op: Op, given: Op, note: Callable[..., None] | None
-    ) -> Json:
+    ) -> Outcome:
         data = method.parameters(given)
-        # A codec may share parts of what it is given, which the caller is about to change.
-        own = copy.deepcopy(data) if op.get("scribble") else data
-        values = {name: self._to_native(name, value) for name, value in own.items()}
+        values = {name: self._to_native(name, value) for name, value in data.items()}
         coded = set(self._binding.codecs)
         if (codec := self._binding.values) and codec.to_native:
             for name in self._model.operation(op).value_parameters:
                 values[name] = converted(codec.to_native, values[name])
                 coded.add(name)
+        # A store may fill in an object of its own kind, but must leave plain data alone.
+        plain = [n for n in values if op.get("scribble") and n not in coded and _is_plain(data[n])]
+        before = as_data([values[name] for name in plain])
         keywords = dict(values)
         positional = [keywords.pop(name) for name in method.positional_names if name in keywords]
         self._directory.beat()
@@ -224,13 +247,12 @@ class Adapter:
             )
         else:
             result = getattr(store, method.name)(*positional, **keywords)
-        answer = self._result(op, result)
-        if op.get("scribble"):
-            plain_data = (name for name in data if name not in coded)
-            is_intact = all(same(as_data(values[name]), data[name]) for name in plain_data)
-            scribble([result, *values.values()])
-            return answer if is_intact else CHANGED_ARGUMENTS
-        return answer
+        outcome = self._outcome(op, result)
+        if not op.get("scribble"):
+            return outcome
+        is_intact = same(before, as_data([values[name] for name in plain]))
+        self._scribble([result, *(values[n] for n in values if n not in method.constants)])
+        return outcome if is_intact else {"ok": CHANGED_ARGUMENTS}
 
     def _function(
         self,
@@ -239,9 +261,7 @@ class Adapter:
         given: Op,
         note: Callable[..., None] | None = None,
     ) -> Any:
-        data = given | {"op": bare(given)}
-        asked_for = {key: data[key] for _, key in parameters_of(function) if key in data}
-        offered = self._offered() | copied(asked_for)
+        offered = self._offered() | given | {"op": bare(given)}
         if inspect.iscoroutinefunction(function):
             return resolve(
                 call_by_name(function, [Awaitable(store, self._directory.beat)], offered)
@@ -311,28 +331,35 @@ class Adapter:
             methods = methods + _coroutines_of(self.store.__class__)
         return Blocking(store, methods, lambda name: self._directory.beat(), note)
 
-    def _result(self, op: Op, result: Any) -> Json:
-        operation, values = self._model.operation(op), self._binding.values
-        method = operation.native
-        if op["op"] not in self._words.answering or not isinstance(method, Method):
-            return None
-        if method.returns.from_native:
-            data = call_by_name(method.returns.from_native, [result], {"details": self._details})
-        elif values and values.from_native and operation.gives_values:
-            data = as_data(converted(values.from_native, result))
-        else:
-            data = as_data(result)
-        return self._symbolic(method.view(data) if method.view else data)
+    def _outcome(self, op: Op, result: Any) -> Outcome:
+        operation, convert = (
+            self._model.operation(op),
+            (self._binding.values or Codec()).from_native,
+        )
+        # A write that the model has no answer for may pass on the id of a new row, say.
+        if op["op"] not in self._words.answering:
+            return {"ok": None}
+        method = operation.native if isinstance(operation.native, Method) else None
+        if method and method.returns.from_native:
+            result = call_by_name(method.returns.from_native, [result], {"details": self._details})
+        elif method and convert and operation.gives_values:
+            result = as_data(converted(convert, result))
+        elif not operation.answers:
+            result = as_data(result)
+        if method and method.view:
+            result = method.view(result)
+        if not operation.answers:
+            return {"ok": self._symbolic(result)}
+        convert = convert if operation.converts_while_reading else None
+        return OutcomeReader(op, self._model, self._directory.names, convert).outcome(result)
 
     def _to_native(self, name: str, value: Json) -> Any:
         codec = self._binding.codecs.get(name)
         if codec and codec.to_native:
             return call_by_name(codec.to_native, [value], {"details": self._details})
         if isinstance(value, list):
-            return [
-                v | {"unserialisable": object()} if is_poisoned(v) else v for v in copied(value)
-            ]
-        return copied(value)
+            return [v | {"unserialisable": object()} if is_poisoned(v) else v for v in value]
+        return value
 
     def _as_op(self, name: str, arguments: Any, options: Mapping[str, Any]) -> Op:
         """The step that would have made this call of a method."""
@@ -394,6 +421,10 @@ class Adapter:
 
     def _symbolic(self, answer: Json) -> Json:
         return self._symbols.symbolic(answer) if self._symbols else answer
+
+
+def _is_plain(value: Any) -> bool:
+    return same(as_data(value), value)
 
 
 @functools.cache

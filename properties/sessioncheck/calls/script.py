@@ -91,6 +91,8 @@ class _Script:
             self._race(steps[race], steps[race + 1 :], state)
         if any("kept=kept" in line for line in self._lines):
             self._lines.insert(0, "kept = {}")
+        if self._syntax.uses_names:
+            self._lines.insert(0, "names = Names()")
         run = "asyncio.run(asyncio.wait_for({}, 30))" if self._is_async else "{}"
         ending = [
             "with tempfile.TemporaryDirectory() as scratch:",
@@ -209,6 +211,9 @@ class _Script:
         ops = [*itertools.chain.from_iterable(tasks), *later]
         if len(ops) > _MAX_RACING_OPS or any(not is_operation(op) or "repeat" in op for op in ops):
             raise Inexpressible
+        kinds = (made for op in ops for made in self._model.operation(op).made_kinds.values())
+        if any(made.id not in self._model.declared.key.values() for made in kinds):
+            raise Inexpressible  # one task may see what another has made before that has a name
         possible = dict.fromkeys(self._possible(tasks, later, state))
         may_fail = any(_FAILS in answers for answers in possible)
         if may_fail and self._is_async:

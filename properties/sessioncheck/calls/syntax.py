@@ -6,15 +6,19 @@ from collections.abc import Callable
 from typing import Any
 
 from sessioncheck.calls.conversion import converted
+from sessioncheck.calls.making import new_names, repeated_kinds
+from sessioncheck.calls.reading import Reader
 from sessioncheck.calls.routing import Twinned
 from sessioncheck.calls.scribbling import scribble
 from sessioncheck.calls.source import Definitions, Inexpressible
-from sessioncheck.core.compare import Json
+from sessioncheck.core.compare import Json, plain, same
+from sessioncheck.core.names import Names
 from sessioncheck.core.steps import AS_INTEGER, NUMBER, Op, Trace, bare
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.model import ONE_THREAD
-from sessioncheck.spec.binding import Attribute, Codec, Method
+from sessioncheck.spec.binding import Attribute, Codec, Method, Param
 from sessioncheck.spec.context import Context, parameters_of
+from sessioncheck.spec.layouts import mapped
 
 #: What a script has for the things that a binding's functions may ask for.
 _STAND_INS = {"directory": "directory", "kept": "kept", "beat": "lambda: None", "parts": "{}"}
@@ -39,6 +43,16 @@ def literal(value: Json, *, numbered: bool = False) -> str:
     return ascii(value)
 
 
+class _Source:
+    """An expression, which `literal` writes as it is."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __repr__(self) -> str:
+        return self._text
+
+
 class Syntax:
     """One for each script, since it collects the definitions that the script needs."""
 
@@ -47,6 +61,8 @@ class Syntax:
         self._words, self._model = words, words.model
         self._binding = words.model.declared.binding
         self._symbols = self._binding.symbols and self._binding.symbols(0)
+        #: Whether it needs the variable `names`, for what the store has made.
+        self.uses_names = False
         #: Whether the script's functions are coroutines.
         self.is_async = self._model.traits.awaits or self._binding.is_async
 
@@ -66,6 +82,35 @@ class Syntax:
 
         The batch may be `given` already.
         """
+        operation = self._model.operation(op)
+        if operation.answers and (answer or operation.makes):
+            return self._read(op, self._call(op, store, answer=True, given=given))
+        return self._call(op, store, answer=answer, given=given)
+
+    def _read(self, op: Op, result: str) -> str:
+        operation, name_of = self._model.operation(op), self.definitions.name_of
+        new = literal(new_names(op, self._model), numbered="repeat" in op)
+        convert = (self._binding.values or Codec()).from_native
+        listed = ["names", new, literal(repeated_kinds(op, self._model))]
+        if convert and operation.converts_while_reading:
+            listed.append(name_of(convert))
+        elif not operation.makes:
+            listed = ["names"]
+        self.uses_names = True
+        name_of(Names)
+        return f"{name_of(Reader)}({', '.join(listed)}).read({result}, {operation.answer_layout!a})"
+
+    def _with_made_values(self, op: Op) -> Op:
+        """With the source of each in place of its name."""
+
+        def source(kind: str, name: str) -> _Source:
+            return _Source(f"names[{literal(name, numbered='repeat' in op)}]")
+
+        concrete = self._symbols.concrete(op) if self._symbols else op
+        layouts = self._model.operation(op).handed_back if "op" in op else {}
+        return dict(mapped(concrete, layouts, source))
+
+    def _call(self, op: Op, store: str, *, answer: bool, given: str) -> str:
         operation = self._model.operation(op)
         if operation.is_invariant and callable(operation.native):
             return f"({self.function(operation.native, store, op)}) is not False"
@@ -102,8 +147,8 @@ class Syntax:
         method, codecs = operation.native, self._binding.codecs
         if not isinstance(method, Method):
             return {}
-        concrete = self._symbols.concrete(op) if self._symbols else op
-        data = method.parameters(operation.defaults | concrete)
+        concrete = operation.defaults | self._with_made_values(op)
+        data = method.parameters(concrete, lambda param: _Source(self._made_by(param, concrete)))
         sources = {name: literal(value, numbered=is_repeated) for name, value in data.items()}
         for field, listed in self._counted(op).items():
             sources |= {name: listed for name, source in method.sources.items() if source == field}
@@ -114,6 +159,17 @@ class Syntax:
             n: self._through(codecs[n].to_native, s) if n in codecs else s
             for n, s in sources.items()
         }
+
+    def _made_by(self, param: Param, op: Op) -> str:
+        """A value that no literal can say is made by the function, as it is in a case."""
+        is_repeated, given = "repeat" in op, {n: op[n] for n in param.arguments if n in op}
+        if same(plain(given), given) and same(plain(value := param.value_in(op)), value):
+            return literal(value, numbered=is_repeated)
+        if not callable(param.make):
+            raise Inexpressible
+        named = ((name, given[key]) for name, key in parameters_of(param.make) if key in given)
+        listed = (f"{name}={literal(each, numbered=is_repeated)}" for name, each in named)
+        return f"{self.definitions.name_of(param.make)}({', '.join(listed)})"
 
     def stored_parameter(self, op: Op) -> str:
         """The last one that holds a list or an object, if any does."""
@@ -129,7 +185,7 @@ class Syntax:
             counted and not all((field, field) in parameters_of(function) for field in counted)
         ):
             raise Inexpressible
-        concrete = self._symbols.concrete(op) if self._symbols else op
+        concrete = self._with_made_values(op)
         data = concrete | {
             "op": bare(concrete),
             "details": dict(traits.details),
@@ -159,7 +215,8 @@ class Syntax:
         return {batch[0]: f"[{self.value(template, numbered=True)} for n in {numbers}]"}
 
     def scribbling(self, *names: str) -> str:
-        return f"{self.definitions.name_of(scribble)}([{', '.join(names)}])"
+        spared = ", names.values.values()" if self.uses_names else ""
+        return f"{self.definitions.name_of(scribble)}([{', '.join(names)}]{spared})"
 
     def is_compact(self, step: Op) -> bool:
         """Whether a step that stands for many calls can be written as a loop."""

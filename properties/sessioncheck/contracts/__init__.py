@@ -1,5 +1,6 @@
 """Finds a contract by its name or its origin. A built-in one is imported when it is asked for."""
 
+import contextlib
 import functools
 import importlib
 import os
@@ -11,7 +12,9 @@ from sessioncheck.core.errors import CannotCheck, WrongInterface
 from sessioncheck.core.traits import Traits
 from sessioncheck.derive.model_mistakes import check_model
 from sessioncheck.engine import agent_probe, probe
+from sessioncheck.engine.binding_mistakes import check_binding
 from sessioncheck.engine.subject import Subject
+from sessioncheck.engine.worker import Worker, WorkerLost
 from sessioncheck.spec import Contract
 from sessioncheck.spec.mistakes import choose_from
 from sessioncheck.targets import loading
@@ -41,6 +44,7 @@ DEFAULT, AGENT = "segments", "agent"
 SERVED = ("segments", "claude", "openai", "langgraph")
 #: This one is no framework's interface, so it is there only to be bound to a class.
 _ONLY_A_MODEL = "history"
+_loaded: set[Contract] = set()
 
 
 def find(contract: str | Contract) -> Contract:
@@ -121,7 +125,15 @@ def _examine(contract: Contract, target: Target, timeout: float) -> Subject:
     subject = probe.examine(contract, target, timeout, finder)
     if is_users:
         check_model(contract, subject.traits)
+    if is_users and not _has_built_in_calls(contract) and subject.traits.pace:
+        with Worker(subject, timeout) as worker, contextlib.suppress(WorkerLost):  # a finding
+            worker.ask(check_binding)
     return subject
+
+
+def _has_built_in_calls(contract: Contract) -> bool:
+    """As one that `extend` has made."""
+    return any(contract.binding is each.binding for each in _loaded)
 
 
 def _fitting(error: WrongInterface) -> list[str]:
@@ -150,6 +162,7 @@ def _built_in(name: str) -> Contract:
     module = _MODULES.get(name, f"{name}.contract")
     contract: Contract = importlib.import_module(f"{__name__}.{module}").CONTRACT
     contract.found_at = name
+    _loaded.add(contract)
     return contract
 
 

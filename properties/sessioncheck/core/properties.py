@@ -106,6 +106,11 @@ NO_ALIASING = Property(
     _ASSUMED,
     "implied",
 )
+ADDED_FIELDS_STAY = Property(
+    "added-fields-stay",
+    "What a store adds to a value, such as an id or a time, is the same on every read.",
+    "acknowledged data is not altered",
+)
 BATCH_IS_WHOLE = Property(
     "batch-is-whole", "A batch that fails stores none of its items.", _ASSUMED, "implied"
 )

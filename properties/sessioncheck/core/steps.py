@@ -31,6 +31,8 @@ BUSY = "busy"
 UNKNOWN = "unknown"
 #: The outcome of turning down an exotic value, which is fine if nothing changed.
 REFUSED: Outcome = {"error": "refused"}
+#: The outcome of a step that names something which the store has not made. No call is made.
+UNMADE: Outcome = {"error": "unmade"}
 #: Growth must go on for this many calls, which is more than any usual pool holds.
 GROWTH_CALLS = 210
 

@@ -150,8 +150,12 @@ def _reads(
     )
     yield op | given
     for name, values in others.items():
-        if serial_in(operation.arguments[name]):
-            yield from (op | given | {name: id} for id in serials)
-        elif every_way or not isinstance(operation.arguments[name], Optional):
+        shape = operation.arguments[name]
+        if serial_in(shape):
+            fitting = (
+                id for id in serials if shape.accepts(id, at) and name not in operation.makes
+            )
+            yield from (op | given | {name: id} for id in fitting)
+        elif every_way or not isinstance(shape, Optional):
             yield from (op | given | {name: value} for value in values[1:])
     yield from (op | {n: None} for n, s in operation.arguments.items() if isinstance(s, OrAll))

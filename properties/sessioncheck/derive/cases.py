@@ -11,6 +11,7 @@ from sessioncheck.derive import programs, rules, scenarios, simplify, twins
 from sessioncheck.derive.audit import addresses_of, audit
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.model import Model
+from sessioncheck.derive.scenarios import made
 from sessioncheck.spec.context import Chooser, call_by_name
 from sessioncheck.spec.contract import Race, Use
 
@@ -36,7 +37,14 @@ class Cases:
         """Writes that show whether the store works again after the step. Each round has others."""
         draft, op = Draft(self.words), first_call(step)
         draft.skip_numbers(_PAST_ANY_TRACE + 100 * (round - 1))
-        writes = draft.fill(1, self.words.home | addresses_of(self.model, op)[-1]).steps
+        words = self.words
+        address = words.home | addresses_of(self.model, op)[-1]
+        chosen = words.keys_made_by(words.create)
+        if chosen and op["op"] == words.create.name:  # its id may never have been learnt
+            address |= {id: id.name(_PAST_ANY_TRACE + round) for id in chosen}
+        writes = draft.fill(1, address).steps
+        if chosen and op["op"] != words.create.name:  # which would make another thing
+            writes = writes[1:]
         if twins.ASYNC in op:
             writes = twins.awaited(writes)
         # A store that promises to recover must also take the same call again.
@@ -59,6 +67,11 @@ class Cases:
     def scenarios_the_other_way(self) -> Iterable[Trace]:
         """For a store with async twins: each call through the method that `scenarios` left out."""
         return self._one_way(is_awaited=True) if self.model.has_twins else ()
+
+    def making_scenarios(self) -> list[Trace]:
+        """They have the store make ids and cursors, which it may take from the clock."""
+        first = (next(kind(self.words), None) for kind in (made.new_ids, made.walks))
+        return [draft.steps for draft in first if draft]
 
     def large_scenarios(self) -> Iterable[Trace]:
         return self._both_ways(scenarios.large_scenarios(self.words) if self._derives else ())

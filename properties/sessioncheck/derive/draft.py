@@ -96,9 +96,15 @@ class Vocabulary:
         """The operations whose result counts. What any other returns is ignored."""
         filled = Draft(self).fill(2)
         silent = (
-            w for w in self.writes if all(filled.answer(op) is None for op in filled.small(w))
+            write
+            for write in self.writes
+            if not write.makes and all(filled.answer(op) is None for op in filled.small(write))
         )
         return self.model.declared.operations.keys() - {write.name for write in silent}
+
+    def keys_made_by(self, operation: Operation) -> list[Id]:
+        """The parts of the key that the store chooses in that call."""
+        return [operation.ids[n] for n in operation.makes if n in self.model.declared.key]
 
     def neighbours(self, number: int = 2) -> list[Address]:
         """Those that differ from `home` in one id."""
@@ -225,6 +231,12 @@ class Draft:
     def fails(self, op: Op) -> bool:
         return "ok" not in self.model.step(self.state, op)[0].outcome
 
+    def has_made(self, op: Op) -> bool:
+        """Whether an earlier step has had the store make the very thing that this one makes."""
+        names = {op[name] for name in self.model.operation(op).makes}
+        earlier = operations(self.steps) if names else ()
+        return any(each[n] in names for each in earlier for n in self.model.operation(each).makes)
+
     def changes(self, op: Op) -> bool:
         return fingerprint(self.model.after(self.state, [op])) != fingerprint(self.state)
 
@@ -252,8 +264,10 @@ class Draft:
     def fill(self, count: int, address: Address | None = None) -> Self:
         """Makes a thing, if it must be made, and adds to it that many times."""
         create, grow = self.vocabulary.create, self.vocabulary.grow
-        if create is not grow and not self.fails(op := self.usual(create, address)):
-            self.add(op)
+        if create is not grow:
+            op = self.usual(create, address)
+            if not self.has_made(op) and not self.fails(op):
+                self.add(op)
         for _ in range(count):
             self.add(self.usual(grow, address))
         return self

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from typing import Any, NamedTuple
 
 from sessioncheck.core import properties
-from sessioncheck.core.compare import Json, is_exotic
+from sessioncheck.core.compare import Json, is_exotic, same
 from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import (
@@ -29,6 +29,7 @@ from sessioncheck.core.steps import (
 )
 from sessioncheck.core.traits import Traits
 from sessioncheck.core.waivers import Waiver
+from sessioncheck.derive import made
 from sessioncheck.derive.limits import ANY, Limits
 from sessioncheck.derive.twins import ABSENT, ASYNC, names_to_try
 from sessioncheck.spec.batch import POISON, is_poisoned
@@ -93,6 +94,7 @@ class Model:
         self.by_name = {listed.name: listed for listed in (*self.properties, *properties.GENERAL)}
         # Kept here, since a declaration works them out anew each time.
         self.methods, self.required_methods = declared.methods, declared.store.required_methods
+        self.made_by_reads = declared.made_by_reads
         self.twinned = [method for method in self.methods.values() if method.twin]
         self.absent: Sequence[str] = traits.details.get(ABSENT, ())
         #: Whether the store has some method both ways, so that a step can choose.
@@ -148,7 +150,7 @@ class Model:
 
     def _step(self, state: Any, op: Op) -> Sequence[Allowed]:
         operation = self.operation(op)
-        if operation.kind == "read":
+        if not operation.yields_state:
             return [self._allowed(answer, state) for answer in self.ask(operation.model, state, op)]
         calls = [op]
         if operation.batch and any(map(is_poisoned, values := op[operation.batch[0]])):
@@ -200,6 +202,19 @@ class Model:
 
     def comparable(self, state: Any, op: Op, outcome: Outcome) -> Outcome:
         """The outcome without what the contract leaves free, where `step` cannot list that."""
+        if "ok" not in outcome or len(outcome) == 1:
+            return self._observed(state, op, outcome)
+        if outcome.keys().isdisjoint(("known", "equal")):
+            return self._observed(state, op, {"ok": outcome["ok"]})
+        operation, allowed = self.operation(op), [each.outcome for each in self.step(state, op)]
+        for answer in made.guesses(operation, outcome, allowed):
+            actual = self._observed(state, op, {"ok": answer})
+            for expected in allowed:
+                if same(expected, made.respelled(operation, outcome, expected, actual)):
+                    return expected
+        return self._observed(state, op, {"ok": outcome["ok"]})
+
+    def _observed(self, state: Any, op: Op, outcome: Outcome) -> Outcome:
         if (observe := self.operation(op).observe) is None or is_exception(outcome):
             return outcome
         answer = outcome["ok"] if "ok" in outcome else Error(outcome["error"])
@@ -304,7 +319,7 @@ class Model:
         """The state that the steps usually lead to."""
         for step in in_sequence(steps):
             if is_operation(step):
-                for call in () if self.is_read(step) else self.calls(step):
+                for call in self.calls(step) if self.operation(step).yields_state else ():
                     state = self.step(state, call)[0].state
             elif not self.traits.volatile:
                 state = self.reopened(state, handle_of(step))

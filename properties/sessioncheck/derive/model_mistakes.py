@@ -38,7 +38,7 @@ def _watched(operation: Operation) -> Callable[..., list[Any]]:
         outcomes = list(function(state, **arguments))
         if fingerprint(state) != before:
             raise CannotCheck(f"{place_of(function)} changes its state: yield a new one")
-        for problem in _problems(outcomes, is_read=operation.kind == "read"):
+        for problem in _problems(outcomes, is_read=not operation.yields_state):
             raise CannotCheck(f"{place_of(function)} {problem}")
         return outcomes
 

@@ -24,6 +24,7 @@ from sessioncheck.derive.scenarios.values import conversation
 from sessioncheck.spec.batch import POISON
 from sessioncheck.spec.context import Chooser
 from sessioncheck.spec.ids import Id, OrAll
+from sessioncheck.spec.made import MadeId
 from sessioncheck.spec.operation import Operation
 from sessioncheck.spec.pools import keys_reversed
 from sessioncheck.spec.shapes import LEFT_OUT, Optional
@@ -187,7 +188,8 @@ def _draw_race(draft: Draft, choose: Chooser, in_processes: bool) -> Op:
 
 
 def _draw_call(draft: Draft, operation: Operation, address: Address, choose: Chooser) -> Op:
-    op = draft.aim(operation, address)
+    new = {id: draft.new_id(id) for id in draft.vocabulary.keys_made_by(operation)}
+    op = draft.aim(operation, address | new)
     at = draft.context(op)
     at.chooser = choose
     for name, shape in draft.arguments(operation):
@@ -219,6 +221,8 @@ def _draw_address(draft: Draft, choose: Chooser) -> Address:
     if choose.chance(0.5):
         return choose.pick(known)
     id = choose.pick(words.key)
+    if isinstance(id, MadeId):  # a caller cannot think one up
+        return choose.pick(known)
     if id not in words.home and id in known[0]:
         return {other: name for other, name in known[0].items() if other is not id}
     return known[0] | {id: choose.pick(_names(id, words, choose))}

@@ -1,5 +1,7 @@
 """How the steps of a declared contract get simpler, going by the types of their arguments."""
 
+import json
+import re
 from collections.abc import Iterator
 
 from sessioncheck.core.steps import (
@@ -15,11 +17,14 @@ from sessioncheck.core.steps import (
 from sessioncheck.derive.audit import addresses_of, serials_of
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.model import Model
+from sessioncheck.derive.scenarios.arguments import is_stored
 from sessioncheck.spec.ids import Id
 from sessioncheck.spec.pools import keys_reversed
-from sessioncheck.spec.scalars import Count
-from sessioncheck.spec.shapes import Optional
+from sessioncheck.spec.scalars import PLAIN_TEXT, Count
+from sessioncheck.spec.shapes import ListOf, Optional
 from sessioncheck.spec.simpler import simpler_json
+
+_QUOTED_PLAIN_TEXT = re.compile(f'"{PLAIN_TEXT.pattern}"')
 
 
 def simpler(words: Vocabulary, op: Op) -> Iterator[Op]:
@@ -60,6 +65,21 @@ def realigned(model: Model, original: Trace, changed: Trace) -> Iterator[Trace]:
                 *changed[index + 1 :],
             ]
             return
+
+
+def repeats_in(model: Model, steps: Trace) -> int:
+    """How often a stored value, or a plain text in one, equals an earlier one.
+
+    No edit may add to that, or a difference could not show which value it is about.
+    """
+    values: list[str] = []
+    for op in operations(steps):
+        for name, shape in model.operation(op).arguments.items():
+            if name in op and is_stored(shape) and not model.is_read(op):
+                held = op[name] if isinstance(shape, ListOf) else [op[name]]
+                values += (f"{name} {json.dumps(each, sort_keys=True)}" for each in held)
+    texts = _QUOTED_PLAIN_TEXT.findall(" ".join(values))
+    return len(values) + len(texts) - len({*values, *texts})
 
 
 def tidied(model: Model, steps: Trace) -> Iterator[Trace]:

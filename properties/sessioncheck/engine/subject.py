@@ -18,6 +18,7 @@ from sessioncheck.core.waivers import Waiver
 from sessioncheck.derive.cases import Cases
 from sessioncheck.derive.fitting import as_offered
 from sessioncheck.derive.model import Model
+from sessioncheck.derive.unique import Unique
 from sessioncheck.engine.template import Template, import_all
 from sessioncheck.faults.source import FaultSource
 from sessioncheck.runner.store import CaseDirectory
@@ -84,6 +85,9 @@ class Subject:
 
     def calls(self, step: Op) -> Iterable[Op]:
         return self.model.calls(step)
+
+    def without_repeats(self) -> Callable[[Op], Op]:
+        return Unique(self.model).fitted
 
     def is_read(self, op: Op) -> bool:
         return self.model.is_read(op)

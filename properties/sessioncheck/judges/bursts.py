@@ -32,7 +32,7 @@ def misjudged(model: Model, state: Any, history: History) -> Difference | None:
     if "ok" not in read.outcome:
         kind = str(read.outcome.get("exception", read.outcome["error"])).partition(":")[0]
         return Difference("", f"{len(texts):,} writes", read.outcome, kind)
-    shown = _texts_in(read.outcome)
+    shown = _texts_in(read.outcome["ok"])
     if lost := texts - shown:
         summary = f"{len(lost):,} of {len(texts):,} acknowledged writes, such as {_first(lost)}"
         return Difference("result", summary, ABSENT, "lost")

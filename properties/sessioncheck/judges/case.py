@@ -24,10 +24,11 @@ from sessioncheck.core.records import (
     Unaccounted,
 )
 from sessioncheck.core.result import Result
-from sessioncheck.core.steps import RAISED, Op, Outcome, handle_of, is_exception
+from sessioncheck.core.steps import RAISED, UNMADE, Op, Outcome, handle_of, is_exception
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.naming import name_failure
 from sessioncheck.judges import bursts, histories, reach
+from sessioncheck.judges.added import AddedFields
 from sessioncheck.judges.expiry import Expiry
 from sessioncheck.judges.fault import Fault
 from sessioncheck.judges.possibilities import Objection, Possibilities, Undecided
@@ -65,6 +66,7 @@ class CaseJudge:
         self._recoveries: Recoveries | None = None
         self._has_failed_a_crash = False
         self._expiry: Expiry | None = None
+        self._added = AddedFields(words.model)
         #: Of a step's many reads, the first wrong one is enough.
         self._has_misread = False
 
@@ -127,7 +129,7 @@ class CaseJudge:
 
     def _judge_call(self, called: Called) -> None:
         op, outcome, strike = called.op, called.outcome, called.strike
-        if self._has_misread:
+        if self._has_misread or outcome == UNMADE:
             return
         if self._expiry:
             return self._judge_by_the_clock(called, self._expiry)
@@ -150,7 +152,11 @@ class CaseJudge:
             self.is_lost = not self._has_misread and not _is_explained(objection)
             # The rest of a call that has landed in part may still be on its way.
             self.is_lost |= self._fault is not None and self._fault.effect.cuts_connections
+            # What it has made is not as the model has it.
+            self.is_lost |= bool(self._model.operation(op).makes) and not _is_explained(objection)
             self._recoveries = None
+        elif "added" in outcome and (found := self._added.change_in(self._calls, outcome)):
+            self._violate(properties.ADDED_FIELDS_STAY, found)
         elif "crash" in op:
             self._recoveries = Recoveries.of_a_call(before, self.states, list(self._calls))
 

@@ -8,7 +8,7 @@ import attrs
 from sessioncheck.core.compare import WAIVED, Difference, fingerprint, outcome_difference, same
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.properties import Property
-from sessioncheck.core.steps import REFUSED, UNKNOWN, Op, Outcome, is_exception
+from sessioncheck.core.steps import REFUSED, UNKNOWN, UNMADE, Op, Outcome, is_exception
 from sessioncheck.derive.model import Allowed, Left, Model
 
 _MAX_STATES = 300
@@ -96,6 +96,8 @@ class Possibilities:
         self, now: Possibility, op: Op, outcome: Outcome, is_struck: bool
     ) -> Sequence[Possibility]:
         model = self.model
+        if outcome == UNMADE:
+            return [now]
         if outcome.get("error") == UNKNOWN:
             if model.is_read(op):
                 return [now]

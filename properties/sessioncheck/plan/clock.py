@@ -22,6 +22,12 @@ def traces(planner: Planner) -> Iterator[Trace]:
         yield planner.audited(_moving(planner.cases, steps, move))
 
 
+def making(planner: Planner) -> Iterator[Trace]:
+    """With every write at the same instant, an id or a cursor that is a time is not enough."""
+    for steps in () if planner.traits.driver else planner.cases.making_scenarios():
+        yield _moving(planner.cases, steps, STOP)
+
+
 def _scenarios(cases: Cases) -> Iterator[Trace]:
     """The most telling first."""
     plain = (s for s in cases.short_scenarios if not any("fault" in op for op in s))

@@ -36,7 +36,8 @@ def jobs(planner: Planner) -> Iterator[Job]:
     )
     yield from itertools.islice(with_a_process, processes.MIN_SHARED)
     yield from itertools.islice((job for job in drawn if job.cost <= longest), MIN_DRAWN)
-    yield from _together(itertools.islice(with_the_clock, MIN_WITH_THE_CLOCK))
+    first = itertools.islice(with_the_clock, MIN_WITH_THE_CLOCK)
+    yield from _together(itertools.chain(first, planner.jobs(clock.making(planner))))
     yield END_OF_MINIMUM
     large = (job._replace(is_large=True) for job in planner.jobs(cases.large_scenarios()))
     yield from by_turns(

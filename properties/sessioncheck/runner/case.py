@@ -53,6 +53,7 @@ class Runner:
         #: From a concurrent step on, calls are recorded with their times.
         self.has_overlapped = False
         self._workspace, self._store, self._directory = workspace, workspace.store, directory
+        self._without_repeats = workspace.store.without_repeats()
         self._steps_taken = 0
         self._has_killed = False
         #: The single calls that the steps have stood for so far.
@@ -85,7 +86,7 @@ class Runner:
         """Raises `HandleFailed`."""
         self._workspace.heartbeat.at_step(self._steps_taken)
         self._steps_taken += 1
-        yield Began(step)
+        yield Began(step := self._without_repeats(step))
         if self._clock and "clock" in step:
             self._clock.move(step["clock"])
         if step["op"] == "reopen":

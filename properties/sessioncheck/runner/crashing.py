@@ -5,6 +5,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import attrs
+
+from sessioncheck.core.names import CaseNames
 from sessioncheck.core.records import Recovered, Unaccounted
 from sessioncheck.core.steps import Op, Trace
 from sessioncheck.runner import reopening
@@ -34,10 +37,12 @@ class Crashing:
         self._workspace, self._directory = workspace, directory
         self.recorder = self._start_recording(directory)
         self._start = 0
+        self._before = directory
 
     def before(self, step: Op) -> Iterator[Unaccounted]:
         yield from self._unaccounted(f"before {step['op']}")
         self._start = len(self.recorder.so_far().changes)
+        self._before = attrs.evolve(self._directory, names=CaseNames(self._directory.names.changes))
 
     def after(self, step: Op, calls: Trace) -> Iterator[Recovered | Unaccounted]:
         """Each disk, and then some that a second crash leaves. `calls` are those of the case."""
@@ -64,7 +69,7 @@ class Crashing:
 
     def _recover(self, left: _Disk, script: Trace) -> Recovered:
         self._announce(left)
-        outcomes, failure = reopening.answers(self._workspace, self._directory, left.tree, script)
+        outcomes, failure = reopening.answers(self._workspace, self._like(left), left.tree, script)
         answers = list(zip(script, outcomes, strict=False))
         return Recovered(left.moment, left.notes, answers, failure, left.cut_off)
 
@@ -88,7 +93,7 @@ class Crashing:
     def _left_by_a_recovery(self, first: _Disk, crash: str, reads: Trace) -> list[disk.Tree]:
         self._announce(first)
         with (
-            reopening.copy_of(self._workspace, self._directory, first.tree) as copy,
+            reopening.copy_of(self._workspace, self._like(first), first.tree) as copy,
             contextlib.closing(self._start_recording(copy)) as recorder,
         ):
             start = len(recorder.so_far().changes)
@@ -99,6 +104,10 @@ class Crashing:
         if unaccounted or len(changes) == start:
             return []
         return [tree for _, tree in crashes.MODELS[crash](changes, start)]
+
+    def _like(self, left: _Disk) -> CaseDirectory:
+        """The caller learns of what a step has made only if that has returned."""
+        return self._directory if left.moment == math.inf else self._before
 
     def _announce(self, left: _Disk) -> None:
         self._workspace.heartbeat.start_round()

@@ -12,6 +12,7 @@ from typing import Any
 import psutil
 
 from sessioncheck import faults
+from sessioncheck.core.names import CaseNames, Change
 from sessioncheck.core.records import Effect, History
 from sessioncheck.core.steps import RAISED, Op, Outcome, Trace
 from sessioncheck.runner.handles import HandleFailed, LocalHandle, Performed, quieten
@@ -54,7 +55,7 @@ class Processes:
         """Lets it end as a program does. One that a thread keeps alive is killed after a while."""
         pipe = self.get(name).pipe
         with contextlib.suppress(OSError):
-            pipe.send(("exit",))
+            pipe.send(("exit", []))
             for _ in range(_EXIT_SECONDS * 10):
                 self._heartbeat.beat()
                 if pipe.poll(0.1):
@@ -77,7 +78,7 @@ class RemoteHandle:
         self._processes = processes
         self._name = name
         self._directory = directory
-        self.alive = True
+        self.alive, self._told = True, 0
         self._ask("open", str(directory.path), directory.nonce, directory.url, watched, is_cold)
 
     def perform(self, op: Op) -> Performed:
@@ -113,14 +114,21 @@ class RemoteHandle:
     def _ask(self, *request: Any) -> Any:
         pipe = self._processes.get(self._name).pipe
         try:
-            pipe.send(request)
+            pipe.send((*request, self._untold()))
             while (message := pipe.recv())[0] == "event":
                 pipe.send(locks.pause(*message[1:]))
         except (EOFError, OSError):
             raise HandleFailed(f"the process ended with status {self._end()}") from None
         if message[0] == "failed":
             raise HandleFailed(message[1])
+        self._directory.names.apply(message[2])
         return message[1]
+
+    def _untold(self) -> list[Change]:
+        """What the store has made since the last request."""
+        changes = self._directory.names.changes[self._told :]
+        self._told += len(changes)
+        return changes
 
     def _end(self) -> int:
         self.alive = False
@@ -140,17 +148,22 @@ def _serve(store: Store, heartbeat: Heartbeat, pipe: Connection) -> None:
         return bool(pipe.recv())
 
     def die(recorder: Recorder) -> None:
-        pipe.send(("done", disk.build(recorder.changes)))
+        pipe.send(("done", disk.build(recorder.changes), []))
         os.kill(os.getpid(), signal.SIGKILL)
 
+    names = CaseNames()
     while True:
         answer: Any = None
+        *request, changes = pipe.recv()
+        names = CaseNames() if request[0] == "open" else names
+        names.apply(changes)
+        told = len(names.changes)
         try:
-            match pipe.recv():
+            match request:
                 case "open", path, nonce, url, watched, is_cold:
                     if watched:
                         interpose.install(watched)
-                    directory = CaseDirectory(Path(path), nonce, heartbeat.beat, url)
+                    directory = CaseDirectory(Path(path), nonce, heartbeat.beat, url, names)
                     handle = LocalHandle(store, directory, is_cold=is_cold)
                 case "perform", op if _is_to_die(op):
                     recorder = Recorder(path, tempfile.gettempdir())
@@ -172,7 +185,7 @@ def _serve(store: Store, heartbeat: Heartbeat, pipe: Connection) -> None:
         except HandleFailed as failure:
             pipe.send(("failed", str(failure)))
         else:
-            pipe.send(("done", answer))
+            pipe.send(("done", answer, names.changes[told:]))
 
 
 def _end_drivers(pipe: Connection) -> None:

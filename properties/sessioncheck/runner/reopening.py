@@ -32,7 +32,7 @@ def answers(workspace: Workspace, like: CaseDirectory, tree: Tree, script: Trace
     if (helper := _helpers.get(workspace)) is None:
         return _answers_here(workspace, like, tree, script)
     try:
-        helper.pipe.send((like.path, like.nonce, tree, script))
+        helper.pipe.send((like.path, like.nonce, like.names, tree, script))
         answered: Answers = helper.pipe.recv()
     except (EOFError, OSError):
         return [], f"the process ended with status {_helpers.pop(workspace).stop()}"
@@ -67,6 +67,6 @@ def _serve(store: Store, scratch: str, pipe: Connection) -> None:
     workspace = Workspace(store, scratch)
     Heartbeat.current, tempfile.tempdir = workspace.heartbeat, workspace.temporary
     while True:
-        path, nonce, tree, script = pipe.recv()
-        like = CaseDirectory(path, nonce, workspace.heartbeat.beat)
+        path, nonce, names, tree, script = pipe.recv()
+        like = CaseDirectory(path, nonce, workspace.heartbeat.beat, names=names)
         pipe.send(_answers_here(workspace, like, tree, script))

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import attrs
 
+from sessioncheck.core.names import CaseNames
 from sessioncheck.core.records import History
 from sessioncheck.core.steps import Op, Outcome, Trace
 from sessioncheck.core.traits import Traits
@@ -24,6 +25,7 @@ class CaseDirectory:
     beat: Callable[[], None]
     #: With a server: where the handle that is being opened must connect.
     url: str | None = None
+    names: CaseNames = attrs.field(factory=CaseNames, eq=False)
 
 
 class Opened(Protocol):
@@ -54,6 +56,9 @@ class Store(Protocol):
 
     def calls(self, step: Op) -> Iterable[Op]:
         """The single calls that a step stands for."""
+
+    def without_repeats(self) -> Callable[[Op], Op]:
+        """For one case: gives each step in turn with new values where they must be unique."""
 
     def is_read(self, op: Op) -> bool: ...
 

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from sessioncheck.core.names import CaseNames
 from sessioncheck.runner.remote import Processes
 from sessioncheck.runner.store import CaseDirectory, Store
 from sessioncheck.world import scratch as folders
@@ -35,8 +36,11 @@ class Workspace:
         os.makedirs(path)
         target = self.store.target
         url = target.server.url if target.server else None
+        names = CaseNames(like.names.changes if like else ())
         try:
-            yield CaseDirectory(path, like.nonce if like else nonce, self.heartbeat.beat, url)
+            yield CaseDirectory(
+                path, like.nonce if like else nonce, self.heartbeat.beat, url, names
+            )
         finally:
             if like is None:
                 self.heartbeat.beat()

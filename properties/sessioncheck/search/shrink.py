@@ -278,6 +278,8 @@ class _Shrinker:
         if fingerprint in self._tried or steps == self._best.steps:
             return False
         self._tried.add(fingerprint)
+        if self._makes_values_equal(steps):
+            return False
         for _ in range(_FREE_RUNS if not is_repeatable(steps) else 1 if self._best.exact else 3):
             if self._keep(self._run(steps), steps):
                 return True
@@ -285,6 +287,11 @@ class _Shrinker:
         if is_repeatable(steps) and _shape(steps) and _shape(steps) != _shape(self._best.steps):
             return self._search_schedules(steps, _SCHEDULES_PER_CANDIDATE)
         return False
+
+    def _makes_values_equal(self, steps: Trace) -> bool:
+        model, best = self._model, self._best.steps
+        is_an_edit = _outline(steps) == _outline(best)
+        return is_an_edit and simplify.repeats_in(model, steps) > simplify.repeats_in(model, best)
 
     def _search_schedules(self, steps: Trace, limit: int) -> bool:
         schedules = Schedules(steps, preemptions=2)
@@ -319,6 +326,10 @@ class _Shrinker:
 def _may_be_pinned(step: Op) -> bool:
     is_a_race = len(step.get("tasks", ())) > 1
     return is_a_race and "burst" not in step and "wire" not in step
+
+
+def _outline(steps: Trace) -> list[tuple[str, bool]]:
+    return [(step["op"], "count" in step or "repeat" in step) for step in in_sequence(steps)]
 
 
 def _shape(steps: Trace) -> list[tuple[str, str]]:

@@ -19,6 +19,7 @@ from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.ids import Id
 from sessioncheck.spec.ids import New as New
 from sessioncheck.spec.ids import OrAll as OrAll
+from sessioncheck.spec.made import Made
 from sessioncheck.spec.numbers import JSONB
 from sessioncheck.spec.rebinding import bind, extend
 from sessioncheck.spec.scalars import Count, Float, Int, Json, Ref, Text
@@ -28,6 +29,7 @@ from sessioncheck.spec.shapes import From, ListOf, OneOf, Optional, Payload
 from sessioncheck.spec.shapes import Given as Given
 from sessioncheck.spec.shapes import Hazard as Hazard
 from sessioncheck.spec.shapes import Shape as Shape
+from sessioncheck.spec.users import User
 from sessionspec.values import Error
 
 __all__ = [
@@ -45,6 +47,7 @@ __all__ = [
     "Int",
     "Json",
     "ListOf",
+    "Made",
     "Method",
     "OneOf",
     "Optional",
@@ -53,6 +56,7 @@ __all__ = [
     "Property",
     "Ref",
     "Text",
+    "User",
     "bind",
     "extend",
 ]

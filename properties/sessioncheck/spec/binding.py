@@ -26,10 +26,17 @@ class Codec:
 
 @attrs.frozen
 class Param:
-    """A parameter whose value `make` puts together from the arguments that it names."""
+    """A parameter: a constant, or what the function `make` makes of the arguments that it names."""
 
     name: str
-    make: Callable[..., Json]
+    make: Any
+
+    @property
+    def arguments(self) -> list[str]:
+        return [key for _, key in parameters_of(self.make)] if callable(self.make) else []
+
+    def value_in(self, op: Op) -> Any:
+        return call_by_name(self.make, [], op) if callable(self.make) else self.make
 
 
 class Method:
@@ -62,7 +69,7 @@ class Method:
             if not isinstance(source, str | Param):
                 raise TypeError(
                     f"a Method takes names, and not {source!r:.60}: for a fixed value, write "
-                    'Param("name", lambda: value)'
+                    'Param("name", value)'
                 )
         if returns is not None and not isinstance(returns, Codec):
             raise TypeError("write returns=Codec(from_native=function)")
@@ -84,11 +91,16 @@ class Method:
         """By the name of the parameter, the positional ones first."""
         return dict(zip(self.positional_names, self.positional, strict=True)) | self.keywords
 
-    def parameters(self, op: Op) -> dict[str, Json]:
+    @functools.cached_property
+    def constants(self) -> list[str]:
+        """The parameters that are the same in every call."""
+        return [n for n, s in self.sources.items() if isinstance(s, Param) and not s.arguments]
+
+    def parameters(self, op: Op, make: Callable[[Param], Any] | None = None) -> dict[str, Json]:
         found = {}
         for name, source in self.sources.items():
             if isinstance(source, Param):
-                found[name] = call_by_name(source.make, [], op)
+                found[name] = make(source) if make else source.value_in(op)
             elif source in op:
                 found[name] = op[source]
             elif "." in source:

@@ -16,6 +16,9 @@ from sessioncheck.core.steps import Op, Trace
 from sessioncheck.spec import mistakes
 from sessioncheck.spec.binding import Binding, Method
 from sessioncheck.spec.context import parameters_of
+from sessioncheck.spec.ids import New
+from sessioncheck.spec.layouts import holds_records
+from sessioncheck.spec.made import Made, made_of
 from sessioncheck.spec.operation import Native, Operation, Tolerances
 from sessioncheck.spec.shapes import Shape, shape_of
 
@@ -52,6 +55,8 @@ class Contract:
     that its shrunk trace has to do with, unless `name_failure` says otherwise. A `strict`
     interface names all its errors, so any other breaks a `must`, even under overlap.
 
+    If a caller `resends` a write, ids and all, a text with `{n}` may be stored more than once.
+
     A contract that is `over` another describes a layer: its target is a store of that other one.
 
     Each step of a `coarse` contract is a whole run of store calls. That is too slow for the derived
@@ -71,9 +76,11 @@ class Contract:
         binding: Binding | None = None,
         promises: Sequence[str] = (),
         strict: bool = False,
+        resends: bool = False,
         tolerates: Tolerances | None = None,
         name_failure: Callable[..., str | None] | None = None,
         respelled: Callable[[Op], Iterable[Op] | None] | None = None,
+        for_calls: Callable[[Mapping[str, Native]], "Contract"] | None = None,
         over: "Contract | None" = None,
         coarse: bool = False,
         converses: bool = False,
@@ -86,14 +93,19 @@ class Contract:
         self.name, self.initial, self.shared = name, initial, shared
         if not isinstance(key or {}, Mapping):
             raise TypeError(f'{name}: `key` is a dict: write key={{"session": Id()}}')
-        self.key: dict[str, Shape] = {field: shape_of(s) for field, s in (key or {}).items()}
+        self.key: dict[str, Shape] = {
+            field: shape.id if isinstance(shape, Made) else shape_of(shape)
+            for field, shape in (key or {}).items()
+        }
         self.binding = binding or Binding()
         self.promises, self.strict, self.tolerates = promises, strict, tolerates or {}
-        self.name_failure = name_failure
+        self.resends, self.name_failure = resends, name_failure
         #: Gives the steps that stand for one of a saved trace, if that has an earlier spelling.
         self.respelled = respelled
         #: The name under which it was found, if it was given by name.
         self.found_at: str | None = None
+        #: Declares the variant of this contract that suits the calls which `bind` is given.
+        self.for_calls = for_calls
         self.over = over
         self.coarse, self.converses = coarse, converses
         #: The `details` of each kind of store. A step that only another kind takes is skipped.
@@ -189,6 +201,7 @@ class Contract:
         twin = copy.copy(self)
         twin.name, twin.operations, twin._home = name, dict(self.operations), _callers_globals()
         twin.races, twin._examples, twin.found_at = list(self.races), list(self._examples), None
+        twin.for_calls = None
         return twin
 
     def origin(self) -> str | None:
@@ -224,9 +237,17 @@ class Contract:
         implied = [] if self.coarse else [shared_properties.NO_ALIASING]
         if any(each.batch and not each.batch[1].atomic for each in self.operations.values()):
             implied += [shared_properties.BATCH_IS_WHOLE, shared_properties.BATCH_IS_CONTIGUOUS]
+        if any(map(holds_records, (each.answer_layout for each in self.operations.values()))):
+            implied += [shared_properties.ADDED_FIELDS_STAY]
         if not self.strict:
             implied += [shared_properties.OVERLAP_IS_NO_ERROR, shared_properties.SHOWS_IN_ORDER]
         return list(dict.fromkeys([*listed, *self.tolerates, *implied]))
+
+    @property
+    def made_by_reads(self) -> set[str]:
+        """Such a value, like a cursor, is good for one key, and its name may be given anew."""
+        reads = (each for each in self.operations.values() if each.kind == "read")
+        return {made.kind for r in reads for n in r.makes if (made := made_of(r.arguments[n]))}
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -249,14 +270,22 @@ class Contract:
 
     def _declare(self, kind: Any, native: Native, declared: dict[str, Json]) -> Declare:
         mistakes.check_native(native)
-        key = declared.pop("key", self.key)
+        key = declared.pop("key", list(self.key))
         options = {name: declared.pop(name) for name in _OPTIONS & declared.keys()}
         mistakes.check_options(options | {"key": key})
-        if isinstance(key, str) or not set(key) <= self.key.keys():
-            raise ValueError(f"`key` is a list of some of the key's parts, {[*self.key]}")
+        mistakes.check_key_option(key, self.key)
         arguments = {name: self.key[name] for name in key}
         # An argument with the name of a part of the key takes its place.
         arguments |= {name.removesuffix("_"): shape_of(shape) for name, shape in declared.items()}
+        makes = options.get("makes", ())
+        options["makes"] = makes = [makes] if isinstance(makes, str) else list(makes)
+        for name in set(makes) - arguments.keys():
+            raise ValueError(f'`makes` names an argument: write {name}=Made("{name}") beside it')
+        arguments = {n: self._in_its_role(shape, n in makes) for n, shape in arguments.items()}
+        if "answers" in options:
+            options["answers"] = shape_of(options["answers"])
+        elif len(makes) == 1:
+            options["answers"] = arguments[makes[0]]
 
         def declare(model: Callable[..., Any]) -> Operation:
             name = model.__name__
@@ -267,6 +296,13 @@ class Contract:
             )
 
         return declare
+
+    def _in_its_role(self, shape: Shape, is_new: bool) -> Shape:
+        if not isinstance(shape, Made):
+            return shape
+        if shape.id in self.key.values():
+            return New(shape.id) if is_new else shape.id
+        return shape.serial if is_new else shape
 
     def _add(self, operation: Operation) -> Operation:
         if not mistakes.is_ours(operation.model.__module__) or operation.is_invariant:

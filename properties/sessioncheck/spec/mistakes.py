@@ -11,7 +11,8 @@ from sessioncheck.core.properties import Property
 from sessioncheck.spec.binding import Binding, Method, Param
 from sessioncheck.spec.context import parameters_of
 from sessioncheck.spec.ids import id_in
-from sessioncheck.spec.operation import Operation
+from sessioncheck.spec.layouts import made_in, places_in
+from sessioncheck.spec.operation import Native, Operation
 from sessioncheck.spec.shapes import Optional, Shape
 
 #: Steps and their fields that the engine has a use of its own for.
@@ -57,6 +58,8 @@ def check_contract(name: object, key: Mapping[str, Shape], initial: Any, binding
         if id_in(shape) is None:
             raise TypeError(f'{name}: each part of the key is an id: write key={{"{field}": Id()}}')
     for field in binding.factory_takes:
+        if field in key and made_in(key[field]):
+            raise ValueError(f"{name}: the store makes {field!r}, so pass it in each call instead")
         if field not in key:
             raise ValueError(
                 f"{name}: factory_takes is a list of parts of the key, and {field!r} is none: "
@@ -91,7 +94,7 @@ def check_properties(properties: Iterable[object], where: str) -> None:
 
 def check_options(options: Mapping[str, Any]) -> None:
     for name, value in options.items():
-        if isinstance(value, Shape):
+        if isinstance(value, Shape) and name != "answers":
             raise TypeError(f"`{name}` is an option: for an argument of that name, write {name}_=")
         if name in _CHOICES and value not in _CHOICES[name]:
             raise ValueError(
@@ -99,6 +102,32 @@ def check_options(options: Mapping[str, Any]) -> None:
             )
     if options.get("checks") is not None:
         check_properties([options["checks"]], "`checks`")
+
+
+def check_key_option(key: Any, parts: Collection[str]) -> None:
+    """An operation's `key`."""
+    if isinstance(key, str | Mapping) or not isinstance(key, Iterable):
+        names = [key] if isinstance(key, str) else list(parts)[:-1]
+        raise ValueError(f"an operation's `key` is a list of names: write key={names}")
+    for name in key:
+        if name not in parts:
+            raise ValueError(
+                f"`key` lists the parts of the contract's key, {list(parts)}, that the call takes, "
+                f"and {name!r} is none. Write key=[] for a call on all things, and `{name}=Text()` "
+                f'for a plain argument, or add "{name}": Id() to the key of the Contract'
+            )
+
+
+def check_made(operation: Operation) -> None:
+    answered = list(places_in(operation.answer_layout))
+    for name in operation.makes:
+        if (made := made_in(operation.arguments[name])) is None:
+            raise TypeError(f'{operation.name}: it makes {name!r}, so write {name}=Made("{name}")')
+        if made.kind not in answered:
+            raise TypeError(
+                f"{operation.name}: say where its answer has {name!r}, as in "
+                f'answers={{"{name}": {made.kind.upper()}, ...}}'
+            )
 
 
 def check_native(native: object) -> None:
@@ -118,6 +147,7 @@ def check_operation(operation: Operation, binding: Binding, options: Collection[
         _check_argument_name(argument, name)
     if not operation.is_invariant:
         _check_model(operation)
+    check_made(operation)
     if unpassed := unpassed_arguments(operation, binding):
         hint = f'add "{unpassed[0]}" to the Method'
         if close := difflib.get_close_matches(unpassed[0], options, n=1, cutoff=0.8):
@@ -133,7 +163,8 @@ def unpassed_arguments(operation: Operation, binding: Binding) -> list[str]:
     if isinstance(native, Method):
         for source in native.sources.values():
             if isinstance(source, Param):
-                taken |= _parameters(source.make, 0, operation, ())
+                if callable(source.make):
+                    taken |= _parameters(source.make, 0, operation, ())
             elif (argument := source.partition(".")[0]) in operation.arguments:
                 taken.add(argument)
             else:
@@ -143,15 +174,25 @@ def unpassed_arguments(operation: Operation, binding: Binding) -> list[str]:
                 )
     else:
         taken |= _parameters(native, 1, operation, _FOR_NATIVES)
+    for name in taken.intersection(operation.makes):
+        raise TypeError(f"{operation.name}: the store makes {name!r}, so leave it out of the call")
+    taken.update(operation.makes)
     if binding.select:
         taken |= {key for _, key in parameters_of(binding.select)} - {"op"}
     return [] if "op" in taken else [name for name in operation.arguments if name not in taken]
 
 
+def asks_for(native: Native, argument: str) -> bool:
+    if not isinstance(native, Method):
+        return argument in (key for _, key in parameters_of(native)[1:])
+    sources = native.sources.values()
+    return any(argument in s.arguments if isinstance(s, Param) else s == argument for s in sources)
+
+
 def _check_model(operation: Operation) -> None:
     model, name = operation.model, operation.name
     if not inspect.isgeneratorfunction(model):
-        what = "answer" if operation.kind == "read" else "answer, next_state"
+        what = "answer, next_state" if operation.yields_state else "answer"
         raise TypeError(f"{name} is a model function: make it a plain `def` with `yield {what}`")
     _parameters(model, 1, operation, _FOR_MODELS)
     for parameter, key in parameters_of(model)[1:]:

@@ -1,7 +1,7 @@
 """One operation of a contract: its arguments, its model function, its native call, its property."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import attrs
@@ -13,6 +13,8 @@ from sessioncheck.core.traits import Traits
 from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.binding import Method
 from sessioncheck.spec.ids import Id, id_in
+from sessioncheck.spec.layouts import Layout, layout_of, made_in, places_in
+from sessioncheck.spec.made import Made
 from sessioncheck.spec.shapes import ListOf, Payload, Shape
 
 Native: TypeAlias = Method | Callable[..., Any]
@@ -36,6 +38,11 @@ class Operation:
     is_invariant: bool = False
     #: Its answer is a stored value, a list of them, or None: see `Binding.values`.
     gives_values: bool = False
+    #: The arguments that the store is not given, since they name what it makes and answers.
+    #: A read that makes something yields a next state, as a write does.
+    makes: Sequence[str] = ()
+    #: The type of its answer. Objects are then read by their fields, and what was made by its name.
+    answers: Shape | None = None
     #: The property that a wrong answer breaks if this operation has a part in it.
     checks: Property | None = None
     #: `free`: what a read answers while a write overlaps it, or what other calls see while such a
@@ -104,7 +111,45 @@ class Operation:
         sources = self.native.sources if isinstance(self.native, Method) else {}
         return [name for name, source in sources.items() if source in self.holding_values]
 
+    @property
+    def yields_state(self) -> bool:
+        return self.kind != "read" or bool(self.makes)
+
+    @property
+    def converts_while_reading(self) -> bool:
+        """Whether the stored values in its `answers` have yet to go through `Binding.values`."""
+        method = self.native
+        return isinstance(method, Method) and not (method.returns.from_native or self.gives_values)
+
+    @functools.cached_property
+    def made_kinds(self) -> dict[str, Made]:
+        """Those that its arguments and its answer hold."""
+        kinds: dict[str, Made] = {}
+
+        def note(shape: Shape) -> None:
+            if made := made_in(shape):
+                kinds[made.kind] = made
+
+        for shape in filter(None, [*self.arguments.values(), self.answers]):
+            layout_of(shape, note)
+        return kinds
+
+    @functools.cached_property
+    def handed_back(self) -> dict[str, Layout]:
+        """The arguments that hold what the store has made earlier."""
+        layouts = {n: layout_of(s, _kind) for n, s in self.arguments.items() if n not in self.makes}
+        return {name: layout for name, layout in layouts.items() if any(places_in(layout))}
+
+    @functools.cached_property
+    def answer_layout(self) -> Layout:
+        return self.answers and layout_of(self.answers, _kind)
+
     @functools.cached_property
     def batch(self) -> tuple[str, Batch] | None:
         batches = ((n, shape) for n, shape in self.arguments.items() if isinstance(shape, Batch))
         return next(batches, None)
+
+
+def _kind(shape: Shape) -> str | None:
+    made = made_in(shape)
+    return made.kind if made else None

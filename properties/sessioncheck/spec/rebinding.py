@@ -11,7 +11,7 @@ from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.binding import Binding, Codec
 from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.operation import Native, Operation
-from sessioncheck.spec.shapes import ListOf, Optional, Payload, Shape
+from sessioncheck.spec.shapes import ListOf, Optional, Payload, Record, Shape
 
 _LEFT_OUT = "no method of the store is bound to it"
 
@@ -19,6 +19,8 @@ _LEFT_OUT = "no method of the store is bound to it"
 def extend(model: str | Contract, /, *, name: str | None = None) -> Contract:
     """A copy of a contract, to which operations, invariants and examples can be added."""
     base = _declared(model)
+    if base.for_calls:
+        raise ValueError(f'{base.name} has no calls of its own: write bind("{base.name}", ...)')
     return base.copy(name or f"my-{base.name}")
 
 
@@ -41,8 +43,9 @@ def bind(
     factory, unless `factory_takes` says otherwise.
     """
     base = _declared(model)
-    bound = base.copy(name or f"my-{base.name}")
     _check_names(base, calls)
+    base = base.for_calls(calls) if base.for_calls else base
+    bound = base.copy(name or f"my-{base.name}")
     bound.operations = {
         each.name: _rebound(each, calls.get(each.name, _never_called), like)
         for each in base.operations.values()
@@ -102,19 +105,24 @@ def _check_names(base: Contract, calls: Mapping[str, Native]) -> None:
 
 def _rebound(operation: Operation, native: Native, like: Any) -> Operation:
     arguments = dict(operation.arguments)
-    for name in operation.holding_values if like is not None else ():
-        arguments[name] = _holding(
-            arguments[name], like if isinstance(like, Payload) else Payload(like)
-        )
-    return attrs.evolve(operation, native=native, arguments=arguments, audit_with=None)
+    answers = operation.answers
+    if like is not None:
+        value = like if isinstance(like, Payload) else Payload(like)
+        arguments |= {name: _holding(arguments[name], value) for name in operation.holding_values}
+        answers = answers and _holding(answers, value)
+    return attrs.evolve(
+        operation, native=native, arguments=arguments, answers=answers, audit_with=None
+    )
 
 
 def _holding(shape: Shape, value: Payload) -> Shape:
     if isinstance(shape, Batch):
         return Batch(value, atomic=shape.atomic, checks=shape.checks)
     if isinstance(shape, ListOf):
-        return ListOf(value, least=shape.least, checks=shape.checks)
-    return value.checking(shape.checks)
+        return ListOf(_holding(shape.element, value), least=shape.least, checks=shape.checks)
+    if isinstance(shape, Record):
+        return Record({name: _holding(field, value) for name, field in shape.fields.items()})
+    return value.checking(shape.checks) if isinstance(shape, Payload) else shape
 
 
 def _drop_from_key(contract: Contract, parts: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """The types of texts, numbers and free-form JSON, and of values that follow from the state."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,9 @@ from sessioncheck.spec.context import Context
 from sessioncheck.spec.shapes import LEFT_OUT, Shape, shape_of
 
 _MAX_OPTIONS = 12
+#: The usual text of a step. Each has a number of its own.
+PLAIN_TEXT = re.compile(r"t(\d{1,9})")
+_PLAIN_TEXTS = 9
 
 
 class Text(Shape):
@@ -30,6 +34,13 @@ class Text(Shape):
 
     def accepts(self, value: Value, at: Context) -> bool:
         return isinstance(value, str)
+
+    def simpler(self, value: Value) -> Iterator[Value]:
+        """A plain text is not cut, since it tells its value from the others."""
+        plain = PLAIN_TEXT.fullmatch(value)
+        last = min(int(plain[1]) - 1, _PLAIN_TEXTS) if plain else _PLAIN_TEXTS
+        yield from (f"t{n}" for n in range(1, last + 1) if self._longest not in (0, 1))
+        yield from () if plain else super().simpler(value)
 
 
 class Int(Shape):
@@ -138,25 +149,25 @@ class Ref(Shape):
 
     def __init__(self, options: Callable[..., Sequence[Value]], otherwise: Any) -> None:
         self._options = options
-        self._otherwise = shape_of(otherwise)
+        self.otherwise = shape_of(otherwise)
 
     def draw(self, at: Context) -> Value:
         options = at.ask(self._options)
         return (
             at.choose.pick(options)
             if options and at.choose.chance(0.85)
-            else self._otherwise.draw(at)
+            else self.otherwise.draw(at)
         )
 
     def small(self, at: Context) -> Iterator[Value]:
-        yield next(iter(at.ask(self._options) or self._otherwise.small(at)))
+        yield next(iter(at.ask(self._options) or self.otherwise.small(at)))
 
     def edges(self, at: Context) -> Iterator[Value]:
         yield from (at.ask(self._options) or [])[:_MAX_OPTIONS]
-        yield from self._otherwise.edges(at)
+        yield from self.otherwise.edges(at)
 
     def accepts(self, value: Value, at: Context) -> bool:
-        return self._otherwise.accepts(value, at)
+        return self.otherwise.accepts(value, at)
 
     def simpler(self, value: Value) -> Iterator[Value]:
-        return self._otherwise.simpler(value)
+        return self.otherwise.simpler(value)

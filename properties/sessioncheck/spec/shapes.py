@@ -83,11 +83,11 @@ class Constant(Shape):
     """`{n}` in a text stands for a number that no other value has."""
 
     def __init__(self, value: Json) -> None:
-        self._value = value
+        self.value = value
         self.is_numbered = not same(numbered(value, 0), value)
 
     def draw(self, at: Context) -> Json:
-        return at.fill(self._value) if self.is_numbered else self._value
+        return at.fill(self.value) if self.is_numbered else self.value
 
     def small(self, at: Context) -> Iterator[Json]:
         yield self.draw(at)
@@ -95,9 +95,9 @@ class Constant(Shape):
     edges = small
 
     def accepts(self, value: Json, at: Context) -> bool:
-        if self._value == AS_INTEGER:
+        if self.value == AS_INTEGER:
             return type(value) is int
-        return type(value) is type(self._value) if self.is_numbered else same(value, self._value)
+        return type(value) is type(self.value) if self.is_numbered else same(value, self.value)
 
     def simpler(self, value: Json) -> Iterator[Json]:
         return iter(())
@@ -386,7 +386,7 @@ class Payload(Shape):
 
 class _Nothing(Constant):
     def __init__(self) -> None:
-        self._value, self.is_numbered = LEFT_OUT, False
+        self.value, self.is_numbered = LEFT_OUT, False
 
     def accepts(self, value: Json, at: Context) -> bool:
         return value is LEFT_OUT

@@ -68,6 +68,7 @@ CONTRACT = claude = Contract(
         "subpath": Optional(_SUBPATH),
     },
     initial=Transcripts(),
+    resends=True,
     shared=True,
     properties=properties.PROPERTIES,
     name_failure=properties.name_failure,

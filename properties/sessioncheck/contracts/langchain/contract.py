@@ -152,6 +152,7 @@ CONTRACT = langchain = Contract(
     "langchain",
     key={"session": Id(checks=SEPARATE)},
     initial=(),
+    resends=True,
     properties=[KEPT, UNALTERED, CLEAR, SEPARATE, REPEATED_ID],
     tolerates=JSONB,
     binding=Binding(

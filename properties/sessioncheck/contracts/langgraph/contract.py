@@ -43,6 +43,7 @@ CONTRACT = langgraph = Contract(
     "langgraph",
     key={"thread": THREAD, "ns": Optional(NAMESPACE)},
     initial=Saver(),
+    resends=True,
     shared=True,
     properties=properties.PROPERTIES,
     name_failure=properties.name_failure,

@@ -66,6 +66,7 @@ CONTRACT = store = Contract(
     "langgraph-store",
     key={"namespace": arguments.NAMESPACE, "key": arguments.KEY},
     initial=Items(),
+    resends=True,
     shared=True,
     properties=[
         *(PUT_GET, DELETE, SEARCH, NAMESPACES, SEPARATE, BATCH, FILTER, PAGING),

@@ -67,6 +67,7 @@ CONTRACT = llamaindex = Contract(
     "llamaindex",
     key={"key": Id(checks=SEPARATE)},
     initial=(),
+    resends=True,
     properties=[KEPT, UNALTERED, SET, DELETE_ALL, DELETE_LAST, DELETE_ONE, SEPARATE, KEYS, RETURNS],
     tolerates=JSONB,
     binding=Binding(

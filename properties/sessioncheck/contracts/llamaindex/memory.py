@@ -73,6 +73,7 @@ CONTRACT = memory = Contract(
     "llamaindex-memory",
     key={"key": Id(checks=SEPARATE)},
     initial=Queue(),
+    resends=True,
     properties=[KEPT, UNALTERED, COUNT, ARCHIVE, SET, DELETE, SEPARATE, KEYS],
     tolerates=JSONB,
     binding=Binding(

@@ -82,6 +82,7 @@ CONTRACT = openai = Contract(
     "openai",
     key={"session": Id(checks=SEPARATE)},
     initial=model.EMPTY,
+    resends=True,
     properties=[
         *(ADD_GET, UNALTERED, LIMIT, ZERO, POP, CLEAR, SEPARATE, BRANCHES, COMPACTION),
         *_BY_OPTION.values(),

@@ -15,6 +15,7 @@ CONTRACT = pod = Contract(
     over=segments,
     coarse=True,
     initial=World(),
+    resends=True,
     shared=True,
     closed=World.without,
     properties=properties.PROPERTIES,

@@ -64,6 +64,7 @@ segments = Contract(
     "segments",
     key={"session": SESSION, "segment": SEGMENT},
     initial=Store(),
+    resends=True,
     shared=True,
     properties=list(properties.PROPERTIES.values()),
     name_failure=properties.name_failure,

@@ -105,6 +105,7 @@ def declare(
         name,
         key=KEY,
         initial=World(),
+        resends=True,
         shared=True,
         properties=properties,
         name_failure=name_failure,

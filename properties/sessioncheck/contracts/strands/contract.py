@@ -88,6 +88,7 @@ CONTRACT = strands = Contract(
     "strands",
     key={"key": KEY},
     initial=None,
+    resends=True,
     properties=[READ, DELETE, SEPARATE, LIST, NEW_LOOP],
     binding=Binding(is_async=True, values=Codec(to_bytes, from_bytes)),
 )

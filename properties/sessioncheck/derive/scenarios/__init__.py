@@ -17,7 +17,9 @@ from sessioncheck.derive.scenarios.calls import (
     turns,
 )
 from sessioncheck.derive.scenarios.keys import alike_ids, among_neighbours, ids_like_patterns
+from sessioncheck.derive.scenarios.made import new_ids, walks
 from sessioncheck.derive.scenarios.sizes import grown, many_keys, round_sizes, used
+from sessioncheck.derive.scenarios.users import as_other_users
 from sessioncheck.derive.scenarios.values import (
     careless_callers,
     conversations,
@@ -54,6 +56,9 @@ def scenarios(words: Vocabulary, examples: Sequence[Iterator[Trace]]) -> Iterato
         failures(words),
         among_neighbours(words),
         turns(words),
+        as_other_users(words),
+        walks(words),
+        new_ids(words),
         boundaries(words, rare, Draft.small),
         extreme_values(words, [w for w in common if w is not words.grow], pools.EXTREMES),
         extreme_values(words, rare, pools.EXTREMES[:2]),

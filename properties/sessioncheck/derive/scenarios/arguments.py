@@ -6,6 +6,7 @@ from sessioncheck.core.steps import Op
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.spec.binding import Method
 from sessioncheck.spec.context import parameters_of
+from sessioncheck.spec.mistakes import is_ours
 from sessioncheck.spec.operation import Operation
 from sessioncheck.spec.scalars import Json, Text
 from sessioncheck.spec.shapes import ListOf, Optional, Payload, Record, Shape
@@ -43,4 +44,6 @@ def can_scribble(operation: Operation) -> bool:
     native = operation.native
     if isinstance(native, Method):
         return native.of is None
+    if not is_ours(native.__module__):
+        return not operation.is_invariant
     return ("scribble", "scribble") in parameters_of(native)

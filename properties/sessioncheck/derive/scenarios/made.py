@@ -1,0 +1,89 @@
+"""Scenarios about what the store makes: new ids, and cursors that lead from page to page."""
+
+from collections.abc import Iterator
+
+from sessioncheck.core.steps import Op, on, reopen
+from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.scenarios.arguments import variants_of
+from sessioncheck.derive.scenarios.sizes import grown
+from sessioncheck.spec.layouts import places_in
+from sessioncheck.spec.made import made_of
+from sessioncheck.spec.operation import Operation
+
+#: Enough for several pages, and for an order that is left to chance to come out wrong.
+_SHORT = 7
+#: Past the places at which a number gets another digit, and a store may cut a page short.
+_LONG = 130
+
+
+def new_ids(words: Vocabulary) -> Iterator[Draft]:
+    """Made on each handle, and after the newest or the oldest thing was changed or removed."""
+    chosen = words.keys_made_by(words.create)
+
+    def another(draft: Draft, handle: str = "A") -> Draft:
+        address = words.home | {id: draft.new_id(id) for id in chosen}
+        draft.add(on(handle, draft.usual(words.create, address))).read(address)
+        return draft.fill(1, address)
+
+    if not chosen:
+        return
+    draft = another(another(another(Draft(words).fill(1)), "B"))
+    yield another(draft.add(reopen())).audit()
+    for change in words.changes[1:]:
+        for is_newest in (True, False):
+            draft = another(Draft(words).fill(2))
+            draft.add(draft.usual(change, draft.addresses[-1] if is_newest else None))
+            yield another(another(draft).add(reopen())).audit()
+
+
+def walks(words: Vocabulary) -> Iterator[Draft]:
+    """From the first page to the last, at each size, and with each change between two pages."""
+    for read in words.reads:
+        if cursors_of(read):
+            yield from _walks_of(words, read)
+
+
+def cursors_of(read: Operation) -> dict[str, str]:
+    """Each argument that takes what the read itself makes, with the argument that names that."""
+    made = {kind.kind: name for name in read.makes if (kind := made_of(read.arguments[name]))}
+    layouts = read.handed_back.items()
+    return {name: made[kind] for name, each in layouts for kind in places_in(each) if kind in made}
+
+
+def next_page(read: Operation, first: Op) -> Op:
+    """It moves the cursor on, so it can be repeated. Past the last page, it makes no call."""
+    return first | {name: first[new] for name, new in cursors_of(read).items()}
+
+
+def _walks_of(words: Vocabulary, read: Operation) -> Iterator[Draft]:
+    def first_pages(draft: Draft) -> list[Op]:
+        usual = draft.usual(read)
+        every = variants_of(draft, read)
+        return [op for op in every if all(op.get(n) == usual.get(n) for n in cursors_of(read))]
+
+    def walked(draft: Draft, first: Op, pages: int, handle: str = "A") -> Draft:
+        return draft.add(first, on(handle, next_page(read, first)) | {"repeat": pages})
+
+    starts = [Draft(words).fill(_SHORT)]
+    for write in (each for each in words.writes if each.batch):
+        draft = Draft(words).fill(0)
+        starts.append(draft.add(draft.counted(write, 4 * _SHORT)))
+    for draft in map(Draft.copy, starts):
+        for number, first in enumerate(first_pages(draft)):
+            walked(draft, first, 4 * _SHORT, "AB"[number % 2])
+        yield draft
+    start = starts[0]
+    short = [op for op in first_pages(start) if start.changes(op)]
+    for change in words.changes:
+        for first, times in zip(short[:2], (1, 3), strict=False):
+            draft = start.copy().add(first)
+            for _ in range(2):
+                draft.add(*(on("B", draft.usual(change)) for _ in range(times)))
+                draft.add(draft.usual(words.grow), next_page(read, first))
+            yield draft.add(next_page(read, first) | {"repeat": 2 * _SHORT})
+    for first in short[:1]:
+        yield start.copy().add(first, reopen(), next_page(read, first) | {"repeat": _SHORT})
+    draft = grown(words, _LONG)
+    for first in (draft.usual(read), *short[-1:]):
+        walked(draft, first, _LONG)
+    yield draft

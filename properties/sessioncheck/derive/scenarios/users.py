@@ -1,0 +1,58 @@
+"""Scenarios in which one user makes each call on what is another's."""
+
+from collections.abc import Iterator
+
+from sessioncheck.core.steps import Op, on
+from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.scenarios.arguments import variants_of
+from sessioncheck.derive.scenarios.made import cursors_of, next_page
+from sessioncheck.spec import users
+from sessioncheck.spec.layouts import places_in
+from sessioncheck.spec.operation import Operation
+
+
+def as_other_users(words: Vocabulary) -> Iterator[Draft]:
+    """The other has a thing of their own, so a check that they own something is not enough."""
+    every = [each for each in (*words.reads, *words.writes) if _user_arguments(words, each)]
+    if not every:
+        return
+    for other in (users.OTHER, *users.ALIKE):
+        for start in (Draft(words).furnish(3), Draft(words).fill(0))[: 1 + (other == users.OTHER)]:
+            theirs = start.copy().fill(1, words.sibling(2)).steps[len(start.steps) :]
+            draft = start.add(*(_as(words, other, op) for op in theirs)).audit()
+            for operation in every:
+                draft.add(*_tries(draft, operation, other))
+                if operation.kind == "write" and other == users.OTHER:
+                    draft.read()
+            reads = draft.copy().audit().steps[len(draft.steps) :]
+            yield draft.add(*(on("B", _as(words, other, op)) for op in reads), *reads)
+    yield from _across_things(words)
+
+
+def _across_things(words: Vocabulary) -> Iterator[Draft]:
+    """The other names their own thing, and within it an id from the first user's."""
+    for operation in (*words.reads, *words.writes):
+        kinds = {kind for each in operation.handed_back.values() for kind in places_in(each)}
+        if len(kinds - words.model.made_by_reads) > len(words.keys_made_by(words.create)):
+            start = Draft(words).furnish(2)
+            theirs = start.copy().fill(1, words.sibling(2)).steps[len(start.steps) :]
+            aim = start.aim(operation, words.sibling(2))
+            ops = [*theirs, *(op | aim for op in start.small(operation))]
+            yield start.add(*(_as(words, users.OTHER, op) for op in ops)).audit()
+
+
+def _tries(draft: Draft, operation: Operation, user: str) -> Iterator[Op]:
+    """A read in pages is also tried with a cursor that the first user was given."""
+    words = draft.vocabulary
+    yield _as(words, user, draft.usual(operation))
+    if cursors_of(operation):
+        for first in list(filter(draft.changes, variants_of(draft, operation)))[:1]:
+            yield from (first, _as(words, user, next_page(operation, first)))
+
+
+def _user_arguments(words: Vocabulary, operation: Operation) -> list[str]:
+    return [name for name, s in words.arguments[operation.name] if isinstance(s, users.User)]
+
+
+def _as(words: Vocabulary, user: str, op: Op) -> Op:
+    return op | dict.fromkeys(_user_arguments(words, words.model.operation(op)), user)
