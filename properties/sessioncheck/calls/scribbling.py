@@ -6,7 +6,7 @@ from typing import Any
 
 
 def scribble(held: list[Any], spared: Iterable[Any] = ()) -> None:
-    """Changes every dictionary in each of these, and the texts of the outermost objects.
+    """Changes every dictionary in each of these, and the texts of objects that are not nested.
 
     Those that are lists are then emptied.
     """
@@ -30,7 +30,7 @@ def scribble(held: list[Any], spared: Iterable[Any] = ()) -> None:
                     with contextlib.suppress(Exception):  # it is frozen
                         setattr(value, name, f"{field} scribbled")
         for each in inner:
-            mark(each, is_outermost and isinstance(value, list | tuple))
+            mark(each, is_outermost and (isinstance(value, list | tuple) or type(each) is list))
 
     for value in held:
         if id(value) not in seen:

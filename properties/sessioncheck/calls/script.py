@@ -8,7 +8,7 @@ from typing import Any
 
 from sessioncheck.calls.source import Inexpressible
 from sessioncheck.calls.syntax import Syntax, literal
-from sessioncheck.core.properties import Violation
+from sessioncheck.core.properties import ADDED_FIELDS_STAY, Violation
 from sessioncheck.core.steps import (
     LOCAL_HANDLES,
     Op,
@@ -103,11 +103,11 @@ class _Script:
         definitions = self._syntax.definitions
         url = f"os.environ[{self._variable!a}]" if self._variable else "sys.argv[1]"
         blocks = [f"URL = {url}  # of the server"] if self._url else []
+        blocks.append("\n".join([f"{self._async}def main(directory):", *_indented(self._lines)]))
         blocks += definitions.blocks.values()
         blocks += [_ATTEMPT] if any("attempt(" in line for line in self._lines) else []
-        main = "\n".join([f"{self._async}def main(directory):", *_indented(self._lines)])
         body = "\n\n\n".join(
-            ["\n".join(self._source.imports), *dict.fromkeys(blocks), main, "\n".join(ending)]
+            ["\n".join(self._source.imports), *dict.fromkeys(blocks), "\n".join(ending)]
         )
         imports = [
             f"import {m}"
@@ -174,7 +174,7 @@ class _Script:
         ]
 
     def _last_step(self, step: Op, state: Any) -> None:
-        if step["op"] == "reopen":
+        if step["op"] == "reopen" or self._violation.property == ADDED_FIELDS_STAY:
             raise Inexpressible
         if step.get("scribble") and self._syntax.stored_parameter(step):
             return self._step(step, state)

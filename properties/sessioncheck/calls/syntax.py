@@ -84,7 +84,13 @@ class Syntax:
         """
         operation = self._model.operation(op)
         if operation.answers and (answer or operation.makes):
-            return self._read(op, self._call(op, store, answer=True, given=given))
+            result = self._call(op, store, answer=True, given=given)
+            self.uses_names = True
+            self.definitions.name_of(Names)
+            if answer or not isinstance(operation.answer_layout, str):
+                return self._read(op, result)
+            name = literal(op[operation.makes[0]], numbered="repeat" in op)
+            return f"names.bind({name}, {result})"
         return self._call(op, store, answer=answer, given=given)
 
     def _read(self, op: Op, result: str) -> str:
@@ -96,9 +102,9 @@ class Syntax:
             listed.append(name_of(convert))
         elif not operation.makes:
             listed = ["names"]
-        self.uses_names = True
-        name_of(Names)
-        return f"{name_of(Reader)}({', '.join(listed)}).read({result}, {operation.answer_layout!a})"
+        layout = f"{operation.name.upper()}_ANSWER"
+        self.definitions.blocks[layout] = f"{layout} = {operation.answer_layout!a}"
+        return f"{name_of(Reader)}({', '.join(listed)}).read({result}, {layout})"
 
     def _with_made_values(self, op: Op) -> Op:
         """With the source of each in place of its name."""

@@ -10,16 +10,19 @@ from sessioncheck.core.steps import NUMBER, Op, Trace, numbered
 from sessioncheck.derive import twins
 from sessioncheck.derive.model import Model
 from sessioncheck.spec.context import Context, call_by_name
-from sessioncheck.spec.ids import Id, New, OrAll
+from sessioncheck.spec.ids import Id, New, OrAll, id_in
+from sessioncheck.spec.layouts import made_in
+from sessioncheck.spec.made import Made
 from sessioncheck.spec.operation import Operation
 from sessioncheck.spec.serial import Serial, serial_in
-from sessioncheck.spec.shapes import LEFT_OUT, Optional
+from sessioncheck.spec.shapes import LEFT_OUT, Optional, Shape
 
 #: One thing in the store: its id of each kind.
 Address: TypeAlias = dict[Id, str]
 
 _MAX_AUDITED = 8
 _READ_IN_EVERY_WAY = 2
+_LATEST_WRITES = 2
 _MAX_REPEATS = 130
 
 
@@ -36,7 +39,12 @@ def serials_of(model: Model, op: Op) -> list[tuple[str, Serial, str]]:
     """The ids that sort by age in a step, each with its argument's name and its type."""
     operation = model.declared.operations.get(op["op"])
     shapes = operation.arguments.items() if operation else ()
-    return [(n, serial, op[n]) for n, shape in shapes if n in op and (serial := serial_in(shape))]
+    return [(n, serial, op[n]) for n, s in shapes if op.get(n) and (serial := _numbered_by(s))]
+
+
+def _numbered_by(shape: Shape) -> Serial | None:
+    made = None if id_in(shape) else made_in(shape)
+    return made.serial if made else serial_in(shape)
 
 
 def aimed(operation: Operation, address: Address) -> Op | None:
@@ -78,6 +86,8 @@ def _of_each_thing(model: Model, ops: Trace, thorough: bool) -> list[Op]:
     for index, (address, repeat) in enumerate(itertools.islice(_named(model, ops), _MAX_AUDITED)):
         every_way = thorough and index < _READ_IN_EVERY_WAY
         serials = _serials(model, ops, address) if every_way and takes_serials else []
+        if any(isinstance(s, Made) for each in operations for s in each.arguments.values()):
+            serials += _made_lately(model, ops, address)
         reads |= _reads_at(model, operations, (*address.items(),), repeat, every_way, (*serials,))
     return list(map(dict, reads.values()))
 
@@ -131,6 +141,15 @@ def _serials(model: Model, ops: Trace, address: Address) -> list[str]:
             if isinstance(model.operation(op).arguments[name], Serial):
                 (here if address in addresses_of(model, op) else elsewhere).append(numbered(id, 1))
     return [*here[:1], *here[-2:-1], *elsewhere[-1:]]
+
+
+def _made_lately(model: Model, ops: Trace, address: Address) -> list[str]:
+    """The names that the latest writes to the address have made, or have been given."""
+    writes = (
+        op for op in reversed(ops) if model.is_write(op) and address in addresses_of(model, op)
+    )
+    latest = itertools.islice(writes, _LATEST_WRITES)
+    return [numbered(id, 1) for op in latest for _, _, id in serials_of(model, op)]
 
 
 def _reads(

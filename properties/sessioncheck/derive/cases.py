@@ -70,7 +70,8 @@ class Cases:
 
     def making_scenarios(self) -> list[Trace]:
         """They have the store make ids and cursors, which it may take from the clock."""
-        first = (next(kind(self.words), None) for kind in (made.new_ids, made.walks))
+        kinds = (made.new_ids, made.walks, made.each_in_turn)
+        first = (next(kind(self.words), None) for kind in kinds)
         return [draft.steps for draft in first if draft]
 
     def large_scenarios(self) -> Iterable[Trace]:

@@ -1,5 +1,6 @@
 """The traces of `sequential` in which the clock stops, goes back and goes forward."""
 
+import itertools
 from collections.abc import Iterator
 
 from sessioncheck.core.compare import Json, same
@@ -23,9 +24,10 @@ def traces(planner: Planner) -> Iterator[Trace]:
 
 
 def making(planner: Planner) -> Iterator[Trace]:
-    """With every write at the same instant, an id or a cursor that is a time is not enough."""
-    for steps in () if planner.traits.driver else planner.cases.making_scenarios():
-        yield _moving(planner.cases, steps, STOP)
+    """A store may take its ids and cursors from the clock, or order what it makes by that."""
+    scenarios = [] if planner.traits.driver else planner.cases.making_scenarios()
+    for move, steps in itertools.product((STOP, _BACK), scenarios):
+        yield _moving(planner.cases, steps, move)
 
 
 def _scenarios(cases: Cases) -> Iterator[Trace]:

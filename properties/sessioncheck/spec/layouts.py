@@ -41,9 +41,9 @@ def made_in(shape: Shape) -> Made | None:
     if isinstance(shape, New):
         return made_of(shape.id)
     if isinstance(shape, Ref) and not isinstance(shape, Made):
-        inner = shape.otherwise
-        alternatives = inner.alternatives if isinstance(inner, OneOf) else [inner]
-        return next(filter(None, map(made_of, alternatives)), None)
+        return made_in(shape.otherwise)
+    if isinstance(shape, OneOf):
+        return next(filter(None, map(made_in, shape.alternatives)), None)
     return made_of(shape)
 
 

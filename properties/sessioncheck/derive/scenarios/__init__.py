@@ -19,7 +19,7 @@ from sessioncheck.derive.scenarios.calls import (
 from sessioncheck.derive.scenarios.keys import alike_ids, among_neighbours, ids_like_patterns
 from sessioncheck.derive.scenarios.made import new_ids, walks
 from sessioncheck.derive.scenarios.sizes import grown, many_keys, round_sizes, used
-from sessioncheck.derive.scenarios.users import as_other_users
+from sessioncheck.derive.scenarios.users import across_things, as_other_users
 from sessioncheck.derive.scenarios.values import (
     careless_callers,
     conversations,
@@ -57,6 +57,7 @@ def scenarios(words: Vocabulary, examples: Sequence[Iterator[Trace]]) -> Iterato
         among_neighbours(words),
         turns(words),
         as_other_users(words),
+        across_things(words),
         walks(words),
         new_ids(words),
         boundaries(words, rare, Draft.small),

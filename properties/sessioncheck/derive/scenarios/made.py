@@ -36,6 +36,18 @@ def new_ids(words: Vocabulary) -> Iterator[Draft]:
             yield another(another(draft).add(reopen())).audit()
 
 
+def each_in_turn(words: Vocabulary) -> Iterator[Draft]:
+    """Each write that makes something, twice, and all that shows it."""
+    draft = Draft(words).fill(2)
+    making = [write for write in words.writes if write.makes and write is not words.create]
+    for write in making:
+        for _ in range(2):
+            draft.add(draft.usual(write))
+        draft.audit(thorough=True)
+    if making:
+        yield draft
+
+
 def walks(words: Vocabulary) -> Iterator[Draft]:
     """From the first page to the last, at each size, and with each change between two pages."""
     for read in words.reads:

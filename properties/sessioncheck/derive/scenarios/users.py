@@ -1,4 +1,4 @@
-"""Scenarios in which one user makes each call on what is another's."""
+"""Scenarios in which each call is made on what belongs to another user, or to another thing."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,14 @@ from sessioncheck.derive.scenarios.arguments import variants_of
 from sessioncheck.derive.scenarios.made import cursors_of, next_page
 from sessioncheck.spec import users
 from sessioncheck.spec.layouts import places_in
+from sessioncheck.spec.made import MadeId
 from sessioncheck.spec.operation import Operation
 
 
 def as_other_users(words: Vocabulary) -> Iterator[Draft]:
     """The other has a thing of their own, so a check that they own something is not enough."""
     every = [each for each in (*words.reads, *words.writes) if _user_arguments(words, each)]
-    if not every:
-        return
-    for other in (users.OTHER, *users.ALIKE):
+    for other in (users.OTHER, *users.ALIKE) if every else ():
         for start in (Draft(words).furnish(3), Draft(words).fill(0))[: 1 + (other == users.OTHER)]:
             theirs = start.copy().fill(1, words.sibling(2)).steps[len(start.steps) :]
             draft = start.add(*(_as(words, other, op) for op in theirs)).audit()
@@ -26,18 +25,17 @@ def as_other_users(words: Vocabulary) -> Iterator[Draft]:
                     draft.read()
             reads = draft.copy().audit().steps[len(draft.steps) :]
             yield draft.add(*(on("B", _as(words, other, op)) for op in reads), *reads)
-    yield from _across_things(words)
 
 
-def _across_things(words: Vocabulary) -> Iterator[Draft]:
-    """The other names their own thing, and within it an id from the first user's."""
+def across_things(words: Vocabulary) -> Iterator[Draft]:
+    """A call names one thing, perhaps another user's own, and an id that was made in another."""
+    of_the_key = {id.made.kind for id in words.key if isinstance(id, MadeId)}
     for operation in (*words.reads, *words.writes):
         kinds = {kind for each in operation.handed_back.values() for kind in places_in(each)}
-        if len(kinds - words.model.made_by_reads) > len(words.keys_made_by(words.create)):
+        if words.key and kinds - words.model.made_by_reads - of_the_key:
             start = Draft(words).furnish(2)
-            theirs = start.copy().fill(1, words.sibling(2)).steps[len(start.steps) :]
-            aim = start.aim(operation, words.sibling(2))
-            ops = [*theirs, *(op | aim for op in start.small(operation))]
+            aimed = [op | start.aim(operation, words.sibling(2)) for op in start.small(operation)]
+            ops = [*start.copy().fill(1, words.sibling(2)).steps[len(start.steps) :], *aimed]
             yield start.add(*(_as(words, users.OTHER, op) for op in ops)).audit()
 
 
