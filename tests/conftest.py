@@ -1,9 +1,12 @@
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 
+from sessioncheck.core.errors import CannotCheck
 from sessioncheck.search.run import Shard
+from sessioncheck.world import servers
 
 pytest_plugins = ["pytester", "tests.redis_server"]
 
@@ -24,3 +27,20 @@ def shared_data():
 def shard(request):
     """How much of each check's minimum a correct store is put through."""
     return request.param
+
+
+@pytest.fixture(scope="session")
+def server_of():
+    """Gives this process's throwaway server of a kind."""
+    running = {}
+    with contextlib.ExitStack() as cleanup:
+
+        def server(kind):
+            try:
+                running[kind] = running.get(kind) or cleanup.enter_context(servers.running(kind))
+            except CannotCheck as error:
+                missing = pytest.fail if os.environ.get("SESSIONCHECK_NO_SKIPS") else pytest.skip
+                missing(str(error))
+            return running[kind]
+
+        yield server

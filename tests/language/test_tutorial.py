@@ -10,7 +10,7 @@ import pytest
 
 from tests.manual.pages import ROOT, blocks
 
-STORE, BOUND, MORE, DECLARED = blocks("docs/your-contract.md", "python")
+STORE, BOUND, MORE, DECLARED, WITHOUT_KEY = blocks("docs/your-contract.md", "python")
 INBOX = """
 class Inbox:
     def __init__(self, directory):
@@ -25,6 +25,9 @@ class Inbox:
     def take(self, agent):
         return self.notes.get(agent, []).pop(0)
 
+    def count_all(self):
+        return sum(map(len, self.notes.values()))
+
 
 class Stack(Inbox):
     def take(self, agent):
@@ -38,7 +41,7 @@ def folder(tmp_path):
     binding, suite = BOUND.rstrip().rsplit("\n", 1)
     (tmp_path / "chat_history.py").write_text(STORE)
     (tmp_path / "test_chat.py").write_text(f"{binding}\n{MORE}\n{suite}\n")
-    (tmp_path / "inbox.py").write_text(DECLARED)
+    (tmp_path / "inbox.py").write_text(f"{DECLARED}\n\n{WITHOUT_KEY}")
     (tmp_path / "my_inbox.py").write_text(INBOX)
     return tmp_path
 

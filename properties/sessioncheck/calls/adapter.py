@@ -309,7 +309,13 @@ class Adapter:
         return is_exception(elsewhere) and not is_exception(self.perform(read))
 
     def _harmless(self, operation: Operation) -> Op:
-        return Draft(self._words).usual(operation, dict.fromkeys(self._words.home, "unused"))
+        """A step on a thing that no other step uses."""
+        words = self._words
+        chosen = {id: id.name(0) for id in words.keys_made_by(words.create)}
+        address = dict.fromkeys(words.home, "unused") | chosen
+        if chosen:
+            self.perform(Draft(words).usual(words.create, address))
+        return Draft(words).usual(operation, address)
 
     def _offered(self) -> dict[str, Any]:
         """What a binding's functions may ask for by name."""

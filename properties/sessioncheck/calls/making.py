@@ -3,12 +3,14 @@
 import datetime
 import decimal
 import enum
+import pickle
 from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
-from sessioncheck.calls.reading import Reader, fields_of
+from sessioncheck.calls.reading import Reader, Unreadable, fields_of
 from sessioncheck.core.compare import Json, plain
+from sessioncheck.core.errors import describe
 from sessioncheck.core.names import CaseNames, Change, kind_of
 from sessioncheck.core.steps import Op, Outcome
 from sessioncheck.derive.model import Model
@@ -90,8 +92,18 @@ class OutcomeReader(Reader):
         return name
 
     def bind(self, name: str, value: Any) -> None:
+        if not self._model.traits.volatile:
+            _check_portable(value)
         is_for_one_key = kind_of(name) in self._model.made_by_reads
         self._names.apply(
             [Change(name, value, self._model.key(self._op) if is_for_one_key else None)]
         )
         self._unbound.discard(name)
+
+
+def _check_portable(value: Any) -> None:
+    try:
+        pickle.dumps(value)
+    except Exception as error:
+        problem = f"another process cannot be given a {type(value).__name__} ({describe(error)})"
+        raise Unreadable(problem) from None

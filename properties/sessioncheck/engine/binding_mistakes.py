@@ -2,15 +2,14 @@
 
 import contextlib
 import inspect
-import pickle
-from collections.abc import Iterator
 from typing import Any
 
 from sessioncheck.calls.adapter import Adapter
 from sessioncheck.calls.reading import Unreadable
 from sessioncheck.core.errors import CannotCheck, describe
-from sessioncheck.core.steps import RAISED, Op, Outcome
-from sessioncheck.derive.draft import Draft
+from sessioncheck.core.steps import RAISED, Op, Outcome, Trace
+from sessioncheck.derive.draft import Draft, Vocabulary
+from sessioncheck.derive.fitting import as_offered
 from sessioncheck.derive.scenarios.arguments import variants_of
 from sessioncheck.engine.subject import Subject
 from sessioncheck.runner.workspace import Workspace
@@ -22,29 +21,29 @@ from sessioncheck.spec.shapes import Optional
 def check_binding(subject: Subject, workspace: Workspace) -> None:
     """Raises `CannotCheck`, with the line to write instead."""
     words = subject.cases.words
-    with (
-        workspace.new_directory() as directory,
-        contextlib.closing(subject.open(directory)) as made,
-    ):
-        for operation in () if subject.target.handshake else (*words.writes, *words.reads):
-            _check_signature(operation, made.store)
-        draft = Draft(words)
-        for op in _tries(Draft(words).fill(2)):
-            _check_call(subject, made, draft, op)
-            draft.add(op)
-        for name, value in () if subject.target.volatile else directory.names.values.items():
-            _check_portable(name, value)
+    with workspace.new_directory() as directory:
+        adapter = subject.open(directory)
+        try:
+            for operation in () if subject.target.handshake else (*words.writes, *words.reads):
+                _check_signature(operation, adapter.store)
+            state = subject.model.initial()
+            for op in _each_call(words):
+                expected, state, _ = subject.model.step(state, op)[0]
+                _check_call(subject, adapter, op, expected)
+        finally:
+            with contextlib.suppress(Exception):  # a finding, which the checks will make
+                adapter.close()
 
 
-def _tries(draft: Draft) -> Iterator[Op]:
-    """Each operation in each way that fails and in its usual way, and then each again."""
-    words = draft.vocabulary
-    yield from list(draft.steps)
-    for operation in (*words.reads, *words.writes, *words.reads[:1], words.grow):
+def _each_call(words: Vocabulary) -> Trace:
+    """Each operation in a way that fails and in its usual way, and two more after all those."""
+    draft = Draft(words).fill(2)
+    for operation in (*words.reads, *words.writes, words.reads[0], words.grow):
         failing = list(filter(draft.fails, variants_of(draft, operation)))[:1]
         for op in (*failing, draft.usual(operation)):
             if not draft.has_made(op):
-                yield draft.add(op).steps[-1]
+                draft.add(op)
+    return as_offered(draft.steps, words.model)
 
 
 def _check_signature(operation: Operation, store: Any) -> None:
@@ -55,7 +54,7 @@ def _check_signature(operation: Operation, store: Any) -> None:
         signature = inspect.signature(getattr(store, method.name))
     except (AttributeError, TypeError, ValueError):  # it is optional, or only a call can tell
         return
-    optional = [name for name, shape in operation.arguments.items() if isinstance(shape, Optional)]
+    optional = [name for name in operation.arguments if _is_optional(operation, name)]
     for left_out in ((), optional):
         positional = [each for each in method.positional if each not in left_out]
         keywords = {name: each for name, each in method.keywords.items() if each not in left_out}
@@ -70,32 +69,30 @@ def _check_signature(operation: Operation, store: Any) -> None:
 
 
 def _call_for(operation: Operation, method: Method, signature: inspect.Signature) -> str:
-    """The sources that it has, in their order, and a constant for each parameter that is left."""
-    passed = {**dict(zip(signature.parameters, method.positional, strict=False)), **method.keywords}
-    spare = [
-        each
-        for each in method.sources.values()
-        if each not in map(passed.get, signature.parameters)
-    ]
+    """Each parameter gets its namesake, or else the next that is left, or else a constant."""
+    kinds = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    parameters = {n: each for n, each in signature.parameters.items() if each.kind not in kinds}
+    by_name = {name.rpartition(".")[2]: source for name, source in method.sources.items()}
+    left = [source for name, source in by_name.items() if name not in parameters]
     listed = [f'"{method.name}"']
-    for name, parameter in signature.parameters.items():
-        is_needed = parameter.default is parameter.empty and parameter.kind not in (
-            parameter.VAR_POSITIONAL,
-            parameter.VAR_KEYWORD,
-        )
-        source = passed.get(name) or (spare.pop(0) if spare else None)
-        if isinstance(source, str) and not (
-            is_needed and isinstance(operation.arguments.get(source), Optional)
-        ):
+    for name, parameter in parameters.items():
+        source = by_name.get(name) or (left.pop(0) if left else None)
+        is_needed = parameter.default is parameter.empty
+        if isinstance(source, str) and is_needed and _is_optional(operation, source):
+            listed.append(f'{name}=Param("{name}", lambda {source}=None: {source})')
+        elif isinstance(source, str):
             listed.append(f'{name}="{source}"')
         elif source or is_needed:
             listed.append(f'{name}=Param("{name}", VALUE)')
     return f"Method({', '.join(listed)})"
 
 
-def _check_call(subject: Subject, adapter: Adapter, draft: Draft, op: Op) -> None:
+def _is_optional(operation: Operation, argument: str) -> bool:
+    return isinstance(operation.arguments.get(argument), Optional)
+
+
+def _check_call(subject: Subject, adapter: Adapter, op: Op, expected: Outcome) -> None:
     name, operation = op["op"], subject.model.operation(op)
-    expected = subject.model.step(draft.state, op)[0].outcome
     try:
         answer = adapter.call(op)
     except Unreadable as error:
@@ -126,19 +123,11 @@ def _check_error(
 
 
 def _how_to_convert(operation: Operation) -> str:
+    if isinstance(operation.answer_layout, str):
+        return "Answer its id: Method(..., view=lambda made: made.id)"
     if operation.gives_values:
         return (
             'Name its fields with like={"author": Text(), ...}, or convert it with '
             "values=Codec(to_native, from_native)"
         )
     return "Convert it with Method(..., returns=Codec(from_native=function))"
-
-
-def _check_portable(name: str, value: Any) -> None:
-    try:
-        pickle.loads(pickle.dumps(value))
-    except Exception as error:
-        raise CannotCheck(
-            f"the store has made a {type(value).__name__} for {name}, which another process cannot "
-            f"be given ({describe(error)}). Answer its id: Method(..., view=lambda made: made.id)"
-        ) from None

@@ -11,6 +11,7 @@ from typing import Any
 
 from sessioncheck.core.compare import ABSENT, Difference, Json
 from sessioncheck.core.records import History
+from sessioncheck.core.steps import UNMADE
 from sessioncheck.derive.model import Model
 
 #: As `derive.bursts` writes them.
@@ -18,21 +19,22 @@ _TEXT = re.compile(r"burst \w+ \d+ x*\.")
 
 
 def misjudged(model: Model, state: Any, history: History) -> Difference | None:
-    """What is wrong with the first read that follows all the writes."""
+    """What is wrong with the first read that follows all the writes, or with its pages."""
     writes = sorted((c for c in history if not model.is_read(c.op)), key=lambda c: c.end)
     last = max((call.end for call in writes), default=0)
-    read = next((c for c in history if c.start > last and model.is_read(c.op)), None)
+    reads = [c for c in history if c.start > last and model.is_read(c.op) and c.outcome != UNMADE]
     acknowledged = [call.op for call in writes if "ok" in call.outcome]
-    if read is None:
+    if not reads:
         return None
-    texts = _texts_in(acknowledged)
+    read, texts = reads[0], _texts_in(acknowledged)
+    is_in_pages = bool(model.operation(read.op).makes)
     expected = model.step(model.after(state, acknowledged), read.op)[0].outcome
-    if not texts or _texts_in(expected) != texts:
+    if not texts or not _texts_in(expected) or (_texts_in(expected) != texts and not is_in_pages):
         return None
     if "ok" not in read.outcome:
         kind = str(read.outcome.get("exception", read.outcome["error"])).partition(":")[0]
         return Difference("", f"{len(texts):,} writes", read.outcome, kind)
-    shown = _texts_in(read.outcome["ok"])
+    shown = _texts_in([each.outcome.get("ok") for each in (reads if is_in_pages else [read])])
     if lost := texts - shown:
         summary = f"{len(lost):,} of {len(texts):,} acknowledged writes, such as {_first(lost)}"
         return Difference("result", summary, ABSENT, "lost")

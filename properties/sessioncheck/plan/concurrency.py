@@ -12,6 +12,7 @@ from sessioncheck.core.records import Effect
 from sessioncheck.core.steps import FREE, LOCAL_HANDLES, Trace, concurrently, handle_of
 from sessioncheck.derive.bursts import large_write
 from sessioncheck.derive.rules import Wanted
+from sessioncheck.derive.scenarios.made import cursors_of, next_page
 from sessioncheck.plan import races, wire_races
 from sessioncheck.plan.drawing import draw_traces
 from sessioncheck.plan.jobs import (
@@ -131,9 +132,12 @@ def bursts(planner: Planner, calls: int) -> Iterator[Job]:
     if not traits.threads:
         sharings.append("AA" if traits.volatile else "AB")
     setup, tasks = first[0], [[write | {"repeat": calls}] for _, write in (first, second)]
+    read = planner.cases.audit(setup)[0]
+    operation = planner.model.operation(read)
+    pages = [next_page(operation, read) | {"repeat": 2 * calls}] if cursors_of(operation) else []
     for handles in sharings:
         step = concurrently(zip(handles, tasks, strict=True), FREE) | {"burst": True}
-        yield planner.job([*setup, step, *planner.cases.audit(setup)[:1]], "bursts")
+        yield planner.job([*setup, step, read, *pages], "bursts")
 
 
 def _cancellations(planner: Planner) -> Iterator[Job]:
