@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 from sessioncheck.core.compare import Difference, Json
+from sessioncheck.core.places import Place
 from sessioncheck.core.steps import Outcome, Trace
 from sessionspec.values import Weaker
 
@@ -49,6 +50,10 @@ class Violation:
     is_singled_out: bool = False
     #: Of an agent: what an unbroken run sends the model, and what this one sent.
     conversations: Sequence[Sequence[str]] = ()
+    #: Where in the store's source its faults struck and its tasks switched, once that is known.
+    places: Sequence[Place] = ()
+    #: All that the last call answered, if the difference is in a part of that.
+    answer: Outcome | None = None
 
     def signature(self) -> tuple[str, str]:
         """Violations with equal signatures are reported once."""

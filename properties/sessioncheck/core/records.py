@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.linearizability import Call
+from sessioncheck.core.places import Place
 from sessioncheck.core.steps import Op, Outcome
 
 History: TypeAlias = list[Call[Op, Outcome]]
@@ -40,6 +41,7 @@ class Strike(NamedTuple):
     repeats: bool = True
     #: What a reader needs to know of where it struck.
     notes: Sequence[str] = ()
+    place: Place | None = None
 
 
 class Decision(NamedTuple):
@@ -102,6 +104,8 @@ class Overlapped(NamedTuple):
     decisions: Sequence[Decision] = ()
     #: False if anything ran unsupervised.
     exact: bool = False
+    #: Where each task was at each switch, and when a fault struck one.
+    places: Sequence[Place] = ()
 
 
 class Followed(NamedTuple):
@@ -122,6 +126,8 @@ class Recovered(NamedTuple):
     failure: str | None = None
     #: After a second crash: which of the step's earlier recoveries that one cut off.
     cut_off: int | None = None
+    #: That of the last change before the crash.
+    place: Place | None = None
 
 
 class Held(NamedTuple):

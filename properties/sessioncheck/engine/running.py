@@ -86,6 +86,8 @@ def scrubbed(violation: Violation, scrub: Callable[[str], str]) -> Violation:
         violation,
         difference=violation.difference._replace(actual=clean(violation.difference.actual)),
         notes=tuple(map(scrub, violation.notes)),
+        places=[place._replace(statement=scrub(place.statement)) for place in violation.places],
+        answer=clean(violation.answer),
         history=[call | {"outcome": clean(call["outcome"])} for call in violation.history],
     )
 

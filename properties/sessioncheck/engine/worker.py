@@ -14,8 +14,11 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import attrs
+
 from sessioncheck import faults
 from sessioncheck.core.errors import CannotCheck, describe
+from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Trace, in_sequence, operations
@@ -27,6 +30,7 @@ from sessioncheck.faults import clock
 from sessioncheck.judges import levels, lost
 from sessioncheck.runner.handles import needs_tracer, quieten
 from sessioncheck.runner.workspace import Workspace, heartbeat_in, make_scratch, remove_scratch
+from sessioncheck.world import whereabouts
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Process
 
@@ -66,6 +70,7 @@ class Worker:
         self._has_hung = False
         self._steps: Trace = ()
         self._last_seen: tuple[int, tuple[str, ...]] = (0, ())
+        self._last_places: Sequence[Place] = ()
         self._scratch = ""
         self._cases = 0
 
@@ -74,6 +79,16 @@ class Worker:
         self.begin(steps, timeout)
         wait_for_any([self])
         return self.result()
+
+    def run_followed(self, steps: Trace, timeout: float | None = None) -> Result:
+        """In a process of its own, and far more slowly, but the violations have their `places`."""
+        self.stop()
+        self.begin(steps, timeout, is_followed=True)
+        try:
+            wait_for_any([self])
+            return self.result()
+        finally:
+            self.stop()
 
     def ask(self, job: Callable[..., T], *arguments: Any) -> T:
         """`job(subject, workspace, *arguments)`, in the worker. Raises `WorkerLost`."""
@@ -86,7 +101,9 @@ class Worker:
         """Whether the process that it has can run them."""
         return self._mark == _mark_left_by(steps, self.subject)
 
-    def begin(self, steps: Trace, timeout: float | None = None) -> None:
+    def begin(
+        self, steps: Trace, timeout: float | None = None, *, is_followed: bool = False
+    ) -> None:
         most = _CASES_WITH_A_SERVER if self.subject.target.server else _CASES_PER_PROCESS
         mark = _mark_left_by(steps, self.subject)
         if self._cases >= most or self._mark != mark:
@@ -95,7 +112,8 @@ class Worker:
                 self.subject.load([clock.LIBRARY])
         self._cases, self._steps, self._mark = self._cases + 1, steps, mark
         run = self.subject.own_runner or run_case
-        self._send(run, (steps,), self._allowed(steps, timeout or self.timeout))
+        job, arguments = (_followed, (run, steps)) if is_followed else (run, (steps,))
+        self._send(job, arguments, self._allowed(steps, timeout or self.timeout))
 
     def result(self) -> Result:
         """Once `wait_for_any` has returned this worker."""
@@ -115,7 +133,8 @@ class Worker:
         steps, notes = steps[: index + 1], tuple(map(self.subject.target.scrubbed, notes))
         effect = next((source.effect for source in faults.sources_in(steps[:-1])), None)
         seen = lost.Lost(steps, notes, how.status, how.allowed, effect, faults.is_repeatable(steps))
-        return levels.settled(lost.violation(seen), self.subject.model)
+        violation = attrs.evolve(lost.violation(seen), places=self._last_places)
+        return levels.settled(violation, self.subject.model)
 
     def notes(self) -> tuple[str, ...]:
         """What a lost worker last said about the step that it was at."""
@@ -173,6 +192,7 @@ class Worker:
                     raise failure
                 return answer
         self._last_seen = heartbeat.read()
+        self._last_places = _places_left_in(self._scratch, self._steps[: self._last_seen[0] + 1])
         self.stop()
         raise WorkerLost(status, allowed)
 
@@ -223,6 +243,21 @@ def _mark_left_by(steps: Trace, subject: Subject) -> str | None:
     if subject.traits.calls_are_traced and needs_tracer([*steps, *in_sequence(steps)], subject):
         return "tracer"
     return None
+
+
+def _followed(subject: Subject, workspace: Workspace, run: Callable[..., T], steps: Trace) -> T:
+    whereabouts.start(workspace.scratch)
+    return run(subject, workspace, steps)
+
+
+def _places_left_in(scratch: str, steps: Trace) -> list[Place]:
+    """Those of a worker that hung or died in the last of the steps."""
+    slots = {"the store was last at": whereabouts.LATEST}
+    if steps and "tasks" in steps[-1]:
+        slots = {f"task {n} was last at": n for n in range(len(steps[-1]["tasks"]))}
+    struck = [source.place(scratch) for source in faults.sources_in(list(in_sequence(steps)))[-1:]]
+    last = (whereabouts.place(event, slot, scratch) for event, slot in slots.items())
+    return list(filter(None, [*struck, *last]))
 
 
 def _save_coverage(subject: Subject, workspace: Workspace) -> None:

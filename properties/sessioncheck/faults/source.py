@@ -10,10 +10,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from sessioncheck.core.compare import Json
+from sessioncheck.core.places import Place
 from sessioncheck.core.records import Effect, Strike
 from sessioncheck.core.steps import REFUSED, UNKNOWN, Outcome, is_exception
 from sessioncheck.core.traits import Traits
+from sessioncheck.world import whereabouts
 from sessioncheck.world.tamper import Tampering, applied
+
+_EVENTS = {
+    Effect.DISK_FAILS: "the disk failed at",
+    Effect.PROCESS_DIES: "the process was killed at",
+    Effect.CALLER_CANCELS: "the call was cancelled at",
+    Effect.CONNECTION_BREAKS: "the connection broke at",
+}
 
 
 class FaultSource(ABC):
@@ -66,7 +75,12 @@ class FaultSource(ABC):
         return applied(Tampering(fault, die), thread)
 
     def strike(self, fault: Json, notes: Sequence[str] = ()) -> Strike:
-        return Strike(fault, self.effect, self.sees_calls, self.repeats, notes)
+        return Strike(fault, self.effect, self.sees_calls, self.repeats, notes, self.place())
+
+    def place(self, scratch: str = "") -> Place | None:
+        """Where it last struck, in this worker or in the one with that folder."""
+        event = _EVENTS.get(self.effect, "the fault struck at")
+        return whereabouts.place(event, whereabouts.STRUCK, scratch)
 
     def as_known(self, outcome: Outcome) -> Outcome:
         """What a caller can tell from the outcome of a call that this source has struck."""

@@ -10,7 +10,7 @@ from sessioncheck.core.records import Effect
 from sessioncheck.core.steps import PROCESS_HANDLES, RAISED, UNKNOWN, Outcome
 from sessioncheck.core.traits import Traits
 from sessioncheck.faults.source import FaultSource
-from sessioncheck.world import relay
+from sessioncheck.world import relay, whereabouts
 from sessioncheck.world.relay import Lane, Link, Listener
 from sessioncheck.world.servers import Server
 
@@ -118,6 +118,8 @@ class Watch(Listener):
         fate: str = self._fault["error"]
         command = relay.command_in(start)
         self.link = link
+        whereabouts.note_statement(relay.statement_in(start))
+        whereabouts.note_fault()
         self.note = f"request {len(self.calls)}{f' ({command})' if command else ''}: {_FATES[fate]}"
         if fate == relay.LATE:
             timer = threading.Timer(self._lateness, link.may_deliver.set)

@@ -5,6 +5,7 @@ from typing import Any
 
 from sessioncheck.core import properties
 from sessioncheck.core.compare import WAIVED, Difference, Json
+from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Property, Violation
 from sessioncheck.core.records import (
     Began,
@@ -57,6 +58,7 @@ class CaseJudge:
         #: The single calls that the steps have stood for so far.
         self._calls: list[Op] = []
         self._notes: list[str] = []
+        self._places: list[Place] = []
         self._fault: Fault | None = None
         #: After a restart: the property that anything wrong from then on breaks.
         self._restart: Property | None = None
@@ -179,6 +181,7 @@ class CaseJudge:
 
     def _note_strike(self, strike: Strike, called: Called, state: Any) -> None:
         self._fault = Fault(strike.effect, called, self._model, state)
+        self._places = [strike.place] if strike.place else []
         ending = called.outcome["exception"] if is_exception(called.outcome) else "no error"
         step = f"step {len(self.steps)}"
         self._notes = [*(f"{step}, {note}" for note in strike.notes), f"{step} ended with {ending}"]
@@ -200,6 +203,7 @@ class CaseJudge:
         self._history += calls
         self._tasks = ran._replace(calls=[]) if step.get("burst") else ran
         self._notes += ran.notes
+        self._places += ran.places
         if "crash" in step:
             self._recoveries = Recoveries.of_tasks(self.states, calls, list(self._calls))
 
@@ -219,7 +223,7 @@ class CaseJudge:
     def _judge_recovery(self, recovered: Recovered) -> None:
         if self._recoveries and (failure := self._recoveries.new_failure(recovered)):
             broken = failure.breaks or _SURVIVES[self.steps[-1]["crash"]]
-            self._violate(broken, failure.difference, failure.notes)
+            self._violate(broken, failure.difference, failure.notes, place=recovered.place)
             self._has_failed_a_crash, self.is_lost = True, failure.is_damage()
 
     def _judge_growth(self, held: Held) -> None:
@@ -244,7 +248,8 @@ class CaseJudge:
 
     def _object(self, broken: Property, objection: Objection, number: int = 0) -> None:
         notes = [f"in the last step, where n is {number}"] if "repeat" in self.steps[-1] else []
-        self._violate(broken, objection.difference, notes, objection.allowed, number)
+        found, answer = objection.difference, objection.answer
+        self._violate(broken, found, notes, objection.allowed, number, answer=answer)
 
     def _violate(
         self,
@@ -253,6 +258,9 @@ class CaseJudge:
         notes: Sequence[str] = (),
         allowed: Sequence[Outcome] = (),
         repetition: int = 0,
+        *,
+        place: Place | None = None,
+        answer: Outcome | None = None,
     ) -> None:
         violation = Violation(
             broken,
@@ -265,6 +273,8 @@ class CaseJudge:
             self.result.exact,
             excused=broken.level != "must",
             repetition=repetition,
+            places=[*self._places, *([place] if place else [])],
+            answer=answer,
         )
         self.result.violations.append(violation)
 

@@ -25,6 +25,8 @@ class Objection(NamedTuple):
     allowed: Sequence[Outcome]
     #: Set if the answer breaks only this weaker property.
     breaks: Property | None = None
+    #: What it did answer, without what is left free.
+    answer: Outcome | None = None
 
 
 @attrs.frozen(cache_hash=True)
@@ -148,7 +150,8 @@ class Possibilities:
         every = [each for now in before for each in model.step(now.state, op)]
         allowed = [each.outcome for each in every if not each.breaks]
         actual = model.comparable(before[0].state, op, outcome)
-        return Objection(op, outcome_difference(allowed, actual, model.waivers), allowed)
+        found = outcome_difference(allowed, actual, model.waivers)
+        return Objection(op, found, allowed, answer=actual)
 
 
 def _distinct(possibilities: Iterable[Possibility]) -> Sequence[Possibility]:

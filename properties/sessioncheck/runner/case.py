@@ -144,7 +144,9 @@ class Runner:
         if crashing:
             yield from crashing.before(step)
         self.has_overlapped = True
-        yield run_tasks(programs, step, self.handles, self._workspace)
+        ran = run_tasks(programs, step, self.handles, self._workspace)
+        struck = (source.place() for source in faults.sources_in(list(in_sequence([step]))))
+        yield ran._replace(places=[*filter(None, struck), *ran.places])
         self._calls += [op for program in programs for op in program]
         if crashing:
             yield from crashing.after(step, self._calls)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import attrs
 
 from sessioncheck.core.names import CaseNames
+from sessioncheck.core.places import Place
 from sessioncheck.core.records import Recovered, Unaccounted
 from sessioncheck.core.steps import Op, Trace
 from sessioncheck.runner import reopening
@@ -28,6 +29,7 @@ class _Disk(NamedTuple):
     moment: float
     notes: Sequence[str]
     cut_off: int | None = None
+    place: Place | None = None
 
 
 class Crashing:
@@ -55,7 +57,7 @@ class Crashing:
             yield self._recover(each, [*reads, *further])
 
     def _left_by(self, step: Op) -> list[_Disk]:
-        changes, times = self.recorder.so_far()
+        changes, times, places = self.recorder.so_far()
         whole, moments = disk.build(changes), [*times, math.inf]
         # Each disk is held to the strictest standard: that of the last moment that can leave it.
         latest = {tree: made for made, tree in crashes.MODELS[step["crash"]](changes, self._start)}
@@ -64,14 +66,18 @@ class Crashing:
             has_returned = made == len(changes)
             when = "after the last step has returned" if has_returned else "during the last step"
             notes = [f"the crash comes {when}, and leaves:", *contrast(tree, whole, "the step")]
-            disks.append(_Disk(tree, moments[made], notes))
+            # A sync only follows the change that it is about.
+            done = [n for n in range(self._start, made) if not isinstance(changes[n], disk.Sync)]
+            disks.append(
+                _Disk(tree, moments[made], notes, place=places[done[-1]] if done else None)
+            )
         return disks
 
     def _recover(self, left: _Disk, script: Trace) -> Recovered:
         self._announce(left)
         outcomes, failure = reopening.answers(self._workspace, self._like(left), left.tree, script)
         answers = list(zip(script, outcomes, strict=False))
-        return Recovered(left.moment, left.notes, answers, failure, left.cut_off)
+        return Recovered(left.moment, left.notes, answers, failure, left.cut_off, left.place)
 
     def _crashed_again(self, disks: list[_Disk], crash: str, reads: Trace) -> list[_Disk]:
         """An even sample of what a crash can leave while the store is opened and read on these."""
@@ -87,7 +93,7 @@ class Crashing:
                         "a second crash comes while the store recovers, and leaves:",
                         *contrast(tree, first.tree, "the first crash"),
                     ]
-                    again.append(_Disk(tree, first.moment, notes, index))
+                    again.append(_Disk(tree, first.moment, notes, index, first.place))
         return crashes.spread(again, _MAX_SECOND_CRASHES)
 
     def _left_by_a_recovery(self, first: _Disk, crash: str, reads: Trace) -> list[disk.Tree]:

@@ -17,7 +17,7 @@ from sessioncheck.core.records import Effect, History
 from sessioncheck.core.steps import RAISED, Op, Outcome, Trace
 from sessioncheck.runner.handles import HandleFailed, LocalHandle, Performed, quieten
 from sessioncheck.runner.store import CaseDirectory, Store
-from sessioncheck.world import awaits, disk, interpose, locks
+from sessioncheck.world import awaits, disk, interpose, locks, whereabouts
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Process
 from sessioncheck.world.recorder import Recorder, first_mismatch, read_tree
@@ -101,7 +101,7 @@ class RemoteHandle:
         self._ask("prepare", ops)
 
     def run_task(self, ops: Trace, start_at: int = 0) -> History:
-        calls: History = self._ask("task", ops, start_at, locks.is_gated())
+        calls: History = self._ask("task", ops, start_at, locks.is_gated(), whereabouts.task.get())
         return calls
 
     def kill(self) -> None:
@@ -161,6 +161,7 @@ def _serve(store: Store, heartbeat: Heartbeat, pipe: Connection) -> None:
         try:
             match request:
                 case "open", path, nonce, url, watched, is_cold:
+                    whereabouts.join(heartbeat.folder)
                     if watched:
                         interpose.install(watched)
                     directory = CaseDirectory(Path(path), nonce, heartbeat.beat, url, names)
@@ -174,7 +175,8 @@ def _serve(store: Store, heartbeat: Heartbeat, pipe: Connection) -> None:
                     answer = handle.perform(op)
                 case "prepare", ops:
                     handle.prepare(ops)
-                case "task", ops, start_at, gated:
+                case "task", ops, start_at, gated, number:
+                    whereabouts.enter_task(number)
                     gating = locks.gated(gate) if gated else contextlib.nullcontext()
                     with gating, awaits.alone_on_the_loop():
                         answer = handle.run_task(ops, start_at)

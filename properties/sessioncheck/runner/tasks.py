@@ -15,7 +15,7 @@ from sessioncheck.core.steps import FREE, THREAD_HANDLE, Op, Trace
 from sessioncheck.runner.handles import LocalHandle
 from sessioncheck.runner.open_handles import OpenHandles
 from sessioncheck.runner.workspace import Workspace
-from sessioncheck.world import awaits, locks
+from sessioncheck.world import awaits, locks, whereabouts
 from sessioncheck.world.relay import Lane, Listener
 from sessioncheck.world.scheduler import DONE, Scheduler
 from sessioncheck.world.wire_scheduler import WireScheduler
@@ -83,7 +83,8 @@ def _run_on_the_wire(
 
 def _overlapped(calls: list[History], scheduler: Scheduler | WireScheduler) -> Overlapped:
     notes = _timeline(scheduler)
-    return Overlapped(calls, notes, scheduler.timeline, scheduler.decisions, scheduler.exact)
+    timeline, places = scheduler.timeline, scheduler.switches.places
+    return Overlapped(calls, notes, timeline, scheduler.decisions, scheduler.exact, places)
 
 
 def _run_freely(tasks: Sequence[Callable[[int], History]]) -> list[History]:
@@ -104,6 +105,7 @@ def _in_threads(
     running = [_thread.allocate_lock() for _ in range(count)]
 
     def run(index: int) -> None:
+        whereabouts.enter_task(index)
         try:
             calls[index] = work(index)
         except BaseException as error:

@@ -11,6 +11,7 @@ from sessioncheck.engine import deadline, outside, starting
 from sessioncheck.engine.probe import check_still_there
 from sessioncheck.engine.worker import Worker
 from sessioncheck.search.findings import Finding, Findings, look_of
+from sessioncheck.search.locating import located
 from sessioncheck.search.shrink import shrink
 from sessioncheck.world import servers
 
@@ -36,7 +37,7 @@ def investigate(
         return finding
     if smallest.exact and not _fails_on_fresh_data(smallest, worker):
         smallest = attrs.evolve(smallest, exact=False, notes=(*smallest.notes, outside.SHARED_DATA))
-    finding = Finding.of(smallest, check, subject)
+    finding = Finding.of(located(worker, smallest), check, subject)
     # A race that turns out to need no overlap fails whatever the luck.
     if not violation.exact and any("tasks" in step for step in smallest.steps):
         finding.repeats, finding.took_luck = False, True

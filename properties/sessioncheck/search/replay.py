@@ -30,6 +30,7 @@ from sessioncheck.engine.worker import Worker
 from sessioncheck.plan.schedules import Schedules
 from sessioncheck.search import traces
 from sessioncheck.search.findings import Finding
+from sessioncheck.search.locating import located
 from sessioncheck.search.report import Report
 from sessioncheck.search.stalls import patience_for
 from sessioncheck.search.tally import Tally
@@ -64,6 +65,8 @@ def replay(trace: traces.TraceFile, subject: Subject, report: Report, timeout: f
                 found.setdefault(violation.signature(), finding)
             if result.undecided or any(report.fails_on(f) or f.waiver for f in found.values()):
                 break
+        for finding in found.values():
+            finding.violation = located(worker, finding.violation)
     tally.seconds = time.monotonic() - started
     tally.findings = list(found.values())
     report.findings += tally.findings

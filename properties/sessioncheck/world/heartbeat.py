@@ -2,6 +2,7 @@
 
 import io
 import mmap
+import os
 import struct
 from collections.abc import Sequence
 
@@ -17,7 +18,7 @@ class Heartbeat:
 
     def __init__(self, path: str) -> None:
         """It is kept in a file, which a process that is not forked from this one can open too."""
-        self._path = path
+        self._path, self.folder = path, os.path.dirname(path)
         with io.FileIO(path, "a+") as file:
             file.write(bytes(_HEARTBEAT_BYTES - file.tell()))
             self._memory = mmap.mmap(file.fileno(), _HEARTBEAT_BYTES)

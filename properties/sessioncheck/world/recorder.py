@@ -9,7 +9,8 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from sessioncheck.world import disk
+from sessioncheck.core.places import Place
+from sessioncheck.world import disk, whereabouts
 from sessioncheck.world.disk import Change, Name, Resize, Sync, Tree, Write
 
 #: A path, and the descriptor of the directory that it is relative to.
@@ -20,6 +21,7 @@ class Recorded(NamedTuple):
     changes: list[Change]
     #: When each was made, by `time.monotonic_ns`.
     times: list[int]
+    places: list[Place | None]
 
 
 class Recorder:
@@ -28,6 +30,7 @@ class Recorder:
     def __init__(self, directory: str, temporary: str) -> None:
         self.changes: list[Change] = []
         self._times: list[int] = []
+        self._places: list[Place | None] = []
         self._directory = directory
         self._temporary = temporary
         self._nodes: dict[int, int] = {}
@@ -38,6 +41,7 @@ class Recorder:
     def start_again(self) -> None:
         """Take what is on disk now as given, and as durable."""
         self.changes, self._times, self._nodes, self._entries, self._count = [], [], {}, {}, 0
+        self._places = []
         self._new_node(posix.stat(self._directory))
         # Files are often made in the temporary directory, and then moved into the store.
         self._new_node(posix.stat(self._temporary))
@@ -52,7 +56,7 @@ class Recorder:
         return first_mismatch(disk.build(self.changes), read_tree(self._directory))
 
     def so_far(self) -> Recorded:
-        return Recorded(list(self.changes), list(self._times))
+        return Recorded(list(self.changes), list(self._times), list(self._places))
 
     def covers(self, path: str) -> bool:
         return f"{path}/".startswith((f"{self._directory}/", f"{self._temporary}/"))
@@ -114,6 +118,7 @@ class Recorder:
     def _add(self, change: Change) -> None:
         self.changes.append(change)
         self._times.append(time.monotonic_ns())
+        self._places.append(whereabouts.place("the last change before the crash was at"))
 
     def _created(self, where: _Where) -> int | None:
         if (entry := self._entry(where)) is None:

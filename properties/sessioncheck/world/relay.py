@@ -31,6 +31,7 @@ _VERB = re.compile(
     rb"(SELECT|INSERT|UPDATE|DELETE|BEGIN|COMMIT|ROLLBACK|CREATE|DROP|LOCK|"
     rb"SAVEPOINT|TRUNCATE|COPY|SHOW|SET|find|findAndModify|aggregate|GET|POST|PUT|PATCH)[\0\s;]"
 )
+_SQL = re.compile(rb"(?i)(?:^Q....|\0)\s*((?:SELECT|INSERT|UPDATE|DELETE|WITH)\s[^\0]*)")
 #: A pool that a store keeps for a URL must never meet a later case's lane at that port.
 _used_ports: set[int] = set()
 
@@ -163,6 +164,16 @@ def command_in(request: bytes) -> str:
     start = request[:4096]
     names = _REDIS_COMMAND.findall(start) or _VERB.findall(start)[:1]
     return " ".join(dict.fromkeys(name.decode().upper() for name in names))[:60]
+
+
+def statement_in(request: bytes) -> str:
+    """Its SQL, or its Redis command with the key. For any other, only what `command_in` gives."""
+    if (found := _SQL.search(request[:4096])) and not request.startswith(b"*"):
+        return found[1].decode(errors="replace")
+    command, words = command_in(request), request[:4096].split(b"\r\n")
+    has_key = request.startswith(b"*") and len(words) > 5 and command.isalpha()
+    is_safe = has_key and not command.startswith(("AUTH", "HELLO", "EVAL", "SCRIPT", "CLIENT"))
+    return f"{command} {words[4].decode(errors='replace')}" if is_safe else command
 
 
 def _listen() -> socket.socket:

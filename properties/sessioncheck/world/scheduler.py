@@ -10,6 +10,7 @@ from time import sleep as real_sleep
 
 from sessioncheck.core.records import Decision
 from sessioncheck.world.locks import BLOCKED, POINT, RELEASED, SLEEP, UNSEEN
+from sessioncheck.world.switches import Switches
 
 DONE = "done"
 _READY = "ready"
@@ -32,6 +33,7 @@ class Scheduler:
         self.decisions: list[Decision] = []
         #: Which task made which call, in order.
         self.timeline: list[tuple[int, str]] = []
+        self.switches = Switches()
         #: False once a task ran unsupervised, so that the schedule may not repeat the run.
         self.exact = True
         self._exceptions = {pair[0]: pair[1] for pair in schedule}
@@ -78,6 +80,10 @@ class Scheduler:
             if self._running in (task, None):
                 self._hand_over(task, self._choose(task, event))
             others_run = self._running != task
+            if event == DONE:
+                self.switches.ended(task)
+            elif others_run:
+                self.switches.paused(task, waits=event in (BLOCKED, SLEEP))
             if event == DONE and set(self._status) == {DONE}:
                 self._finished.release()
         if others_run and event != DONE:

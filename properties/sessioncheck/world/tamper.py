@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from sessioncheck.core.compare import Json
+from sessioncheck.world import whereabouts
 
 AWAIT = "await"
 #: A cancellation comes as an await begins, or once what it waits for is done.
@@ -50,6 +51,8 @@ class Tampering:
         self._counts[call] += self._fault.get("after", call) in self.calls
         due = not self.fired and self.aims_at(call) and self._counts[call] == self._fault["nth"]
         self.fired |= due
+        if due:
+            whereabouts.note_fault()
         return due
 
     def before(self, call: str, size: int) -> int:

@@ -9,7 +9,9 @@ import time
 from collections.abc import Sequence
 
 from sessioncheck.core.records import Decision
-from sessioncheck.world.relay import Link, Listener, command_in
+from sessioncheck.world import whereabouts
+from sessioncheck.world.relay import Link, Listener, command_in, statement_in
+from sessioncheck.world.switches import Switches
 
 #: How long a request may go unanswered, and a task may send nothing, before the others go on.
 _BLOCKED_SECONDS, _SILENT_SECONDS = 0.04, 0.3
@@ -56,7 +58,7 @@ class WireScheduler:
     def __init__(self, tasks: int, schedule: Sequence[Sequence[int]], pace: float) -> None:
         self.decisions: list[Decision] = []
         self.timeline: list[tuple[int, str]] = []
-        self.exact = True
+        self.switches, self.exact = Switches(), True
         self._changed = threading.Condition(threading.Lock())
         self.tasks = [Task(self._changed) for _ in range(tasks)]
         self._exceptions = {pair[0]: pair[1] for pair in schedule}
@@ -69,7 +71,7 @@ class WireScheduler:
             while True:
                 self._settle()
                 if all(task.is_done for task in self.tasks):
-                    return
+                    return self.switches.ended(max(self._running, 0))
                 if ready := [i for i, t in enumerate(self.tasks) if t.held and not t.is_done]:
                     self._release(self._choose(ready))
                 else:
@@ -107,7 +109,18 @@ class WireScheduler:
         self.decisions.append(Decision(others, running in ready, is_telling))
         return chosen
 
+    def _note_switch(self, index: int) -> None:
+        task = self.tasks[index]
+        if task.is_done:
+            return self.switches.ended(index)
+        whereabouts.note_statement(
+            statement_in(task.held[0][1] if task.held else task.last_sent), index
+        )
+        self.switches.paused(index, waits=not task.held)
+
     def _release(self, index: int) -> None:
+        if self._running not in (index, -1):
+            self._note_switch(self._running)
         task = self.tasks[index]
         link, task.last_sent = task.held.pop(0)
         if not link.has_ended.is_set():

@@ -1,13 +1,15 @@
 """Findings and verdicts as plain text. Whatever came from a store or a file is made harmless."""
 
 import json
+import re
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sessioncheck.core import defaults, moves
 from sessioncheck.core.compare import ABSENT, Json
 from sessioncheck.core.errors import harmless
+from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import (
     FREE,
@@ -33,6 +35,7 @@ _MAX_IN_FULL = 3
 _MAX_STEPS = 30
 _MAX_TEXT = 60
 _MAX_VALUE = 400
+_TURN = re.compile(r"(first|then) task \d+:")
 
 
 def opening_line(subject: Subject, options: Options) -> str:
@@ -119,7 +122,11 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
 
 def difference_lines(violation: Violation, *, with_call: bool = False) -> Iterator[str]:
     found, last = violation.difference, violation.steps[-1]
-    yield from (f"  {note}" for note in violation.notes)
+    yield from place_lines(violation.places)
+    # The places of a schedule say more than the names of its calls do.
+    has_switches = violation.timeline and any(place.lines for place in violation.places)
+    notes = (note for note in violation.notes if not (has_switches and _TURN.match(note)))
+    yield from (f"  {note}" for note in notes)
     if violation.conversations:
         yield from ["", *conversation_lines(*violation.conversations), ""]
     if with_call and is_operation(last):
@@ -134,6 +141,14 @@ def difference_lines(violation: Violation, *, with_call: bool = False) -> Iterat
         yield from (f"  caused by {cause}" for cause in causes)
     else:
         yield f"  actual    {actual}"
+
+
+def place_lines(places: Sequence[Place]) -> Iterator[str]:
+    for event, lines, statement in places:
+        yield f"  {event} {lines[0]}" if lines else f"  {event}"
+        yield from (f"      {line.text}" for line in lines[:1] if line.text)
+        yield from [f"      sending {statement}"] if statement else []
+        yield from (f"      called from {line}" for line in lines[1:])
 
 
 def replay_command(finding: Finding) -> str | None:

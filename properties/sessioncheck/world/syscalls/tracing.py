@@ -132,6 +132,7 @@ def _trace(tracee: int, wait: int, tell: int) -> NoReturn:
         # Nothing of the tracee's may be finalised here, and none of its pipes or locks kept open.
         gc.freeze()
         sys.settrace(None)
+        sys.setprofile(None)
         for fd in set(map(int, posix.listdir("/proc/self/fd"))) - {2, wait, tell}:
             with contextlib.suppress(OSError):
                 posix.close(fd)
