@@ -1,10 +1,13 @@
-"""Puts findings in order, the worst first, and groups those that look like one bug."""
+"""Puts findings in order, the worst first, and groups those that one cause explains."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Hashable, Iterable, Iterator
 
 from sessioncheck.core.properties import LEVELS
-from sessioncheck.core.steps import Op, operations, without
+from sessioncheck.core.steps import bare, is_exception, operations
 from sessioncheck.search.findings import Finding
+
+_PLACE_OF_AN_EXCEPTION = re.compile(r"\(at \S+:\d+, in \S+\)")
 
 
 def severity(finding: Finding) -> tuple[int, bool, bool, int]:
@@ -16,23 +19,29 @@ def severity(finding: Finding) -> tuple[int, bool, bool, int]:
 
 
 def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Each joins the first group that has its property, or the same steps before the last."""
-    groups: list[list[Finding]] = []
+    """Findings that share a sign of their cause are in one group, in their order."""
+    groups: list[tuple[set[Hashable], list[Finding]]] = []
     for finding in findings:
-        related = (group for group in groups if any(_is_related(finding, each) for each in group))
-        if group := next(related, None):
-            group.append(finding)
+        # What is allowed or only warns must not be hidden behind a failure, or hide one.
+        standing = finding.violation.property.level, finding.waiver is None
+        signs: set[Hashable] = {(standing, sign) for sign in _signs(finding)}
+        if group := next((each for each in groups if each[0] & signs), None):
+            group[0].update(signs)
+            group[1].append(finding)
         else:
-            groups.append([finding])
-    return groups
+            groups.append((signs, [finding]))
+    return [members for _, members in groups]
 
 
-def _is_related(one: Finding, other: Finding) -> bool:
-    first, second = one.violation.property, other.violation.property
-    if first.name == second.name:
-        return True
-    return first.level == second.level and _lead_up(one) == _lead_up(other) != []
-
-
-def _lead_up(finding: Finding) -> list[Op]:
-    return [without(step, "handle") for step in finding.violation.steps[:-1]]
+def _signs(finding: Finding) -> Iterator[Hashable]:
+    violation, found = finding.violation, finding.violation.difference
+    is_staged = any(step.keys() & {"fault", "crash", "tasks", "clock"} for step in violation.steps)
+    writes = [bare(op) for op in operations(violation.steps) if op["op"] in finding.writes]
+    if is_exception(found.actual):
+        place = _PLACE_OF_AN_EXCEPTION.search(found.actual["exception"])
+        yield from [("raised", found.kind, place[0])] if place else ()
+    for place in violation.places[:1]:
+        yield from (("struck", line.file, line.function) for line in place.lines[:1])
+    # The same writes, however the damage that they did was seen.
+    yield from [("writes", is_staged, repr(writes))] if len(writes) > 1 or is_staged else ()
+    yield violation.property.name, frozenset(op["op"] for op in writes)

@@ -10,8 +10,10 @@ import attrs
 from sessioncheck.calls import script
 from sessioncheck.core.compare import Json, waiver_for
 from sessioncheck.core.properties import Violation
+from sessioncheck.core.steps import operations
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.engine.subject import Subject
+from sessioncheck.search.headline import headline
 
 #: A violation often shrinks into one that is known. The next that looks like it may not.
 _SIGHTINGS = 3
@@ -41,6 +43,10 @@ class Finding:
     #: The same steps as a Python program, and the segments that they make.
     script: str | None = None
     lineage: Sequence[Json] = ()
+    #: What happened, in one sentence.
+    headline: str = ""
+    #: The names of the operations in it that change the store.
+    writes: frozenset[str] = frozenset()
     #: Those of the run that a replay needs too, by name. They hold no password.
     options: Mapping[str, str] = attrs.Factory(dict)
 
@@ -56,6 +62,10 @@ class Finding:
             waiver=waiver_for(target.waivers, violation.property.name, violation.difference),
             options=_options_of(subject),
             script=script.write(violation, subject.cases.words, target) if is_scripted else None,
+            headline=headline(violation, subject.model),
+            writes=frozenset(
+                op["op"] for op in operations(violation.steps) if not subject.is_read(op)
+            ),
             lineage=subject.model.lineage(violation.steps),
         )
 

@@ -7,9 +7,11 @@ import attrs
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.places import Place
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.front.report.html import page
 from sessioncheck.front.report.text import replay_command
+from sessioncheck.search.causes import grouped
 from sessioncheck.search.findings import Finding
 from sessioncheck.search.report import Report
 from sessioncheck.search.tally import Tally
@@ -34,6 +36,7 @@ def write(data: Json, path: Path) -> None:
 
 
 def as_json(report: Report) -> Json:
+    causes = {id(each): n for n, group in enumerate(grouped(report.findings), 1) for each in group}
     return {
         "version": VERSION,
         "contract": report.contract,
@@ -42,7 +45,7 @@ def as_json(report: Report) -> Json:
         "work": report.work,
         "level": report.level,
         "checks": [_check(tally) for tally in report.checks],
-        "violations": [_violation(finding) for finding in report.findings],
+        "violations": [_violation(each) | {"cause": causes[id(each)]} for each in report.findings],
         "warnings": report.warnings,
         "skipped": [{"name": name, "reason": reason} for name, reason in report.skipped.items()],
         "refused": dict(report.refused()),
@@ -69,6 +72,11 @@ def _check(tally: Tally) -> Json:
     }
 
 
+def _place(place: Place) -> Json:
+    lines = [line._asdict() | {"context": list(map(list, line.context))} for line in place.lines]
+    return {"event": place.event, "lines": lines, "statement": place.statement}
+
+
 def _violation(finding: Finding) -> Json:
     violation = finding.violation
     return {
@@ -85,6 +93,9 @@ def _violation(finding: Finding) -> Json:
         "file": None if finding.file is None else str(finding.file),
         "command": replay_command(finding),
         "sentence": violation.property.sentence,
+        "headline": finding.headline,
+        "answer": violation.answer,
+        "places": [_place(place) for place in violation.places],
         "repeatable": finding.repeats,
         "waived": finding.waiver and finding.waiver.reason,
         "script": finding.script,

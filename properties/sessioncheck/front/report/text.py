@@ -34,7 +34,7 @@ from sessioncheck.search.traces import script_beside
 _MAX_IN_FULL = 3
 _MAX_STEPS = 30
 _MAX_TEXT = 60
-_MAX_VALUE = 400
+_MAX_VALUE, _MAX_ANSWER = 400, 160
 _TURN = re.compile(r"(first|then) task \d+:")
 
 
@@ -55,17 +55,18 @@ def tally_line(tally: Tally, width: int = 11) -> str:
 
 
 def findings_lines(report: Report) -> Iterator[str]:
-    """The worst few in full. One bug often shows in many ways, so the rest get a line."""
+    """An entry for each cause: the worst few in full, and the rest in a line or two."""
     groups = grouped(finding for finding in report.findings if not finding.waiver)
     for first, *related in groups[:_MAX_IN_FULL]:
         yield ""
         yield from finding_lines(first, report)
-        yield from ["", "  Related:"] if related else []
+        yield from ["", "  The same cause also shows as:"] if related else []
         yield from (f"    {_in_brief(finding)}" for finding in related)
     yield from ["", "Also:"] if groups[_MAX_IN_FULL:] else []
     for first, *related in groups[_MAX_IN_FULL:]:
         more = f"  and {len(related)} related" if related else ""
         yield f"  {_verdict(first, report)} {_in_brief(first)}{more}"
+        yield f"    {harmless(first.headline)}"
     if lines := remarks(report):
         yield from ["", *lines]
 
@@ -97,7 +98,8 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
     broken = violation.property
     lines = [
         f"{_verdict(finding, report)} {broken.name} ({broken.level}, found by {finding.check})",
-        *textwrap.wrap(broken.sentence, 96, initial_indent="  ", subsequent_indent="  "),
+        *_wrapped(finding.headline),
+        *_wrapped(f"The rule: {broken.sentence}"),
         "",
         *step_lines(violation.steps),
         "",
@@ -118,6 +120,10 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
             url = " URL" if server and not server.startswith("env:") else ""
             lines.append(f"  {shlex.join(['python', str(script)])}{url}")
     return map(harmless, lines)
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, 96, initial_indent="  ", subsequent_indent="  ")
 
 
 def difference_lines(violation: Violation, *, with_call: bool = False) -> Iterator[str]:
@@ -141,6 +147,9 @@ def difference_lines(violation: Violation, *, with_call: bool = False) -> Iterat
         yield from (f"  caused by {cause}" for cause in causes)
     else:
         yield f"  actual    {actual}"
+    answer = value_text(violation.answer.get("ok")) if violation.answer else ""
+    if 0 < len(answer) <= _MAX_ANSWER and found.path.startswith(("result[", "result.")):
+        yield f"  in all    {answer}"
 
 
 def place_lines(places: Sequence[Place]) -> Iterator[str]:
@@ -211,14 +220,15 @@ def value_text(value: Json) -> str:
 
 def summary(report: Report, *, under_pytest: bool = False) -> str:
     """The last line."""
-    failing = sum(map(report.fails_on, report.findings))
+    causes = [first for first, *_ in grouped(report.findings)]
+    failing = sum(map(report.fails_on, causes))
     undecided = [tally.name for tally in report.checks if tally.status == "undecided"]
     if failing:
         parts = [counted(failing, "violation")]
     else:
         parts = ["No verdict" if undecided else "No violation"]
-    allowed = sum(finding.waiver is not None for finding in report.findings)
-    if warned := len(report.findings) - failing - allowed:
+    allowed = sum(finding.waiver is not None for finding in causes)
+    if warned := len(causes) - failing - allowed:
         parts.append(f"{counted(warned, 'warning')} below level {report.level}")
     if allowed:
         parts.append(f"{allowed} allowed")

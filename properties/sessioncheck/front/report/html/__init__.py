@@ -44,9 +44,16 @@ def page(data: Json) -> str:
 
 
 def _search(data: Json) -> Content:
-    findings = (violation(found, data["level"]) for found in data["violations"])
+    findings = (violation(first, data["level"], rest) for first, *rest in _by_cause(data))
     checks = _checks(data["checks"], "Check", "Cases")
     return [section("Checks", checks), section("Findings", findings)]
+
+
+def _by_cause(data: Json) -> list[list[Json]]:
+    groups: dict[object, list[Json]] = {}
+    for found in data["violations"]:
+        groups.setdefault(found.get("cause", id(found)), []).append(found)
+    return list(groups.values())
 
 
 def _replay(data: Json) -> Content:
@@ -60,7 +67,7 @@ def _headline(data: Json) -> tuple[str, str]:
     if noun == "difference":
         verdicts = [group.first["status"] for group in grouped(data["differences"])]
     else:
-        verdicts = [verdict_of(found, data["level"]) for found in data["violations"]]
+        verdicts = [verdict_of(found, data["level"]) for found, *_ in _by_cause(data)]
     if failing := verdicts.count("failed"):
         return "failed", counted(failing, noun)
     statuses = {check["status"] for check in data["checks"]}

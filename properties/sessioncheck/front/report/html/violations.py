@@ -22,16 +22,18 @@ def allowance(found: Json) -> Content:
     return tag("p.note", f"Allowed: {found['waived']}") if found.get("waived") else None
 
 
-def violation(found: Json, level: str) -> Markup:
+def violation(found: Json, level: str, related: Sequence[Json] = ()) -> Markup:
     verdict = verdict_of(found, level)
     where = tag("p", "At ", tag("code", found["path"])) if found["path"] else None
     return tag(
         f"article.{verdict}",
         tag("h3", badge(verdict), " ", found["property"]),
-        tag("p", found["sentence"]) if found.get("sentence") else None,
+        tag("p.headline", found["headline"]) if found.get("headline") else None,
+        tag("p", f"The rule: {found['sentence']}") if found.get("sentence") else None,
         tag("p.quiet", f"{found['level']} · found by {found['check']} on {found['target']}"),
         allowance(found),
         section("Steps", step_list(found["steps"]), 4),
+        section("In the store's source", list(map(_place, found.get("places") or ())), 4),
         section(
             "Difference",
             [
@@ -46,7 +48,35 @@ def violation(found: Json, level: str) -> Markup:
         section("Schedule", _timeline(found.get("timeline") or ()), 4),
         section("Segments", _lineage(found.get("lineage") or ()), 4),
         section("Reproduce", _reproduction(found), 4),
+        section("The same cause also shows as", [_folded(each, level) for each in related], 4),
     )
+
+
+def _folded(found: Json, level: str) -> Markup:
+    title = tag("summary", f"{found['property']}: {found['headline']}")
+    return tag("details", title, violation(found, level))
+
+
+def _place(place: Json) -> Markup:
+    """The innermost line in its context, and the others by name."""
+    if not place["lines"]:
+        return tag("p", place["event"])
+    first, *callers = place["lines"]
+    source = (
+        tag("span.here" if number == first["number"] else "span", f"{number:4}  {text}\n")
+        for number, text in first["context"]
+    )
+    return tag(
+        "div.place",
+        tag("p", place["event"], " ", _line(first)),
+        tag("pre", source),
+        tag("p.quiet", "sending ", tag("code", place["statement"])) if place["statement"] else None,
+        (tag("p.quiet", "called from ", _line(caller)) for caller in callers),
+    )
+
+
+def _line(line: Json) -> Content:
+    return [tag("code", f"{line['file']}:{line['number']}"), ", in ", tag("code", line["function"])]
 
 
 def step_list(steps: Sequence[Op]) -> Markup:
