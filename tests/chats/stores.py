@@ -27,14 +27,16 @@ class Rows:
     """Numbers for ids and cursors, and rows for messages. Each call is one transaction."""
 
     id_column = "INTEGER PRIMARY KEY AUTOINCREMENT"
-    is_owner = "owner = ?"
+    text_column, is_owner = "TEXT", "owner = ?"
 
     def __init__(self, directory):
         self.db = sqlite3.connect(directory / "db", isolation_level=None, timeout=30)
         self.db.row_factory = sqlite3.Row
         with self.transaction():
             self.db.execute(f"CREATE TABLE IF NOT EXISTS chats (id {self.id_column}, owner TEXT)")
-            columns = "n INTEGER PRIMARY KEY AUTOINCREMENT, chat, role TEXT, content TEXT, at"
+            columns = (
+                f"n INTEGER PRIMARY KEY AUTOINCREMENT, chat, role, content {self.text_column}, at"
+            )
             self.db.execute(f"CREATE TABLE IF NOT EXISTS messages ({columns})")
 
     @contextlib.contextmanager
@@ -90,6 +92,10 @@ class ReusesIds(Rows):
 class PagesByTime(Rows):
     def rows_after(self, chat, cursor, limit):
         return super().rows_after(chat, cursor, limit, "at")
+
+
+class TurnsTextIntoNumbers(Rows):
+    text_column = "NUMERIC"
 
 
 class OwnersByPattern(Rows):
@@ -171,6 +177,14 @@ class CountsFromTheEnd(Objects):
         return list(map(self.shown, held[start : start + limit])), max(
             len(held) - start - limit, 0
         ) or None
+
+
+class PutsTheTextInItsCursor(Objects):
+    def page(self, user, chat, cursor, limit):
+        page = super().page(user, chat, cursor, limit)
+        if page.next_cursor:
+            page.next_cursor["last"] = page.items[-1].content.encode("ascii")
+        return page
 
 
 class ComesBackOnAdd(Objects):

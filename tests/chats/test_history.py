@@ -31,6 +31,8 @@ def page(cursor=None, limit=1, **ids):
         (stores.TrustsACursor, CHATS, "owners"),
         (stores.NewIdsOnEachRead, CHATS, "added-fields-stay"),
         (stores.CountsFromTheEnd, CHATS, "pages"),
+        (stores.PutsTheTextInItsCursor, CHATS, "no-unexpected-error"),
+        (stores.TurnsTextIntoNumbers, CHATS, "messages-unaltered"),
         (stores.ComesBackOnAdd, CHATS, "delete"),
         (stores.DeletesAnybodys, CHATS, "owners"),
         (stores.ListsEverybodys, CHATS, "owners"),

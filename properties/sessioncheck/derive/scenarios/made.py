@@ -67,12 +67,24 @@ def next_page(read: Operation, first: Op) -> Op:
     return first | {name: first[new] for name, new in cursors_of(read).items()}
 
 
-def _walks_of(words: Vocabulary, read: Operation) -> Iterator[Draft]:
-    def first_pages(draft: Draft) -> list[Op]:
-        usual = draft.usual(read)
-        every = variants_of(draft, read)
-        return [op for op in every if all(op.get(n) == usual.get(n) for n in cursors_of(read))]
+def in_small_pages(draft: Draft) -> Iterator[Op]:
+    """Steps that read all that the draft holds, through each read that has pages."""
+    for read in filter(cursors_of, draft.vocabulary.reads):
+        for first in short_first_pages(draft, read)[:1]:
+            yield from (first, next_page(read, first) | {"repeat": len(draft.steps)})
 
+
+def short_first_pages(draft: Draft, read: Operation) -> list[Op]:
+    """Those that leave more to be read."""
+    return list(filter(draft.changes, _first_pages(draft, read)))
+
+
+def _first_pages(draft: Draft, read: Operation) -> list[Op]:
+    usual, every = draft.usual(read), variants_of(draft, read)
+    return [op for op in every if all(op.get(n) == usual.get(n) for n in cursors_of(read))]
+
+
+def _walks_of(words: Vocabulary, read: Operation) -> Iterator[Draft]:
     def walked(draft: Draft, first: Op, pages: int, handle: str = "A") -> Draft:
         return draft.add(first, on(handle, next_page(read, first)) | {"repeat": pages})
 
@@ -81,11 +93,11 @@ def _walks_of(words: Vocabulary, read: Operation) -> Iterator[Draft]:
         draft = Draft(words).fill(0)
         starts.append(draft.add(draft.counted(write, 4 * _SHORT)))
     for draft in map(Draft.copy, starts):
-        for number, first in enumerate(first_pages(draft)):
+        for number, first in enumerate(_first_pages(draft, read)):
             walked(draft, first, 4 * _SHORT, "AB"[number % 2])
         yield draft
     start = starts[0]
-    short = [op for op in first_pages(start) if start.changes(op)]
+    short = short_first_pages(start, read)
     for change in words.changes:
         for first, times in zip(short[:2], (1, 3), strict=False):
             draft = start.copy().add(first)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from sessioncheck.core.steps import Op, on
 from sessioncheck.derive.draft import Draft, Vocabulary
-from sessioncheck.derive.scenarios.arguments import variants_of
-from sessioncheck.derive.scenarios.made import cursors_of, next_page
+from sessioncheck.derive.scenarios.made import cursors_of, next_page, short_first_pages
 from sessioncheck.spec import users
 from sessioncheck.spec.layouts import places_in
 from sessioncheck.spec.made import MadeId
@@ -44,7 +43,7 @@ def _tries(draft: Draft, operation: Operation, user: str) -> Iterator[Op]:
     words = draft.vocabulary
     yield _as(words, user, draft.usual(operation))
     if cursors_of(operation):
-        for first in list(filter(draft.changes, variants_of(draft, operation)))[:1]:
+        for first in short_first_pages(draft, operation)[:1]:
             yield from (first, _as(words, user, next_page(operation, first)))
 
 

@@ -11,6 +11,7 @@ from sessioncheck.derive.scenarios.arguments import (
     stored_arguments,
     variants_of,
 )
+from sessioncheck.derive.scenarios.made import in_small_pages
 from sessioncheck.derive.scenarios.sizes import used
 from sessioncheck.spec import pools
 from sessioncheck.spec.operation import Operation
@@ -76,9 +77,12 @@ def extreme_values(
             if extreme.is_bulky and write is not words.grow:
                 continue
             draft = Draft(words).fill(0) if write is not words.create else Draft(words)
-            for op in filter(
-                possible, _refusable_apart(draft.edges(write, name, extreme), write, name)
-            ):
+            edges = _refusable_apart(draft.edges(write, name, extreme), write, name)
+            ops = list(filter(possible, edges))
+            for op in [
+                *ops,
+                *(_with_other_texts(draft, ops, extreme) if write is words.grow else ()),
+            ]:
                 if write is words.grow:
                     draft.add(op)
                     if words.overwrites:
@@ -92,10 +96,17 @@ def extreme_values(
             if extreme.is_bulky:
                 yield draft.read()
                 continue
-            draft.read_back()
+            draft.read_back().add(*in_small_pages(draft) if write is words.grow else ())
             for change in words.changes[1:] if write is words.grow else ():
                 taken_back(draft, change, draft.usual(change))
             yield draft
+
+
+def _with_other_texts(draft: Draft, ops: list[Op], extreme: pools.Extreme) -> list[Op]:
+    """A value with few fields has room for only some of the extreme's texts."""
+    used = [text for text in extreme.texts if _occurrences(text, ops)]
+    others = (with_text(draft, text) for text in extreme.texts if used and text not in used)
+    return list(filter(None, others))
 
 
 def odd_texts(words: Vocabulary) -> Iterator[Draft]:
