@@ -186,6 +186,13 @@ NO_GROWTH = Property(
     _ASSUMED,
     "implied",
 )
+FLAT_COST = Property(
+    "flat-cost",
+    "What an append or a read of the newest item writes, reads and requests does not grow with "
+    "the history.",
+    _ASSUMED,
+    "implied",
+)
 _SERVERS = "docs/servers.md"
 HAPPENS_ONCE = Property(
     "happens-once",
@@ -216,6 +223,7 @@ DEPLOYED = (
     SECOND_PROCESS,
     ACROSS_THREADS,
     NO_GROWTH,
+    FLAT_COST,
     HAPPENS_ONCE,
     NOT_LOCKED_OUT,
     SURVIVES_SERVER_RESTART,

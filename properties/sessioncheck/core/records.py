@@ -2,10 +2,11 @@
 
 import enum
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from sessioncheck.core.compare import Json
+from sessioncheck.core.costs import Usage
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.places import Place
 from sessioncheck.core.steps import Op, Outcome
@@ -139,6 +140,24 @@ class Held(NamedTuple):
     last: Counter[str]
 
 
+class Measured(NamedTuple):
+    """What some calls used, by operation, once the history had so many items."""
+
+    items: int
+    samples: Mapping[str, Sequence[Usage]]
+    #: The calls since the last such record, and what all of the step's have used.
+    calls: int
+    total: Usage
+
+
+class Unmeasured(NamedTuple):
+    """A call of a step with a `cost` has failed, which ends that step."""
+
+    operation: str
+    items: int
+    outcome: Outcome
+
+
 class HandleBroke(NamedTuple):
     """Opening or closing a handle raised, or its process ended."""
 
@@ -168,6 +187,8 @@ Record: TypeAlias = (
     | Followed
     | Recovered
     | Held
+    | Measured
+    | Unmeasured
     | HandleBroke
     | Unaccounted
     | Ended

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import attrs
 
 from sessioncheck.core.compare import HUNG
+from sessioncheck.core.costs import Cost
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.records import Decision
 
@@ -25,6 +26,7 @@ class Result:
     decisions: Sequence[Decision] = ()
     #: False if the same steps may end otherwise.
     exact: bool = True
+    costs: list[Cost] = attrs.Factory(list)
     crash_states: int = 0
     faults_fired: int = 0
     #: Those of them that are known to have met a call of the store.

@@ -1,8 +1,9 @@
 """The steps of a trace. Each is JSON data: a contract's operation, or one of the engine's.
 
 Any operation may carry a `handle`, a move of the `clock`, a `fault` to inject, a `crash` to
-simulate and a number of times to `repeat` it, perhaps to watch for `growth`. A `dry_run` lists the
-calls that a fault could strike. The engine's own steps are `reopen` and `concurrently`.
+simulate and a number of times to `repeat` it, perhaps to watch for `growth` or to measure its
+`cost`. A `dry_run` lists the calls that a fault could strike. The engine's own steps are `reopen`
+and `concurrently`.
 """
 
 import re
@@ -36,7 +37,7 @@ UNMADE: Outcome = {"error": "unmade"}
 #: Growth must go on for this many calls, which is more than any usual pool holds.
 GROWTH_CALLS = 210
 
-_ENGINE_KEYS = ("handle", "fault", "dry_run", "crash", "clock", "repeat", "growth")
+_ENGINE_KEYS = ("handle", "fault", "dry_run", "crash", "clock", "repeat", "growth", "cost")
 #: In the texts of a repeated step, `{n}` is the number of the call, and `{n:04}` the same, padded.
 NUMBER = re.compile(r"\{n(?::(0\d))?\}")
 #: This text stands for the number itself.

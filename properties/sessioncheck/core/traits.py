@@ -31,6 +31,8 @@ class Traits:
     driver: Mapping[str, Json] | None = None
     #: The data is in the directory that the factory is given.
     on_disk: bool = False
+    #: The system counts what it writes there.
+    writes_are_counted: bool = False
     #: Its coroutines never give way to each other, and it works on a second event loop too.
     threads: bool = False
     #: `__enter__` or `__aenter__`, if the factory gives a context manager and not the store.

@@ -23,6 +23,7 @@ from sessioncheck.engine.template import Template
 from sessioncheck.engine.traceability import with_tracing
 from sessioncheck.engine.worker import Worker, WorkerLost
 from sessioncheck.faults.wire import Wire
+from sessioncheck.runner.cost import Meter
 from sessioncheck.runner.handles import HandleFailed, LocalHandle, ThreadHandle
 from sessioncheck.runner.remote import RemoteHandle
 from sessioncheck.runner.workspace import Workspace
@@ -199,7 +200,10 @@ def _find_traits(subject: Subject, workspace: Workspace) -> Traits:
         adapter = subject.open(attrs.evolve(directory, url=wire.url_of("A")))
         awaited = awaits.calls_awaited()
         before = wire.lane("A").requests if target.server else 0
+        meter = Meter(Wire(None, 0, directory.beat), files=True, is_driver=driver is not None)
+        written = meter.total().bytes_written
         outcomes = [adapter.perform(op) for op in (*writes, read)]
+        has_written = meter.total().bytes_written > written
         _refuse_if_unreachable(target, outcomes)
         is_wired = target.server is not None and wire.lane("A").requests > before
         is_async = awaits.calls_awaited() > awaited and driver is None
@@ -230,6 +234,7 @@ def _find_traits(subject: Subject, workspace: Workspace) -> Traits:
         awaits=is_async,
         lacks={**lacks, **(driver or {}).get("lacks", {})},
         on_disk=on_disk,
+        writes_are_counted=on_disk and has_written,
         threads=threads,
         entered_by=min(target.entered_by, default=None),
         wired=is_wired,

@@ -109,5 +109,6 @@ def _run_once(subject: Subject, workspace: Workspace, steps: Trace) -> Result:
         result = awaits.in_the_loops_thread(run) if _only_awaits(subject, steps) else run()
         outside.check_room(subject, workspace.scratch, result.violations[-1:])
     scrub = scrubber(subject, workspace, directory)
+    result.undecided = result.undecided and scrub(result.undecided)
     result.violations = [scrubbed(violation, scrub) for violation in result.violations]
     return result

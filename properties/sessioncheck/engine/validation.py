@@ -1,6 +1,7 @@
 """Whether a step is well formed. Each function raises `ValueError`, saying what is wrong."""
 
 from sessioncheck.core import moves
+from sessioncheck.core.costs import SIZES
 from sessioncheck.core.steps import (
     CRASHES,
     FREE,
@@ -41,6 +42,23 @@ def validate(step: object, model: Model) -> None:
         step = numbered(step, step["repeat"] - 1)
     if is_operation(step):
         model.validate(bare(step))
+    if "cost" in step:
+        _validate_cost(step, model)
+
+
+def _validate_cost(step: Op, model: Model) -> None:
+    cost = step["cost"]
+    if not isinstance(cost, dict) or not cost.keys() <= {"read", "batch", "turns"}:
+        raise ValueError('"cost" is an object that may have a "read", a "batch" and "turns"')
+    if not model.is_write(step) or step.get("repeat") != SIZES[-1]:
+        raise ValueError(f'"cost" needs a write with a "repeat" of {SIZES[-1]}')
+    batch = model.operation(step).batch
+    if "batch" in cost and not (batch and cost["batch"] == batch[0] and batch[0] in step):
+        raise ValueError(f'"batch" names no batch of {step["op"]}')
+    if "read" in cost:
+        validate(cost["read"], model)
+        if not is_operation(cost["read"]) or not model.is_read(cost["read"]):
+            raise ValueError('the "read" of a "cost" must be a read')
 
 
 def _validate_tasks(step: Op, model: Model) -> None:
@@ -56,7 +74,7 @@ def _validate_tasks(step: Op, model: Model) -> None:
                     validate(op | {"handle": handle} if isinstance(op, dict) else op, model)
                     if "crash" in step and handle not in LOCAL_HANDLES:
                         raise ValueError('a "crash" needs its tasks on handles A and B')
-                    if not is_operation(op) or "crash" in op:
+                    if not is_operation(op) or "crash" in op or "cost" in op:
                         raise ValueError("a task holds plain operations only")
             case _:
                 raise ValueError('a task needs a "handle" and some "ops"')

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from sessioncheck.core.compare import Json
+from sessioncheck.core.costs import Usage
 from sessioncheck.core.records import Effect
 from sessioncheck.core.steps import PROCESS_HANDLES, RAISED, UNKNOWN, Outcome
 from sessioncheck.core.traits import Traits
@@ -166,6 +167,13 @@ class Wire:
                 self._late.append(watch.link)
             else:
                 watch.link.has_ended.wait(_CLOSING_SECONDS)
+
+    def usage(self) -> Usage:
+        """Of all its lanes so far."""
+        total = Usage()
+        for lane in self._lanes.values():
+            total = total.plus(Usage(lane.bytes_sent, lane.bytes_received, lane.requests))
+        return total
 
     def deliver_late_requests(self) -> None:
         while self._late:

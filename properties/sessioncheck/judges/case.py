@@ -16,6 +16,7 @@ from sessioncheck.core.records import (
     HandleBroke,
     Held,
     History,
+    Measured,
     Overlapped,
     Record,
     Recovered,
@@ -23,12 +24,13 @@ from sessioncheck.core.records import (
     StayedBroken,
     Strike,
     Unaccounted,
+    Unmeasured,
 )
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import RAISED, UNMADE, Op, Outcome, handle_of, is_exception
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.naming import name_failure
-from sessioncheck.judges import bursts, histories, reach
+from sessioncheck.judges import bursts, cost, histories, reach
 from sessioncheck.judges.added import AddedFields
 from sessioncheck.judges.expiry import Expiry
 from sessioncheck.judges.fault import Fault
@@ -111,6 +113,8 @@ class CaseJudge:
                 self._judge_recovery(record)
             case Held():
                 self._judge_growth(record)
+            case Measured() | Unmeasured():  # the model has not followed those calls
+                self.is_lost = cost.take(record, self.steps, self.result)
             case HandleBroke(message, steps):
                 self.steps += steps
                 actual = {"error": RAISED, "exception": message}

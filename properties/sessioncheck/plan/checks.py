@@ -9,6 +9,7 @@ from sessioncheck.core.records import Effect
 from sessioncheck.plan import (
     concurrency,
     corruption,
+    cost,
     crash,
     exhaustive,
     faults,
@@ -53,6 +54,7 @@ CHECKS = (
     Check("crash", 3, crash.jobs, crash.describe, crash.shortfall, crash.skip_reason),
     Check("network", 3, network.jobs, network.describe, network.shortfall, network.skip_reason),
     Check("exhaustive", 2, exhaustive.jobs, exhaustive.describe, exhaustive.shortfall),
+    Check("cost", 1, cost.jobs, cost.describe, skip_reason=cost.skip_reason),
 )
 
 

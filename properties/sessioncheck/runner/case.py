@@ -32,7 +32,7 @@ from sessioncheck.core.steps import (
     without,
 )
 from sessioncheck.faults.clock import Clock
-from sessioncheck.runner import reopening
+from sessioncheck.runner import cost, reopening
 from sessioncheck.runner.crashing import Crashing
 from sessioncheck.runner.growth import Growth
 from sessioncheck.runner.handles import HandleFailed, Performed, needs_tracer, start_tracer_for
@@ -93,6 +93,8 @@ class Runner:
             yield from self._reopen(step)
         elif step["op"] == "concurrently":
             yield from self._run_tasks(step)
+        elif "cost" in step:
+            yield from cost.measure(step, self.handles, self._store.traits)
         else:
             yield from self._run_calls(step)
 

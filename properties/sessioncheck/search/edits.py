@@ -32,7 +32,7 @@ def simpler(step: Op, cases: Cases) -> Iterator[Trace]:
     if step["op"] == "concurrently":
         yield from _simpler_tasks(step, cases)
         return
-    extras = ("crash", "fault", "dry_run", "clock", "growth", "handle")
+    extras = ("crash", "fault", "dry_run", "clock", "growth", "cost", "handle")
     yield from ([without(step, key)] for key in extras if key in step)
     if "clock" in step:
         yield from ([step | {"clock": move}] for move in moves.shorter(step["clock"]))

@@ -6,7 +6,7 @@ import attrs
 
 from sessioncheck.core.compare import HUNG
 from sessioncheck.core.errors import CannotCheck
-from sessioncheck.core.properties import Violation
+from sessioncheck.core.properties import FLAT_COST, Violation
 from sessioncheck.engine import deadline, outside, starting
 from sessioncheck.engine.probe import check_still_there
 from sessioncheck.engine.worker import Worker
@@ -21,6 +21,8 @@ def investigate(
 ) -> Finding | None:
     """None for a stall or a lost connection that never recurs. Raises `CannotCheck`."""
     subject, has_hung = worker.subject, violation.difference.kind == HUNG
+    if violation.property == FLAT_COST:  # its steps are few already, and dear to run again
+        return Finding.of(violation, check, subject)
     may_be_outside = has_hung or outside.has_lost_its_server(violation)
     if has_hung and (cause := starting.lost_threads(subject)):
         raise CannotCheck(f"a call to {subject.target.name} hangs, but {cause}")

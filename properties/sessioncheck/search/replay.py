@@ -27,6 +27,7 @@ from sessioncheck.engine import outside
 from sessioncheck.engine.probe import check_still_there
 from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.worker import Worker
+from sessioncheck.plan import cost
 from sessioncheck.plan.schedules import Schedules
 from sessioncheck.search import traces
 from sessioncheck.search.findings import Finding
@@ -57,6 +58,7 @@ def replay(trace: traces.TraceFile, subject: Subject, report: Report, timeout: f
         for result in _runs(worker, steps, trace.header.get("repeatable") is not False):
             tally.cases += 1
             tally.steps += result.steps
+            tally.costs = result.costs
             fired += result.faults_fired
             for violation in result.violations:
                 if violation.difference.kind == HUNG or outside.has_lost_its_server(violation):
@@ -154,6 +156,10 @@ def _skip_reason(steps: Trace, subject: Subject) -> str | None:
     for step in [*steps, *flat]:
         if "clock" in step and traits.driver:
             return "the trace moves the clock, and a driver has its own"
+        if "cost" in step and (reason := cost.uncounted_because(traits)):
+            return f"the trace measures a cost: {reason}"
+        if "cost" in step and "read" in step["cost"]:
+            flat.append(step["cost"]["read"])
         if "crash" in step and traits.unseen_because:
             return f"the trace has a crash that cannot be simulated: {traits.unseen_because}"
     handles = set(map(handle_of, flat))

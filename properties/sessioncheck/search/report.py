@@ -74,7 +74,7 @@ def give_verdict(tally: Tally, check: Check, report: Report, *, is_whole: bool =
     elif reason := _undecided_because(tally, check, is_whole):
         tally.status, tally.reason = "undecided", reason
     else:
-        remarks = [check.describe(tally.explored)]
+        remarks = [check.describe(tally.explored), *map(str, tally.costs)]
         if seconds := tally.counts["seconds_waited"]:
             remarks.append(f"waited {seconds:,} s for a lock to expire")
         if count := tally.counts["long_waits"] - bool(seconds):

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import attrs
 
+from sessioncheck.core.costs import Cost
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import in_sequence
 from sessioncheck.plan.jobs import Case
@@ -32,6 +33,7 @@ class Tally:
     #: The bound up to which it explored everything. Later bounds have greater values, in order.
     completed: dict[str, int] = attrs.Factory(dict)
     findings: list[Finding] = attrs.Factory(list)
+    costs: list[Cost] = attrs.Factory(list)
     has_run_minimum: bool = False
 
     @property
@@ -44,6 +46,7 @@ class Tally:
         self.steps += result.steps
         self.situations.update(result.situations)
         self.refused.update(result.refused)
+        self.costs += result.costs
         if result.undecided:
             self.undecided[result.undecided] += 1
         if result.crash_states:
@@ -75,5 +78,6 @@ def merged(shards: Sequence[Tally]) -> Tally:
         counts=sum((shard.counts for shard in shards), Counter()),
         completed=min((shard.completed for shard in shards), key=lambda c: list(c.values())),
         findings=[finding for shard in shards for finding in shard.findings],
+        costs=[cost for shard in shards for cost in shard.costs],
         has_run_minimum=all(shard.has_run_minimum for shard in shards),
     )

@@ -68,6 +68,8 @@ class TraceFile:
                     validate(step, model)
                     if has_overlapped and "crash" in step:
                         raise ValueError("a crash cannot follow a concurrent step")
+                    if steps and "cost" in steps[-1]:
+                        raise ValueError('no step can follow one with a "cost"')
                     has_overlapped |= step["op"] == "concurrently"
                     steps.append(step)
             except (ValueError, RecursionError) as error:

@@ -24,8 +24,8 @@ from sessioncheck.spec.shapes import Shape, shape_of
 
 PROMISES = ("processes", "faults", "kill", "power-cut")
 #: The check that runs an example. `faults` stands for `crash` too, and strikes the last step.
-#: `further` is `sequential`, beyond its minimum.
-Use: TypeAlias = Literal["sequential", "further", "corruption", "concurrency", "faults"]
+#: `further` is `sequential`, beyond its minimum. For `cost`, the last step is the append to repeat.
+Use: TypeAlias = Literal["sequential", "further", "corruption", "concurrency", "faults", "cost"]
 Declare: TypeAlias = Callable[[Callable[..., Any]], Operation]
 
 _OPTIONS = frozenset(attrs.fields_dict(Operation)) - {

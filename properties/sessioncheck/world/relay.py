@@ -53,7 +53,7 @@ class Lane:
     def __init__(self, addresses: Sequence[Address]) -> None:
         self.listener = Listener()
         self.links: list[Link] = []
-        self.requests = 0
+        self.requests = self.bytes_sent = self.bytes_received = 0
         self._sockets = [_listen() for _ in addresses]
         self.ports: list[int] = [each.getsockname()[1] for each in self._sockets]
         for listening, address in zip(self._sockets, addresses, strict=True):
@@ -116,6 +116,7 @@ class Link:
                     self._fate = self._lane.listener.request(self, chunk)
                 if self._fate in (CUT, HALF, LATE):
                     return self._break(chunk)
+                self._lane.bytes_sent += len(chunk)
                 self._server.sendall(chunk)
         finally:
             # Only this half, so that the server gets through what it has, and then closes.
@@ -136,6 +137,7 @@ class Link:
                     _shut(self._client)
                     continue
                 self._awaits_reply = False
+                self._lane.bytes_received += len(chunk)
                 self._lane.listener.reply(self)
                 self._client.sendall(chunk)
         finally:

@@ -6,7 +6,15 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from sessioncheck.contracts.langgraph import arguments, graphs, methods, native, properties, release
+from sessioncheck.contracts.langgraph import (
+    arguments,
+    chatting,
+    graphs,
+    methods,
+    native,
+    properties,
+    release,
+)
 from sessioncheck.contracts.langgraph.arguments import FILTER, ID, NAMESPACE, THREAD
 from sessioncheck.contracts.langgraph.examples import add_examples
 from sessioncheck.contracts.langgraph.objects import with_our_classes
@@ -102,6 +110,20 @@ def put_writes(saver: Saver, op: Op, details: Details, ns: str = "") -> Results:
     batch = [(write["channel"], write["value"]) for write in native.as_sent(op["writes"])]
     path = op.get("path", "") if details["orders_writes"] else ""
     return writing.put_writes(saver, Place(op["thread"], ns), op["id"], op["task"], path, batch)
+
+
+@langgraph.write(
+    chatting.put_messages,
+    id=arguments.NEW_ID,
+    messages=Batch(Text()),
+    generated=False,
+    **_ON_A_WHOLE_THREAD,
+)
+def put_messages(saver: Saver, thread: str, id: str, messages: list[str], ns: str = "") -> Results:
+    newest = saver.find(place := Place(thread, ns), None)
+    earlier = newest.body.data["channel_values"].get("messages", []) if newest else []
+    children = writing.put(saver, place, id, {"values": {"messages": [*earlier, *messages]}})
+    return _leaving([next(children)[1]])
 
 
 def _in_order(found: Any, details: Details) -> Any:

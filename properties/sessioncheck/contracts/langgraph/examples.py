@@ -299,6 +299,9 @@ def add_examples(contract: Contract) -> None:
     for traces in (_as_a_graph_calls, _pending_writes, _channels, _listings, _whole_threads):
         contract.examples(traces)
     contract.examples(_graphs)
+    # A thread grows in two ways: by checkpoints, and by the messages that each of them holds.
+    contract.example(_put("1.{n}"), check="cost")
+    contract.example(_step("put_messages", id="c1.{n}", messages=["m{n}"]), check="cost")
     two = [_FIRST, _put(2)]
     contract.example(*two, _writes(2, 1, "log", "messages", "log"), check="faults")
     contract.race(two, [_put(3)], [_writes(3, 1)])

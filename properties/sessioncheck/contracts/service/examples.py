@@ -41,6 +41,9 @@ def declare(contract: Contract, event: Event, *, lenient: bool) -> None:
         contract.example(CREATE, S.append(said(1) | {"parts": [{"native": part}]}), EVENTS)
     contract.example(CREATE, S.append(said(1, "")), EVENTS)
     contract.example(CREATE, S.op("append_many", count=12, at=1), EVENTS)
+    if lenient:  # a runner reads the session once, and passes that object to each append
+        message = said(1, "tea {n}") | {"id": "e{n}"}
+        contract.example(CREATE, S.append(message, via="x"), check="cost")
 
     # State is merged into what is there, by each session and by those that share it.
     both = [CREATE, T.create()]

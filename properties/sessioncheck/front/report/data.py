@@ -6,6 +6,7 @@ from pathlib import Path
 import attrs
 
 from sessioncheck.core.compare import Json
+from sessioncheck.core.costs import Cost, Usage
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.places import Place
 from sessioncheck.core.waivers import Waiver
@@ -69,6 +70,16 @@ def _check(tally: Tally) -> Json:
         "undecided_cases": tally.undecided.total(),
         "explored": dict(tally.counts) | tally.completed,
         "situations": dict(sorted(tally.situations.items())),
+    } | ({"costs": list(map(_cost, tally.costs))} if tally.costs else {})
+
+
+def _cost(cost: Cost) -> Json:
+    counts = {name: [getattr(each, name) for each in cost.usage.values()] for name in Usage._fields}
+    return {
+        "operation": cost.operation,
+        "items": [*cost.usage],
+        **counts,
+        "growing": [*cost.growing],
     }
 
 

@@ -204,6 +204,10 @@ def call_text(op: Op) -> str:
     text = f"{op['op']}({', '.join(fields)})"
     if "repeat" in op:
         text += f"  for each n below {op['repeat']:,}"
+    if "cost" in op:
+        turns = " on A and B in turns" if op["cost"].get("turns") else ""
+        read = f", and so is {call_text(op['cost']['read'])}" if "read" in op["cost"] else ""
+        text += f"  <- measured{turns}{read}"
     if "clock" in op:
         text += f"  <- first {moves.in_words(op['clock'])}"
     if fault := op.get("fault"):

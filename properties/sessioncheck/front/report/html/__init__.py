@@ -7,6 +7,7 @@ from importlib import resources
 from sessioncheck.core.compare import Json
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.front.report.differences import grouped
+from sessioncheck.front.report.html.costs import costs
 from sessioncheck.front.report.html.differences import cases
 from sessioncheck.front.report.html.markup import Content, Markup, badge, section, table, tag
 from sessioncheck.front.report.html.violations import verdict_of, violation
@@ -37,6 +38,7 @@ def page(data: Json) -> str:
             tag("p", " · ".join(facts)),
         ),
         _replay(data) if "differences" in data else _search(data),
+        section("Cost", costs(data["checks"])),
         section("Remarks", (tag("p", remark) for remark in _remarks(data))),
         section("Situations reached", _situations(data["checks"])),
     )
