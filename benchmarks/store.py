@@ -18,11 +18,12 @@ import store_writers
 from store_workload import entries
 from store_writers import SEGMENT, SESSION
 
-from segmentlog import FsStore, restore, to_json
+from segmentlog import FsStore, RedisStore, SqliteStore, Store, restore, to_json
 from segmentlog.service import Event, SessionService
 
 ROUNDS = 7
 SERVICE_ROUNDS = 64
+TIMED_APPENDS = 16
 # On Linux a child starts with its parent's peak, so a small process in between does the asking.
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -189,6 +190,36 @@ def service_scaling(root: Path) -> Iterator[Row]:
     yield Row(work, f"{ratio:.2f} x time", "<= 2", ratio <= 2, detail)
 
 
+def long_session(root: Path) -> Iterator[Row]:
+    stores = {
+        "fs": lambda name: FsStore(root / name, sync=False),
+        "sqlite": lambda name: SqliteStore(root / f"{name}.db", sync=False),
+    }
+    if url := os.environ.get("REDIS_URL"):
+        stores["redis"] = lambda name: RedisStore(url, prefix=f"{root.name}-{name}")
+    for kind, new_store in stores.items():
+        yield _long_session_row(kind, new_store, {})
+        yield _long_session_row(f"{kind}, shared", new_store, {"user:seen": True})
+
+
+def _long_session_row(kind: str, new_store: Callable[[str], Store], state: dict) -> Row:
+    def appender(count: int) -> Callable[[], None]:
+        handles = [SessionService(new_store(f"{count}-{len(state)}")) for _ in range(2)]
+        key, turns = handles[0].create_session("app", "ann").key, itertools.cycle(handles)
+
+        def append(events: int = TIMED_APPENDS) -> None:
+            for _ in range(events):
+                next(turns).append_event(key, Event("user", ("word " * 40,), state=state))
+
+        append(count)
+        return append
+
+    small, large = (t / TIMED_APPENDS for t in best_times(appender(500), appender(5_000)))
+    ratio, detail = large / small, f"{large * 1e6:.0f} us against {small * 1e6:.0f} us"
+    work = f"5,000 events against 500: {kind}"
+    return Row(work, f"{ratio:.2f} x time", "<= 1.5", ratio <= 1.5, detail)
+
+
 def verify_memory(root: Path) -> Iterator[Row]:
     _, path = make_log(root, "mix", 2_000_000)
     command = [sys.executable, "-m", "segmentlog", "verify", str(root)]
@@ -216,6 +247,7 @@ BENCHMARKS = {
     "sync": synced_append_speed,
     "count": counted_append_speed,
     "service": service_scaling,
+    "session": long_session,
     "verify": verify_memory,
     "kill": killed_writers,
 }

@@ -10,7 +10,9 @@ from click.testing import CliRunner
 from segmentlog import Corrupt, FsStore, MemoryStore
 from segmentlog.cli import main
 from segmentlog.service import Event, SessionKey, SessionService, app_log
+from segmentlog.service.app import App
 from segmentlog.service.journal import entry_of, log_named
+from segmentlog.service.transcript import Transcript
 from tests.hunting import at_minimums, verdicts
 
 ANN, BOB = SessionKey("app", "ann", "s"), SessionKey("app", "bob", "s")
@@ -33,6 +35,28 @@ def test_handles_that_take_turns_read_only_what_is_new():
         next(handles).create_session("app", "ann", str(number))
         assert store.entries_read <= 8  # two new ones, a seal, and the last known one each time
     assert len(SessionService(store).list_sessions("app")) == 300
+
+
+def test_transcripts_that_share_records_keep_their_own():
+    def said(id):
+        return {"type": "event", "event": {"id": id}}
+
+    first = Transcript().plus([said("a")])
+    second, again, other = (first.plus([said(id)]) for id in "bbc")
+    assert second.shared is again.shared is first.shared  # nothing was copied
+    assert (first.records(), first.of_event("b"), first.last()) == ([said("a")], [], said("a"))
+    assert again.records() == [said("a"), said("b")]
+    assert (other.records(), other.of_event("b")) == ([said("a"), said("c")], [])
+    assert Transcript().plus([said("d")]).records() == [said("d")]
+
+
+def test_a_view_has_no_verdict_that_came_after_it():
+    app = App()
+    app.apply({"type": "abort", "user": "ann", "write": "early"})
+    before = app.view(ANN)
+    app.apply({"type": "commit", "user": "ann", "write": "late"})
+    assert (before.verdict("early"), before.verdict("late")) == (False, None)
+    assert app.view(ANN).verdict("late") is True
 
 
 def test_threads_share_a_handle_across_pages(monkeypatch):

@@ -74,6 +74,10 @@ CHANGES = {
     "delete": (lambda other, path: other.delete_session(SESSION), []),
     "unlink": (lambda other, path: path.unlink(), []),
     "remove the root": (lambda other, path: shutil.rmtree(other.root), []),
+    "rewrite in place": (
+        lambda other, path: path.write_bytes(b" " * 99 + b"\n" + lines(turn(7), turn(8), turn(9))),
+        [7, 8, 9],
+    ),
     "tear": (lambda other, path: os.truncate(path, path.stat().st_size - 5), [1]),
 }
 
@@ -101,6 +105,21 @@ def test_expected_count_reads_the_log_only_once(store, put, monkeypatch):
     store.append(*IDS, turn(3))
     store.append(*IDS, turn(4), expected_count=1002)
     assert sizes == [1, 1]
+
+
+def test_a_count_reads_only_what_another_handle_has_appended(store, put, monkeypatch):
+    path, other = put(lines(turn(1)) * 1000), FsStore(store.root, sync=False)
+    store.append(*IDS, turn(2), expected_count=1000)
+    other.append(*IDS, turn(3))
+    sizes, pread = [], os.pread
+    monkeypatch.setattr(os, "pread", lambda fd, size, at: sizes.append(size) or pread(fd, size, at))
+    store.append(*IDS, turn(4), expected_count=1002)
+    assert sum(sizes) < path.stat().st_size / 10
+    with path.open("ab") as file:
+        file.write(b"\xff\n")
+    with pytest.raises(Corrupt) as error:
+        store.read_entry_count(*IDS)
+    assert error.value.line == 1004
 
 
 @pytest.mark.parametrize("known", [False, True])

@@ -73,10 +73,15 @@ class LogFile:
         """The number of entries, having parsed them all."""
         return sum(map(len, self.entries()))
 
-    def count(self) -> int:
-        """The number of lines that are not blank. Only text that is not UTF-8 is an error."""
+    def count(self, start: int = 0) -> int:
+        """The number of lines from that offset on that are not blank.
+
+        Only text that is not UTF-8 is an error.
+        """
         total = 0
-        for block in self.blocks():
+        for block in self.blocks(start):
+            if start and block.lines is None:
+                return self.count()  # raises, with the line's number in the whole file
             lines = self._lines(block)
             try:
                 b"".join(lines).decode()
@@ -101,9 +106,9 @@ class LogFile:
             yield chunk
             start += len(chunk)
 
-    def blocks(self) -> Iterator[Block]:
-        """Every line, in order, leaving out a byte order mark and a fragment."""
-        offset = position = self._start()
+    def blocks(self, start: int = 0) -> Iterator[Block]:
+        """Every line from that offset on, leaving out a byte order mark and a fragment."""
+        offset = position = start or self._start()
         number = 1
         pending: list[bytes] = []  # the start of a line that spans chunks
         too_long = False

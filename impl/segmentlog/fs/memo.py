@@ -2,11 +2,21 @@
 
 import contextlib
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 from segmentlog.fs.logfile import LogFile
 
 _MAX_FILES = 64
+_ENDING_BYTES = 2**10
+
+
+class Counted(NamedTuple):
+    """A file that ended in a line feed: from there, any write makes it larger."""
+
+    stamp: tuple[int, int, int]
+    entries: int
+    #: Its last bytes. A program that rewrites the file in place would have moved or changed them.
+    ending: bytes
 
 
 class FileMemo:
@@ -20,16 +30,33 @@ class FileMemo:
         self.inode = log.status.st_ino
         #: Whether this handle has made the file's name durable.
         self.name_synced = False
-        self._counted: tuple[tuple[int, int, int], int] | None = None
+        self.counted: Counted | None = None
 
-    def count(self, status: os.stat_result) -> int | None:
-        """The entry count, unless the file has changed since it was noted."""
-        counted = self._counted
-        return counted[1] if counted and counted[0] == _stamp(status) else None
+    def unchanged(self, status: os.stat_result) -> Counted | None:
+        """What was counted, unless the file has changed since."""
+        counted = self.counted
+        return counted if counted and counted.stamp == _stamp(status) else None
 
-    def note_count(self, status: os.stat_result, count: int) -> None:
-        """Only for a file that ends in a line feed: from there, any write makes it larger."""
-        self._counted = (_stamp(status), count)
+    def count(self, log: LogFile) -> int:
+        """Of a file that has only been appended to, it reads just the new lines."""
+        if counted := self.unchanged(log.status):
+            return counted.entries
+        counted, start, entries = self.counted, 0, 0
+        if (
+            counted
+            and (size := counted.stamp[0]) < log.end
+            and _ending(log, size) == counted.ending
+        ):
+            start, entries = size, counted.entries
+        entries += log.count(start)
+        if log.terminated:
+            self.counted = Counted(_stamp(log.status), entries, _ending(log, log.end))
+        return entries
+
+    def note_append(self, before: Counted, line: bytes) -> None:
+        with contextlib.suppress(OSError):  # the entry is stored; only the memo is lost
+            ending = (before.ending + line[-_ENDING_BYTES:])[-_ENDING_BYTES:]
+            self.counted = Counted(_stamp(os.fstat(self.fd)), before.entries + 1, ending)
 
     def __del__(self, close: Any = os.close) -> None:  # `os` may be gone at shutdown
         if self.fd >= 0:
@@ -51,9 +78,8 @@ class Memos:
         if memo is None or memo.inode != log.status.st_ino:
             memo = FileMemo(log, appending)
         elif appending and not memo.can_append:
-            count, memo = memo.count(log.status), FileMemo(log, appending)
-            if count is not None:
-                memo.note_count(log.status, count)
+            counted, memo = memo.counted, FileMemo(log, appending)
+            memo.counted = counted
         self._by_path[log.path] = memo
         if len(self._by_path) > _MAX_FILES:
             with contextlib.suppress(IndexError):
@@ -67,6 +93,10 @@ class Memos:
 
     def __reduce__(self) -> tuple[type["Memos"], tuple[()]]:
         return Memos, ()  # descriptors mean nothing in a copy or another process
+
+
+def _ending(log: LogFile, size: int) -> bytes:
+    return b"".join(log.chunks(max(size - _ENDING_BYTES, 0), size))
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:

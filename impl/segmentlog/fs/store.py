@@ -17,7 +17,7 @@ from segmentlog.entries import Entry
 from segmentlog.errors import Conflict, Corrupt, NotFound
 from segmentlog.fs import disk
 from segmentlog.fs.logfile import LogFile
-from segmentlog.fs.memo import FileMemo, Memos
+from segmentlog.fs.memo import Memos
 from segmentlog.fs.tail import mend_tail
 from segmentlog.ids import parse_id
 from segmentlog.trace import TraceEntry
@@ -164,13 +164,7 @@ class FsStore:
                 disk.make_directory(directory, sync=self.sync)
 
     def __count(self, log: LogFile) -> int:
-        memo = self.__memos.of(log)
-        count = memo.count(log.status)
-        if count is None:
-            count = log.count()
-            if log.terminated:
-                memo.note_count(log.status, count)
-        return count
+        return self.__memos.of(log).count(log)
 
     def __append_again(self, directory: str, path: str, line: bytes, expected: int | None) -> bool:
         """Append to a file that is as this handle knows it. Otherwise do nothing: False."""
@@ -192,14 +186,14 @@ class FsStore:
             # one never returns. That spares us the check in `lock_directory`.
             if status.st_ino != memo.inode:
                 return False
-            fd, known, size = memo.fd, memo.count(status), status.st_size
-            if expected is not None and expected != known:
+            fd, known, size = memo.fd, memo.unchanged(status), status.st_size
+            if expected is not None and (known is None or expected != known.entries):
                 return False
             if size and os.pread(fd, 1, size - 1) != b"\n":
                 return False
             disk.append_whole(fd, size, line, sync=self.sync)
             if known is not None:
-                _note_count(memo, fd, known + 1)
+                memo.note_append(known, line)
             return True
         finally:
             disk.unlock(lock)
@@ -227,10 +221,10 @@ class FsStore:
                 # Also for a file that is already there: its creator may have been killed.
                 disk.sync_entries(path)
                 memo.name_synced = True
-            known = memo.count(log.status)
+            known = memo.unchanged(log.status)
             disk.append_whole(log.fd, log.end, line, sync=self.sync)
             if known is not None:
-                _note_count(memo, log.fd, known + 1)
+                memo.note_append(known, line)
 
     def __open_to_append(
         self, path: str, cleanup: contextlib.ExitStack, *, create: bool
@@ -266,11 +260,6 @@ def segment_named(name: str) -> UUID | None:
     while name.endswith(LOG_SUFFIX):
         name = name.removesuffix(LOG_SUFFIX)
     return parse_id(name)  # which leaves out traces
-
-
-def _note_count(memo: FileMemo, fd: int, count: int) -> None:
-    with contextlib.suppress(OSError):  # the entry is stored; only the memo is lost
-        memo.note_count(os.fstat(fd), count)
 
 
 def _name(identifier: UUID) -> str:

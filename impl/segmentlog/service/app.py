@@ -1,6 +1,6 @@
 """What an app's log says: which sessions exist, the state they share, and which writes count."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 from uuid import UUID
 
@@ -19,8 +19,9 @@ class User(Struct):
     #: The log of each session, and that of the last deleted session of each id.
     sessions: dict[str, UUID] = field(default_factory=dict)
     deleted: dict[str, UUID] = field(default_factory=dict)
-    #: For each write to a session and to shared state at once, whether it took effect.
-    verdicts: dict[str, bool] = field(default_factory=dict)
+    #: For each write to a session and to shared state at once: whether it took effect, and the
+    #: number of `changes` before that was decided.
+    verdicts: dict[str, tuple[bool, int]] = field(default_factory=dict)
     #: The number of records that concern this user.
     changes: int = 0
 
@@ -33,8 +34,13 @@ class View(NamedTuple):
     #: Changes whenever anything does that the session's user can see.
     revision: tuple[int, int]
     shared_state: Record
-    #: On the writes that were asked about, where they have one.
-    verdicts: Mapping[str, bool]
+    #: The user's own, and not a copy: it may have gained later ones.
+    verdicts: Mapping[str, tuple[bool, int]]
+
+    def verdict(self, write: str) -> bool | None:
+        """Whether the write took effect. None if that was not decided yet."""
+        has_effect, after = self.verdicts.get(write, (None, 0))
+        return has_effect if after < self.revision[1] else None
 
 
 class App:
@@ -45,7 +51,7 @@ class App:
         self._changes = 0
         self._users: dict[str, User] = {}
 
-    def view(self, key: SessionKey, writes: Iterable[str] = ()) -> View:
+    def view(self, key: SessionKey) -> View:
         with lock:
             user = self._user(key.user)
             return View(
@@ -53,7 +59,7 @@ class App:
                 user.deleted.get(key.id),
                 (self._changes, user.changes),
                 self._state | user.state,
-                {write: user.verdicts[write] for write in writes if write in user.verdicts},
+                user.verdicts,
             )
 
     def sessions(self, user: str | None) -> list[tuple[str, str]]:
@@ -80,7 +86,8 @@ class App:
                 if log := user.sessions.pop(text(record["session"], "a session"), None):
                     user.deleted[record["session"]] = log
             case "commit" | "abort":
-                user.verdicts[text(record["write"], "a write")] = record["type"] == "commit"
+                verdict = record["type"] == "commit", user.changes
+                user.verdicts[text(record["write"], "a write")] = verdict
             case unknown:
                 raise ValueError(f"unknown type {unknown!r}")
         self._users[name] = user

@@ -161,7 +161,7 @@ class SessionService:
         view = self.__app(key.app).app.view(key)
         while log := view.log:
             transcript = self.__transcripts.read(log)
-            before, view = view, self.__app(key.app).app.view(key, transcript.value.writes)
+            before, view = view, self.__app(key.app).app.view(key)
             if view.revision == before.revision:
                 if not transcript.length:
                     raise Corrupt(str(log), 1, f"the log of {_named(key)} is gone")
@@ -180,8 +180,8 @@ class SessionService:
         """Record the verdict on a write, unless it has one or its session is gone."""
         while True:
             known = self.__app(now.key.app)
-            view = known.app.view(now.key, [verdict["write"]])
-            if view.verdicts or view.log != now.transcript.log:
+            view = known.app.view(now.key)
+            if view.verdict(verdict["write"]) is not None or view.log != now.transcript.log:
                 return False
             if self.__apps.append(known, verdict | {"user": now.key.user}):
                 return True

@@ -1,8 +1,9 @@
 """A session's log, read together with its app's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from segmentlog.forks import lock_for_module
 from segmentlog.service import records
 from segmentlog.service.app import View
 from segmentlog.service.journal import Read
@@ -25,14 +26,52 @@ _EVENT_FIELDS: _Fields = {
 }
 
 
-class Transcript(NamedTuple):
-    """A session's records, and what an append would otherwise have to go through them all for."""
+#: Held while a `_Growing` is extended.
+_lock = lock_for_module()
 
-    records: tuple[Record, ...] = ()
-    #: Those that count only with a verdict in the app's log.
-    writes: tuple[str, ...] = ()
-    #: Of aborted events too.
-    event_ids: frozenset[str] = frozenset()
+
+class _Growing:
+    """Records that are only ever added to, so that the transcripts of one log can share them."""
+
+    def __init__(self) -> None:
+        self.records: list[Record] = []
+        #: The places of the events of each id, aborted ones too.
+        self.places: dict[str, list[int]] = {}
+
+    def extend(self, new: Iterable[Record]) -> None:
+        for record in new:
+            if record["type"] == "event":
+                self.places.setdefault(record["event"]["id"], []).append(len(self.records))
+            self.records.append(record)
+
+
+class Transcript(NamedTuple):
+    """A session's records: the first `length` of those that are `shared`."""
+
+    length: int = 0
+    shared: _Growing = _Growing()
+
+    def records(self) -> list[Record]:
+        return self.shared.records[: self.length]
+
+    def last(self) -> Record:
+        return self.shared.records[self.length - 1]
+
+    def of_event(self, id: str) -> list[Record]:
+        return [
+            self.shared.records[at] for at in self.shared.places.get(id, ()) if at < self.length
+        ]
+
+    def plus(self, new: Sequence[Record]) -> "Transcript":
+        """Another thread may have added the same already, or others if the log has gone back."""
+        with _lock:
+            shared, length = self.shared, self.length + len(new)
+            added = shared.records[self.length : length]
+            if not self.length or added != list(new[: len(added)]):
+                shared, added = _Growing(), []
+                shared.extend(self.records())
+            shared.extend(new[len(added) :])
+        return Transcript(length, shared)
 
 
 def fold_transcript(before: Transcript, new: Sequence[Record]) -> Transcript:
@@ -43,11 +82,7 @@ def fold_transcript(before: Transcript, new: Sequence[Record]) -> Transcript:
         if record["type"] == "event":
             _require(record["event"], _EVENT_FIELDS)
             records.to_event(record["event"])
-    return Transcript(
-        before.records + tuple(new),
-        before.writes + tuple(record["write"] for record in new if "write" in record),
-        before.event_ids | {record["event"]["id"] for record in new if record["type"] == "event"},
-    )
+    return before.plus(new)
 
 
 def _require(record: Record, fields: _Fields) -> None:
@@ -65,20 +100,18 @@ class Snapshot(NamedTuple):
 
     def undecided(self) -> str | None:
         """The write that waits for its verdict. Nothing is appended behind one, so it is last."""
-        write: str | None = self.transcript.value.records[-1].get("write")
-        return None if write in self.app.verdicts else write
+        write: str | None = self.transcript.value.last().get("write")
+        return write if write and self.app.verdict(write) is None else None
 
     def effective(self) -> Iterator[Record]:
-        every, verdicts = self.transcript.value.records, self.app.verdicts
-        return (r for r in every if "write" not in r or verdicts.get(r["write"]))
+        return filter(self._counts, self.transcript.value.records())
 
     def events(self) -> list[Record]:
         return [record["event"] for record in self.effective() if record["type"] == "event"]
 
     def event(self, id: str) -> Record | None:
-        if id not in self.transcript.value.event_ids:
-            return None
-        return next((event for event in self.events() if event["id"] == id), None)
+        namesakes = filter(self._counts, self.transcript.value.of_event(id))
+        return next((record["event"] for record in namesakes), None)
 
     def session(self) -> Session:
         state: Record = {}
@@ -100,6 +133,9 @@ class Snapshot(NamedTuple):
         window: tuple[Event | Summary, ...] = (summary, *active) if summary else tuple(active)
         incarnation = str(self.transcript.log)
         return Session(self.key, records.copied(state), window, tuple(history), incarnation)
+
+    def _counts(self, record: Record) -> bool:
+        return "write" not in record or bool(self.app.verdict(record["write"]))
 
 
 def next_summary(owner: SessionKey, previous: Summary | None, record: Record) -> Summary:
