@@ -19,7 +19,7 @@ _ITEMS_TO_TELL_READS_APART = 12
 
 
 def traces(cases: Cases) -> list[Trace]:
-    """Examples take the place of the derived one. Each ends in an append, with `{n}` in its text."""
+    """Examples take the place of the derived one. Each ends in the append to repeat."""
     words = cases.words
     examples = list(cases.examples("cost"))
     if not examples and not words.overwrites and not cases.model.declared.coarse:

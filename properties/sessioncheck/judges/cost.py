@@ -54,7 +54,7 @@ def _median(samples: Sequence[Usage]) -> Usage:
 
 def _judged(operation: str, usage: dict[int, Usage]) -> Cost:
     measures = zip(Usage._fields, zip(*usage.values(), strict=True), _LEAST_GAIN, strict=True)
-    return Cost(operation, usage, tuple(name for name, *each in measures if _grows(*each)))
+    return Cost(operation, usage, tuple(name for name, n, least in measures if _grows(n, least)))
 
 
 def _grows(counts: Sequence[int], least_gain: int) -> bool:

@@ -25,5 +25,5 @@ def put_messages(
         "pending_sends": [],
         "updated_channels": ["messages"],
     }
-    metadata = {"source": "loop" if held else "input", "step": step + 1, "parents": {}}
+    metadata: Any = {"source": "loop" if held else "input", "step": step + 1, "parents": {}}
     kept[thread, ns] = saver.put(where, checkpoint, metadata, new_versions), checkpoint, step + 1
