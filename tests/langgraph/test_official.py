@@ -31,6 +31,14 @@ def test_the_sqlite_saver_only_misses_a_key_with_a_dot():
     assert set(report.skipped) == {"async", "copy_thread", "prune", "delete_for_runs"}
 
 
+def test_the_sqlite_saver_writes_every_message_again_with_each_checkpoint():
+    report = at_minimums(f"{OFFICIAL}:sqlite", "langgraph", only=["cost"])
+    [finding] = report.findings
+    assert (report.exit_status, finding.violation.difference.path) == (0, "put_messages")
+    growing = {cost.operation: cost.growing[:1] for cost in report.checks[0].costs}
+    assert growing == {"put": (), "get_tuple": (), "put_messages": ("bytes_written",)}
+
+
 @long
 @pytest.mark.parametrize(
     ("factory", "expected"),

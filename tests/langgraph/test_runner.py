@@ -17,6 +17,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command, Send, interrupt
 
+from sessioncheck.contracts.langgraph.chatting import put_messages
 from tests.correct.langgraph.memory import FullSaver
 from tests.interfaces.recording import kind_of, kinds_in, never_sent, recorded
 
@@ -147,3 +148,31 @@ def converse(directory):
 
 def test_the_minimum_sends_all_that_graphs_do(tmp_path, monkeypatch):
     assert never_sent(converse, Saver, "langgraph", tmp_path, monkeypatch, volatile=True) == []
+
+
+def test_the_append_that_cost_measures_is_a_runs(tmp_path):
+    """It reads once, and each checkpoint that it puts has all the messages so far."""
+
+    class Noting(FullSaver):
+        def __init__(self, directory):
+            super().__init__(directory)
+            self.calls = []
+
+        def get_tuple(self, config):
+            self.calls.append("get_tuple")
+            return super().get_tuple(config)
+
+        def put(self, config, checkpoint, metadata, new_versions):
+            if "messages" in new_versions:
+                self.calls.append(len(checkpoint["channel_values"]["messages"]))
+            return super().put(config, checkpoint, metadata, new_versions)
+
+    theirs, ours, kept = Noting(tmp_path), Noting(tmp_path), {}
+    nodes = [(name, lambda state: {"messages": ["hi"]}) for name in "abc"]
+    graph = StateGraph(MessagesState).add_sequence(nodes).add_edge(START, "a")
+    graph.compile(checkpointer=theirs).invoke(
+        {"messages": ["hi"]}, {"configurable": {"thread_id": "t"}}, durability="sync"
+    )
+    for number in range(4):
+        put_messages(ours, kept, "t1", f"c{number}", ["hi"])
+    assert ours.calls == theirs.calls == ["get_tuple", 1, 2, 3, 4]

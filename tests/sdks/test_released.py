@@ -22,6 +22,11 @@ def test_the_sqlite_sessions_pass(factory, shard):
     assert (report.exit_status, report.findings) == (0, []), verdicts(report)
 
 
+def test_the_sqlite_session_costs_the_same_however_long_it_is():
+    [tally] = at_minimums(targets.sqlite, "openai", only=["cost"], level="implied").checks
+    assert {c.operation: c.growing for c in tally.costs} == {"add_items": (), "get_items": ()}
+
+
 def test_a_compaction_erases_what_another_handle_has_added_since_the_last_one():
     report = at_minimums(
         "tests.sdks.targets:compacting", "openai", only=["sequential"], stop_at=lambda found: True

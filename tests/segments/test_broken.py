@@ -35,7 +35,9 @@ def test_every_property_and_every_check_has_a_subject():
     properties = (*contracts.find("segments").properties, *GENERAL)
     assert {subject.property for subject in ALL} == {listed.name for listed in properties}
     # The subject of `network` needs a server, and is in tests/backends/test_redis.py.
-    assert {subject.check for subject in ALL} | {"network"} == {check.name for check in CHECKS}
+    # Those of `cost` are in tests/cost.
+    elsewhere = {"network", "cost"}
+    assert {subject.check for subject in ALL} | elsewhere == {check.name for check in CHECKS}
 
 
 def test_every_subject_has_a_trace_and_every_trace_a_subject():

@@ -8,7 +8,7 @@ SIZES = (100, 400, 700, 1000)
 #: Each figure is the median of so many calls, since a single one may pay for a checkpoint.
 SAMPLES = 9
 #: Between the measurements, an append that takes a batch gets so many items at once.
-ITEMS_A_BATCH = 10
+ITEMS_A_BATCH = 50
 
 
 class Usage(NamedTuple):

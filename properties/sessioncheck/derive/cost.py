@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sessioncheck.core.compare import Json
 from sessioncheck.core.costs import SIZES
 from sessioncheck.core.steps import NUMBER, Op, Trace, numbered
+from sessioncheck.derive.audit import addresses_of
 from sessioncheck.derive.cases import Cases
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import is_stored
@@ -72,7 +73,7 @@ def _read_of_the_newest(words: Vocabulary, setup: Trace, append: Op) -> Op | Non
     for read in words.reads:
         if read.external or not model.operation(append).ids.keys() <= read.ids.keys():
             continue
-        usual = draft.usual(read)
+        usual = draft.usual(read, addresses_of(model, append)[-1])
         limits = [
             name
             for name, shape in draft.arguments(read)

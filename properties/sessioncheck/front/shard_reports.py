@@ -72,7 +72,7 @@ def deliver(packed: Sequence[str], root: Path, *, in_full: bool = False) -> Deli
 
 
 def _unpacked(packed: str) -> ShardReport:
-    return msgspec.convert(json.loads(packed), ShardReport, dec_hook=_revive)
+    return msgspec.convert(json.loads(packed), ShardReport, dec_hook=_revive, str_keys=True)
 
 
 def _merged(shards: Sequence[ShardReport], root: Path) -> Report:

@@ -8,11 +8,13 @@ from sessioncheck.core.traits import Traits
 from sessioncheck.derive.cost import traces
 from sessioncheck.plan.jobs import END_OF_MINIMUM, Case, Job, Planner, Run
 
+_CALLS_WITH_BATCHES = SIZES[-1] // ITEMS_A_BATCH + 3 * SAMPLES * len(SIZES)
+
 
 def jobs(planner: Planner) -> Iterator[Job]:
     for steps in traces(planner.cases):
-        fills = SIZES[-1] // ITEMS_A_BATCH if "batch" in steps[-1]["cost"] else SIZES[-1]
-        yield Job(fills + 3 * SAMPLES * len(SIZES), _cases(steps), is_large=True)
+        calls = _CALLS_WITH_BATCHES if "batch" in steps[-1]["cost"] else SIZES[-1]
+        yield Job(calls, _cases(steps), is_large=True)
     yield END_OF_MINIMUM
 
 
