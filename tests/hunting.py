@@ -18,6 +18,8 @@ from sessioncheck.targets.loading import load
 
 #: Only a search that misses its subject gets this far. It takes a minute or two.
 GENEROUS_WORK = 2_000_000
+#: For the correct stores that were written to be plain, and so read or write all that they hold.
+BUT_COST = [check.name for check in checks.CHECKS if check.name != "cost"]
 
 
 def bound(target, contract="segments", **held_to):

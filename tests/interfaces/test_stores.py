@@ -10,7 +10,7 @@ from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load, served
 from tests.broken.catalogue import subject, subjects
 from tests.correct import langchain, llamaindex, llamaindex_memory, strands
-from tests.hunting import at_minimums, bound, hunt, verdicts
+from tests.hunting import BUT_COST, at_minimums, bound, hunt, verdicts
 from tests.interfaces import released
 from tests.language.scripts import run_script
 
@@ -53,7 +53,7 @@ def test_each_property_of_its_own_has_a_subject(contract):
     ],
 )
 def test_a_correct_store_passes(contract, factory):
-    report = at_minimums(factory, contract, level="implied")
+    report = at_minimums(factory, contract, only=BUT_COST, level="implied")
     assert (report.exit_status, report.findings) == (0, []), verdicts(report)
 
 

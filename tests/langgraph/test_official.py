@@ -15,7 +15,7 @@ from tests.correct.langgraph.files import FileSaver
 from tests.correct.langgraph.memory import FullSaver
 from tests.correct.langgraph.store import TableStore
 from tests.correct.langgraph.whole import WholeSaver
-from tests.hunting import at_minimums, bound, verdicts, violated
+from tests.hunting import BUT_COST, at_minimums, bound, verdicts, violated
 from tests.language.scripts import run_script
 
 long = pytest.mark.long
@@ -70,7 +70,9 @@ def test_each_finding_is_confirmed_by_its_script(factory, expected):
 @pytest.mark.parametrize("store", [WholeSaver, BlobSaver, FileSaver, FullSaver, TableStore])
 def test_a_correct_one_passes(store):
     contract = "langgraph-store" if store is TableStore else "langgraph"
-    report = at_minimums(store, contract, level="implied", volatile=store is FullSaver)
+    report = at_minimums(
+        store, contract, only=BUT_COST, level="implied", volatile=store is FullSaver
+    )
     assert (report.exit_status, report.findings) == (0, []), verdicts(report)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.correct import claude, openai
 from tests.correct.plain import PlainStore
-from tests.hunting import at_minimums, verdicts
+from tests.hunting import BUT_COST, at_minimums, verdicts
 from tests.verdicts import stores
 
 
@@ -31,5 +31,5 @@ CORRECT = [
 @pytest.mark.parametrize("seed", range(20))
 @pytest.mark.parametrize(("contract", "store"), CORRECT)
 def test_a_correct_store_passes_on_a_busy_machine(contract, store, seed, busy_cores):
-    report = at_minimums(store, contract, seed=seed, level="implied")
+    report = at_minimums(store, contract, only=BUT_COST, seed=seed, level="implied")
     assert (report.exit_status, report.findings) == (0, []), verdicts(report)

@@ -10,7 +10,7 @@ from sessioncheck.plan import checks
 from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load
 from tests.correct import claude, compacting, openai
-from tests.hunting import at_minimums, bound, verdicts
+from tests.hunting import BUT_COST, at_minimums, bound, verdicts
 
 IN_CI = ("memory", "branching")
 STORES = [
@@ -30,7 +30,7 @@ SITUATIONS = {
 
 @pytest.mark.parametrize(("contract", "factory"), STORES)
 def test_it_passes_and_every_situation_is_reached(contract, factory, shard):
-    report = at_minimums(factory, contract, level="implied", shard=shard)
+    report = at_minimums(factory, contract, only=BUT_COST, level="implied", shard=shard)
     assert report.findings == []
     assert report.exit_status == 0, verdicts(report)
     if shard.total == 1 and factory in (claude.STORES["memory"], openai.STORES["memory"]):
@@ -58,7 +58,7 @@ def test_a_session_with_more_than_the_four_methods_passes(factory, checked):
 def test_it_passes_a_search(contract, factory):
     for seed in range(3):
         options = Options(seed=seed, seconds=10, level="implied")
-        report = run_checks(bound(factory, contract), checks.select(None), options)
+        report = run_checks(bound(factory, contract), checks.select(BUT_COST), options)
         assert (report.exit_status, report.findings) == (0, [])
 
 

@@ -37,7 +37,7 @@ def test_a_file_store_passes(factory, only, shard):
 def test_a_volatile_store_passes_what_applies_to_it(shard):
     report = at_minimums(DictStore, volatile=True, level="implied", shard=shard)
     assert verdicts(report) == ALL_PASS | dict.fromkeys(
-        ["corruption", "faults", "crash"], "skipped"
+        ["corruption", "faults", "crash", "cost"], "skipped"
     )
     assert all(tally.reason for tally in report.checks if tally.status == "skipped")
 

@@ -14,6 +14,7 @@ from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load, on_server
 from tests.engine.samples import GET, POP, add
 from tests.hunting import (
+    BUT_COST,
     GENEROUS_WORK,
     at_minimums,
     bound,
@@ -112,7 +113,7 @@ def test_a_correct_store_passes(target, store):
 @pytest.mark.parametrize("store", CORRECT)
 def test_a_correct_store_passes_a_whole_run(target, store):
     options = Options(seed=0, jobs=2, level="implied")
-    report = run_checks(bound(target(store), contract_of(store)), checks.select(None), options)
+    report = run_checks(bound(target(store), contract_of(store)), checks.select(BUT_COST), options)
     assert (report.exit_status, report.findings) == (0, [])
 
 

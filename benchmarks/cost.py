@@ -1,0 +1,55 @@
+"""Whether `cost` gives one verdict on a busy machine, and what it adds to the minimum.
+
+python -m benchmarks.cost [--runs N]
+"""
+
+import argparse
+import contextlib
+import os
+import subprocess
+import sys
+from collections import Counter
+
+from sessioncheck.plan import checks
+from sessioncheck.search.run import Options, run_checks
+from tests.cost import stores
+from tests.hunting import bound
+
+SUBJECTS = {
+    "flat, on SQLite": (stores.Rows, stores.CHAT),
+    "quadratic, in a file": (stores.Document, stores.CHAT),
+    "the service on fs": ("fs", "service"),
+}
+
+
+@contextlib.contextmanager
+def busy_cores():
+    command = [sys.executable, "-c", "while True: pass"]
+    with contextlib.ExitStack() as cleanup:
+        for _ in range(2 * (os.cpu_count() or 1)):
+            cleanup.callback(cleanup.enter_context(subprocess.Popen(command)).kill)
+        yield
+
+
+def verdict(subject, seed: int) -> str:
+    [tally] = run_checks(subject, checks.select("cost"), Options(seed=seed)).checks
+    return f"{tally.status}: {tally.reason}"
+
+
+def share_of_the_minimum(subject) -> str:
+    tallies = run_checks(subject, checks.select(None), Options(seed=0, seconds=0)).checks
+    own = next(tally.seconds for tally in tallies if tally.name == "cost")
+    total = sum(tally.seconds for tally in tallies)
+    return f"{own:.1f} s of {total:.0f} s, {own / total:.1%}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=10)
+    runs = parser.parse_args().runs
+    for name, (target, contract) in SUBJECTS.items():
+        with busy_cores():
+            seen = Counter(verdict(bound(target, contract), seed) for seed in range(runs))
+        print(name, *(f"  {count} x {line}" for line, count in seen.items()), sep="\n", flush=True)
+    for target, contract in (("fs", "segments"), (stores.Rows, stores.CHAT)):
+        print(getattr(target, "__name__", target), share_of_the_minimum(bound(target, contract)))
