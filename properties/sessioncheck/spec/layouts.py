@@ -81,4 +81,7 @@ def mapped(value: Json, layout: Layout, change: Callable[[str, str], Any]) -> An
 
 
 def _mark(field: Shape) -> str:
-    return "?" if isinstance(field, Optional) and not field.accepts(None, Context({})) else ""
+    try:
+        return "?" if isinstance(field, Optional) and not field.accepts(None, Context({})) else ""
+    except (ValueError, TypeError, LookupError, AttributeError):  # a type may refuse by raising
+        return "?"
