@@ -38,9 +38,9 @@ def verdict(subject, seed: int) -> str:
 
 def share_of_the_minimum(subject) -> str:
     tallies = run_checks(subject, checks.select(None), Options(seed=0, seconds=0)).checks
-    own = next(tally.seconds for tally in tallies if tally.name == "cost")
-    total = sum(tally.seconds for tally in tallies)
-    return f"{own:.1f} s of {total:.0f} s, {own / total:.1%}"
+    own = next(tally for tally in tallies if tally.name == "cost")
+    seconds, steps = sum(t.seconds for t in tallies), sum(t.steps for t in tallies)
+    return f"{own.seconds / seconds:.1%} of the time, {own.steps:,} of {steps:,} calls"
 
 
 if __name__ == "__main__":
@@ -51,5 +51,5 @@ if __name__ == "__main__":
         with busy_cores():
             seen = Counter(verdict(bound(target, contract), seed) for seed in range(runs))
         print(name, *(f"  {count} x {line}" for line, count in seen.items()), sep="\n", flush=True)
-    for target, contract in (("fs", "segments"), (stores.Rows, stores.CHAT)):
+    for target, contract in (("fs", "segments"), *list(SUBJECTS.values())[:2]):
         print(getattr(target, "__name__", target), share_of_the_minimum(bound(target, contract)))
