@@ -183,6 +183,7 @@ def test_the_command_warns_replays_and_takes_a_waiver(command):
     target = f"{STORES}:SlicesInPython --contract {STORES}:CHAT"
     ran = command(f"check {target} --checks cost --report r.json")
     assert ran.returncode == 0 and "WARNING flat-cost (implied, found by cost)" in ran.stdout
+    assert "get costs more the longer the history is." in ran.stdout
     report = json.loads((command.folder / "r.json").read_text())
     [_, cost], [found] = report["checks"][0]["costs"], report["violations"]
     assert (cost["operation"], cost["items"], cost["growing"]) == (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator
 
-from sessioncheck.core.properties import LEVELS
+from sessioncheck.core.properties import FLAT_COST, LEVELS
 from sessioncheck.core.steps import bare, is_exception, operations
 from sessioncheck.search.findings import Finding
 
@@ -35,11 +35,14 @@ def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
 
 def _signs(finding: Finding) -> Iterator[Hashable]:
     violation, found = finding.violation, finding.violation.difference
+    if violation.property == FLAT_COST:  # each operation has figures of its own to show
+        yield violation.signature()
+        return
     is_staged = any(step.keys() & {"fault", "crash", "tasks", "clock"} for step in violation.steps)
     writes = [bare(op) for op in operations(violation.steps) if op["op"] in finding.writes]
     if is_exception(found.actual):
-        place = _PLACE_OF_AN_EXCEPTION.search(found.actual["exception"])
-        yield from [("raised", found.kind, place[0])] if place else ()
+        where = _PLACE_OF_AN_EXCEPTION.search(found.actual["exception"])
+        yield from [("raised", found.kind, where[0])] if where else ()
     for place in violation.places[:1]:
         yield from (("struck", line.file, line.function) for line in place.lines[:1])
     # The same writes, however the damage that they did was seen.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sessioncheck import faults
 from sessioncheck.core import moves
 from sessioncheck.core.compare import ABSENT, HUNG, ROLLED_BACK, Difference, Json, same
-from sessioncheck.core.properties import Violation
+from sessioncheck.core.properties import FLAT_COST, Violation
 from sessioncheck.core.records import Effect
 from sessioncheck.core.steps import (
     Op,
@@ -107,6 +107,8 @@ def _consequence(violation: Violation, model: Model) -> str:
         if found.kind in _OF_AN_AGENT:
             return _OF_AN_AGENT[found.kind].format(call)
         return f"{call} raises {found.kind}"
+    if violation.property == FLAT_COST:
+        return f"{found.path} costs more the longer the history is"
     if found.kind in _OF_A_STORE:
         return _OF_A_STORE[found.kind].format(call)
     if is_exception(found.actual):
