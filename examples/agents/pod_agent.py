@@ -9,7 +9,7 @@ import urllib.request
 import uuid
 
 import segmentlog as sl
-from segmentlog.pod import Pod, Refused
+from segmentlog.pod import Pod
 
 PAY = {"name": "pay", "parameters": {"properties": {"order": {"type": "string"}}}}
 
@@ -37,10 +37,10 @@ class App:
         return reply(pod := self.pod(), pod.submit(text))
 
     def resume(self):
-        try:
-            return reply(pod := self.pod(), pod.resume())
-        except Refused:  # there is nothing to go on with
-            return None
+        # The pod would ask the model again, even if only the end of the run is missing in its log.
+        history = (pod := self.pod()).state.history
+        is_over = not history or getattr(history[-1], "role", None) == "assistant"
+        return None if is_over else reply(pod, pod.resume())
 
 
 def reply(pod, outcome):

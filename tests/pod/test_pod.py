@@ -51,55 +51,6 @@ def test_it_resumes_a_segment_made_under_a_clock_that_is_behind(store, compacts)
     assert texts(Pod(store, replying(), session=session)) == ["ok"]
 
 
-def cut_off(store, pod, kind, model):
-    """A new pod, on the log as it was just before its last entry of that kind."""
-    entries = store.read_all(pod.session, pod.segment)
-    last = max(at for at, entry in enumerate(entries) if isinstance(entry, kind))
-    store.truncate(pod.session, pod.segment, last)
-    return Pod(store, model, session=pod.session)
-
-
-def never_asked(request):
-    pytest.fail(f"the model was sent {request.history}")
-
-
-@pytest.mark.parametrize("unlogged", [sl.entries.TurnEnd, sl.entries.RunCompleted])
-def test_a_run_that_died_after_its_answer_ends_without_another(store, unlogged):
-    pod = Pod(store, replying())
-    pod.submit("hi")
-    pod = cut_off(store, pod, unlogged, never_asked)
-    assert pod.resume().status == "finished"
-    pod = cut_off(store, pod, sl.entries.TurnEnd, never_asked)  # and so does a resume that died
-    assert pod.resume().status == "finished"
-    assert texts(pod) == ["hi", "ok"] and not pod.state.last_run_interrupted
-    assert is_in_step(pod, store)
-
-
-@pytest.mark.parametrize("inputs", [["hi"], ["hi", "again"]])
-def test_a_run_that_died_before_its_input_is_not_resumed(store, inputs):
-    pod = Pod(store, replying())
-    for text in inputs:
-        pod.submit(text)
-    pod = cut_off(store, pod, sl.entries.UserInput, never_asked)
-    before = pod.state
-    with pytest.raises(Refused):
-        pod.resume()
-    assert pod.state == before and is_in_step(pod, store)
-
-
-def test_a_response_that_broke_off_is_asked_for_again(store):
-    def breaking_off():
-        yield sl.Message.of("assistant", "let me")
-        raise ConnectionError
-
-    pod = Pod(store, replying(breaking_off()))
-    assert pod.submit("hi").status == "errored"
-    assert pod.resume().status == "finished"
-    pod = cut_off(store, pod, sl.entries.AssistantItem, replying())
-    assert pod.resume().status == "finished"
-    assert texts(pod) == ["hi", "let me", "ok"]
-
-
 def test_the_example_prints_what_it_says(tmp_path, monkeypatch, capsys):
     [example] = re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.S)
     monkeypatch.chdir(tmp_path)

@@ -12,13 +12,13 @@ from segmentlog.entries import Config, Invoke, SystemItemEntry, UserInput
 from segmentlog.inputs import Part
 from segmentlog.items import Item, is_user_message
 from segmentlog.operations import header, timestamp
+from segmentlog.pod import context
 from segmentlog.pod.compaction import Compactor
 from segmentlog.pod.hooks import Hook
 from segmentlog.pod.interceptor import Interceptor
 from segmentlog.pod.journal import Journal
 from segmentlog.pod.outcomes import Outcome, Refused
 from segmentlog.pod.protocols import Model, Summariser, Tool
-from segmentlog.pod.resuming import left_to_do
 from segmentlog.pod.run import Run, Setup
 from segmentlog.pod.toolbox import Toolbox
 from segmentlog.state import State
@@ -129,7 +129,7 @@ class Pod:
     def resume(self) -> Outcome:
         """Go on with an interrupted run, starting with any tool calls that have no result."""
         with self._exclusive():
-            if left_to_do(self._journal.position) is None:
+            if not (self.state.last_run_interrupted or context.unanswered(self.state.history)):
                 raise Refused("there is no interrupted run to resume")
             return self._perform(None)
 

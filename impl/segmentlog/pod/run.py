@@ -15,7 +15,6 @@ from segmentlog.pod.interceptor import Interceptor
 from segmentlog.pod.journal import Journal, Position, Unstorable
 from segmentlog.pod.outcomes import Outcome, Stop, application_code, describe
 from segmentlog.pod.protocols import Model, Request, Tokens
-from segmentlog.pod.resuming import left_to_do
 from segmentlog.pod.toolbox import Toolbox
 from segmentlog.state import Usage
 
@@ -70,7 +69,6 @@ class Run:
         return outcome
 
     def _converse(self, parts: tuple[Part, ...] | None) -> Outcome:
-        is_answered = parts is None and left_to_do(self.journal.position) == "end"
         try:
             if parts is None:
                 self._begin("wakeup")
@@ -78,7 +76,7 @@ class Run:
                 self.close_interrupted_run()
                 self._begin("user_send")
                 self.take_input(parts)
-            while not is_answered and self._exchange():
+            while self._exchange():
                 pass
             self.interceptor.turn_ended()
         except Stop as stop:

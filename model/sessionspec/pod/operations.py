@@ -64,7 +64,8 @@ def _apply(writer: Writer, op: Json, events: list[Json], ran: list[str]) -> Json
         case "submit" | "resume":
             writer.settle()
             run = Run(writer, op, events, ran)
-            return run.perform() if "parts" in op or run.can_resume() else "refused"
+            has_work = "parts" in op or writer.live["last_run_interrupted"] or run.due()
+            return run.perform() if has_work else "refused"
         case "compact":
             return _compact(writer, op, events, meanwhile)
         case "rewind":

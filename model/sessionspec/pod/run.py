@@ -45,11 +45,10 @@ class Run:
 
     def perform(self) -> str:
         status, reason = "finished", None
-        must_ask = "parts" in self.script or not self.died_after_its_answer()
         try:
             try:
                 self.begin()
-                self.converse(must_ask)
+                self.converse()
             except _Ended as ended:
                 status, reason = ended.args
             status = self.end(status, reason)
@@ -83,31 +82,9 @@ class Run:
             text = flatten(parts, writer.dialect)
             self.ask("prompt_submit", input_text=text, turn_index=self.turn_index())
 
-    def can_resume(self) -> bool:
-        """Not a run that died before its input, and so left the history empty or answered."""
-        live, last = self.writer.live, self.last_entry()
-        if self.due() or not live["last_run_interrupted"]:
-            return bool(self.due())
-        was_at_rest = last["kind"] == "segment_start" or last.get("interrupted") is False
-        return bool(live["history"]) and not (was_at_rest and self.ends_in_an_answer())
-
-    def died_after_its_answer(self) -> bool:
-        """A run that logged its outcome has not died, and its response may have been cut short."""
-        return self.ends_in_an_answer() and "interrupted" not in self.last_entry()
-
-    def ends_in_an_answer(self) -> bool:
-        roles = [item.get("role") for item in self.writer.live["history"][-1:]]
-        return roles == ["assistant"] and not self.due()
-
-    def last_entry(self) -> Json:
-        """Besides the starts of runs that got no further."""
-        entries = (line.data for line in reversed(self.writer.pod.view.entries))
-        return next(
-            (each for each in entries if each["kind"] != "invoke"), {"kind": "segment_start"}
-        )
-
-    def converse(self, must_ask: bool) -> None:
-        while must_ask:
+    def converse(self) -> None:
+        called = True
+        while called:
             self.answer_calls()
             self.heed_signals()
             if self.requests == self.writer.pod.settings.max_requests:
@@ -116,7 +93,7 @@ class Run:
                 self.compact()
                 self.heed_signals()
                 self.intercept(may_yield=False)
-            must_ask = self.request()
+            called = self.request()
         self.ask(
             "turn_end",
             turn_index=self.turn_index(),
