@@ -9,6 +9,8 @@ import os
 import random
 import sys
 
+import attrs
+
 from tests.broken.catalogue import subjects
 from tests.hunting import hunt
 
@@ -31,6 +33,9 @@ def main(seed):
     staged = [each for each in every.values() if each.check in ("concurrency", "faults", "crash")]
     hits = 0
     for subject in random.Random(seed).sample(staged, COUNT):
+        if subject.contract == "disk":  # these are sessions, and their tags are their promises
+            target = attrs.evolve(subject.target, promises=frozenset(subject.tags))
+            subject = attrs.evolve(subject, contract="openai", target=target)
         places = hunt(subject).violation.places
         named = [(line.file, line.number) for place in places for line in place.lines]
         hits += (is_hit := not set(faulty_lines(subject)).isdisjoint(named))

@@ -15,6 +15,7 @@ import posix
 import sys
 import sysconfig
 import threading
+import traceback
 from types import CodeType, FrameType
 from typing import Any
 
@@ -24,7 +25,7 @@ from sessioncheck.core.places import Line, Place
 #: A task has the slot of its number. These two hold the latest of any, and that at a fault.
 LATEST, STRUCK = 16, 17
 _SLOTS, _SLOT_BYTES = 18, 2048
-_MAX_CALLERS, _CONTEXT_LINES, _MAX_STATEMENT = 3, 3, 200
+_MAX_CALLERS, _CONTEXT_LINES, _MAX_STATEMENT = 6, 3, 200
 _NOT_THE_STORE = frozenset(
     {"sessioncheck", "sessionspec", "time_machine", *sys.stdlib_module_names}
     | {"aiosqlite", "apsw", "asyncpg", "greenlet", "psycopg", "psycopg2", "psycopg_pool", "redis"}
@@ -94,11 +95,13 @@ def _on_event(frame: FrameType, event: str, argument: Any) -> None:
 
 def _own_frames(innermost: FrameType) -> list[Any]:
     """Those in the user's project. If the store is installed, those of the package called first."""
-    stack, frame = [], innermost
-    while frame:
-        if package := _package_of(frame.f_code, frame.f_globals.get("__name__")):
+    stack = []
+    for frame, _ in traceback.walk_stack(innermost):
+        module = frame.f_globals.get("__name__")
+        if str(module).startswith("sessioncheck.runner"):  # above it is whoever forked the worker
+            break
+        if package := _package_of(frame.f_code, module):
             stack.append((package, frame))
-        frame = frame.f_back  # type: ignore[assignment]
     packages = [package for package, _ in stack]
     wanted = "." if "." in packages else packages[-1]
     own = [frame for package, frame in stack if package == wanted]

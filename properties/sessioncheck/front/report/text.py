@@ -1,6 +1,7 @@
 """Findings and verdicts as plain text. Whatever came from a store or a file is made harmless."""
 
 import json
+import os
 import re
 import shlex
 import textwrap
@@ -157,7 +158,10 @@ def place_lines(places: Sequence[Place]) -> Iterator[str]:
         yield f"  {event} {lines[0]}" if lines else f"  {event}"
         yield from (f"      {line.text}" for line in lines[:1] if line.text)
         yield from [f"      sending {statement}"] if statement else []
-        yield from (f"      called from {line}" for line in lines[1:])
+        if callers := [
+            f"{os.path.basename(each.file)}:{each.number} ({each.function})" for each in lines[1:]
+        ]:
+            yield f"      called from {', '.join(callers)}"
 
 
 def replay_command(finding: Finding) -> str | None:
