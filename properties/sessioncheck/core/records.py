@@ -127,8 +127,8 @@ class Recovered(NamedTuple):
     failure: str | None = None
     #: After a second crash: which of the step's earlier recoveries that one cut off.
     cut_off: int | None = None
-    #: That of the last change before the crash.
-    place: Place | None = None
+    #: That of the last change before each crash.
+    places: Sequence[Place] = ()
 
 
 class Held(NamedTuple):

@@ -227,7 +227,7 @@ class CaseJudge:
     def _judge_recovery(self, recovered: Recovered) -> None:
         if self._recoveries and (failure := self._recoveries.new_failure(recovered)):
             broken = failure.breaks or _SURVIVES[self.steps[-1]["crash"]]
-            self._violate(broken, failure.difference, failure.notes, place=recovered.place)
+            self._violate(broken, failure.difference, failure.notes, places=recovered.places)
             self._has_failed_a_crash, self.is_lost = True, failure.is_damage()
 
     def _judge_growth(self, held: Held) -> None:
@@ -263,7 +263,7 @@ class CaseJudge:
         allowed: Sequence[Outcome] = (),
         repetition: int = 0,
         *,
-        place: Place | None = None,
+        places: Sequence[Place] = (),
         answer: Outcome | None = None,
     ) -> None:
         violation = Violation(
@@ -277,7 +277,7 @@ class CaseJudge:
             self.result.exact,
             excused=broken.level != "must",
             repetition=repetition,
-            places=[*self._places, *([place] if place else [])],
+            places=[*self._places, *places],
             answer=answer,
         )
         self.result.violations.append(violation)

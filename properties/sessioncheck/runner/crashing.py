@@ -18,6 +18,7 @@ from sessioncheck.runner.workspace import Workspace
 from sessioncheck.world import crashes, disk
 from sessioncheck.world.contrast import contrast
 from sessioncheck.world.interpose import InterposedRecorder
+from sessioncheck.world.recorder import Recorded
 from sessioncheck.world.syscalls.tracing import TracedRecorder
 
 _DISKS_PER_RECOVERY_CRASHED, _MAX_RECOVERIES_CRASHED, _MAX_SECOND_CRASHES = 6, 8, 16
@@ -29,7 +30,7 @@ class _Disk(NamedTuple):
     moment: float
     notes: Sequence[str]
     cut_off: int | None = None
-    place: Place | None = None
+    places: Sequence[Place] = ()
 
 
 class Crashing:
@@ -57,7 +58,7 @@ class Crashing:
             yield self._recover(each, [*reads, *further])
 
     def _left_by(self, step: Op) -> list[_Disk]:
-        changes, times, places = self.recorder.so_far()
+        changes, times, _ = recorded = self.recorder.so_far()
         whole, moments = disk.build(changes), [*times, math.inf]
         # Each disk is held to the strictest standard: that of the last moment that can leave it.
         latest = {tree: made for made, tree in crashes.MODELS[step["crash"]](changes, self._start)}
@@ -66,18 +67,17 @@ class Crashing:
             has_returned = made == len(changes)
             when = "after the last step has returned" if has_returned else "during the last step"
             notes = [f"the crash comes {when}, and leaves:", *contrast(tree, whole, "the step")]
-            # A sync only follows the change that it is about.
-            done = [n for n in range(self._start, made) if not isinstance(changes[n], disk.Sync)]
-            disks.append(
-                _Disk(tree, moments[made], notes, place=places[done[-1]] if done else None)
+            places = _last_change(
+                recorded, self._start, made, "the last change before the crash was at"
             )
+            disks.append(_Disk(tree, moments[made], notes, places=places))
         return disks
 
     def _recover(self, left: _Disk, script: Trace) -> Recovered:
         self._announce(left)
         outcomes, failure = reopening.answers(self._workspace, self._like(left), left.tree, script)
         answers = list(zip(script, outcomes, strict=False))
-        return Recovered(left.moment, left.notes, answers, failure, left.cut_off, left.place)
+        return Recovered(left.moment, left.notes, answers, failure, left.cut_off, left.places)
 
     def _crashed_again(self, disks: list[_Disk], crash: str, reads: Trace) -> list[_Disk]:
         """An even sample of what a crash can leave while the store is opened and read on these."""
@@ -85,7 +85,7 @@ class Crashing:
         count = min(len(disks) // _DISKS_PER_RECOVERY_CRASHED + 1, _MAX_RECOVERIES_CRASHED)
         # The first and the last disk are the least likely to need any repair.
         for index, first in crashes.spread(list(enumerate(disks)), count + 2)[1:-1]:
-            for tree in self._left_by_a_recovery(first, crash, reads):
+            for tree, places in self._left_by_a_recovery(first, crash, reads):
                 if tree not in seen:
                     seen.add(tree)
                     notes = [
@@ -93,10 +93,12 @@ class Crashing:
                         "a second crash comes while the store recovers, and leaves:",
                         *contrast(tree, first.tree, "the first crash"),
                     ]
-                    again.append(_Disk(tree, first.moment, notes, index, first.place))
+                    again.append(_Disk(tree, first.moment, notes, index, [*first.places, *places]))
         return crashes.spread(again, _MAX_SECOND_CRASHES)
 
-    def _left_by_a_recovery(self, first: _Disk, crash: str, reads: Trace) -> list[disk.Tree]:
+    def _left_by_a_recovery(
+        self, first: _Disk, crash: str, reads: Trace
+    ) -> list[tuple[disk.Tree, list[Place]]]:
         self._announce(first)
         with (
             reopening.copy_of(self._workspace, self._like(first), first.tree) as copy,
@@ -106,10 +108,12 @@ class Crashing:
             with contextlib.closing(LocalHandle(self._workspace.store, copy)) as handle:
                 for op in reads:
                     handle.perform(op)
-                changes, unaccounted = recorder.so_far().changes, recorder.unaccounted()
-        if unaccounted or len(changes) == start:
+                recorded, unaccounted = recorder.so_far(), recorder.unaccounted()
+        if unaccounted or len(recorded.changes) == start:
             return []
-        return [tree for _, tree in crashes.MODELS[crash](changes, start)]
+        event = "the last change before the second crash was at"
+        left = crashes.MODELS[crash](recorded.changes, start)
+        return [(tree, _last_change(recorded, start, made, event)) for made, tree in left]
 
     def _like(self, left: _Disk) -> CaseDirectory:
         """The caller learns of what a step has made only if that has returned."""
@@ -127,3 +131,12 @@ class Crashing:
     def _unaccounted(self, when: str) -> Iterator[Unaccounted]:
         if path := self.recorder.unaccounted():
             yield Unaccounted(path, when)
+
+
+def _last_change(recorded: Recorded, start: int, end: int, event: str) -> list[Place]:
+    """Where it was made, if that is known. A sync only follows the change that it is about."""
+    done = (
+        n for n in reversed(range(start, end)) if not isinstance(recorded.changes[n], disk.Sync)
+    )
+    place = next((recorded.places[n] for n in done), None)
+    return [place._replace(event=event)] if place else []

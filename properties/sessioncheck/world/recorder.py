@@ -118,7 +118,7 @@ class Recorder:
     def _add(self, change: Change) -> None:
         self.changes.append(change)
         self._times.append(time.monotonic_ns())
-        self._places.append(whereabouts.place("the last change before the crash was at"))
+        self._places.append(whereabouts.place(""))
 
     def _created(self, where: _Where) -> int | None:
         if (entry := self._entry(where)) is None:

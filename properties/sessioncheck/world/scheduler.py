@@ -17,7 +17,7 @@ _READY = "ready"
 # A task that polls without sleeping would otherwise starve the one that it waits for.
 _MAX_STREAK = 200
 _MAX_TIMELINE = 2000
-_LOCKING_CALLS = ("lock", "acquire")
+_LOCKING_CALLS, _UNLOCKING_CALLS = ("lock", "acquire"), ("unlock", "release", "close")
 _QUIET_CALLS = frozenset({"open", "close", "stat", "read", "list", "fsync"})
 _POLL_SECONDS = 0.0002
 
@@ -84,6 +84,10 @@ class Scheduler:
                 self.switches.ended(task)
             elif others_run:
                 self.switches.paused(task, waits=event in (BLOCKED, SLEEP))
+            if event == POINT and call in _LOCKING_CALLS:
+                self.switches.locked(task)
+            elif event == RELEASED and call in _UNLOCKING_CALLS:
+                self.switches.unlocked(task)
             if event == DONE and set(self._status) == {DONE}:
                 self._finished.release()
         if others_run and event != DONE:
