@@ -14,6 +14,7 @@ import inspect
 import os
 import queue
 import threading
+import time
 import types
 from collections.abc import Awaitable, Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -27,6 +28,8 @@ T = TypeVar("T")
 #: How long a task may wait for a socket or a foreign thread before the others go on without it.
 #: Long at first, since a busy machine looks the same; short once this process has seen it happen.
 _PATIENCE_AT_FIRST, _PATIENCE_LATER, _POLL_SECONDS = 1.0, 0.03, 0.001
+#: A driver such as psycopg wakes up now and then while it waits, which must not restart the count.
+_SHORTEST_POLL = 0.05
 _WAITS_FOR_A_TASK = ("asyncio.locks", "asyncio.queues")
 
 _owner: contextvars.ContextVar["_Stepped"] = contextvars.ContextVar("owner")
@@ -190,6 +193,8 @@ class _Stepped:
     def __init__(self, loop: _Loop, awaitable: Awaitable[Any]) -> None:
         self.inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self.finished = False
+        #: The seconds of the long waits that have just followed each other.
+        self._polled = 0.0
         self._loop = loop
         self._coroutine = _awaited(awaitable)
         self._lent_gate = locks.current_gate() if _is_alone.get() else None
@@ -221,13 +226,16 @@ class _Stepped:
                     return _result_of(task)
 
     def _next_message(self, waits_for: str) -> tuple[str, Any]:
-        patience = _Stepped.patience
+        patience, since = max(_Stepped.patience - self._polled, 0), time.monotonic()
         while waits_for and locks.is_gated():
             try:
                 if waits_for == "task":
                     self._let_the_loop_settle()
                     return self.inbox.get_nowait()
-                return self.inbox.get(timeout=patience)
+                message = self.inbox.get(timeout=patience)
+                waited = time.monotonic() - since
+                self._polled = self._polled + waited if waited > _SHORTEST_POLL else 0
+                return message
             except queue.Empty:
                 locks.pause(locks.BLOCKED if waits_for == "task" else locks.UNSEEN, AWAIT)
                 if waits_for != "task":
