@@ -11,6 +11,7 @@ from sessioncheck.spec.contract import Race
 
 #: So many races get one preemption in the minimum.
 MIN_RACES = 20
+_BEFORE_THE_READING = 4
 #: By the bound: the schedules that a race usually has, and the most that are run.
 _USUAL_SCHEDULES, _MAX_SCHEDULES = {1: 8, 2: 30, 3: 100}, {1: 60, 2: 600, 3: 6000}
 
@@ -37,8 +38,12 @@ def _races(planner: Planner) -> list[Race]:
     ]
     single = [race for race in plain if all(len(task) == 1 for task in race.tasks)]
     double = [race for race in plain if race not in single]
-    later = itertools.chain(*itertools.zip_longest(double, single[MIN_RACES:]))
-    return [*single[:MIN_RACES], *filter(None, later)]
+    # A write and a read beside another write show a row that commits after a later one.
+    reading = [race for race in double if planner.model.is_read(race.tasks[1][-1])][:1]
+    first = [*single[:_BEFORE_THE_READING], *reading, *single[_BEFORE_THE_READING:MIN_RACES]]
+    rest = [race for race in double if race not in reading]
+    later = itertools.chain(*itertools.zip_longest(rest, single[MIN_RACES:]))
+    return [*first, *filter(None, later)]
 
 
 def _trace(planner: Planner, program: Trace, handles: str) -> list[Op]:
