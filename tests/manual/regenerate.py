@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sessioncheck import contracts
-from sessioncheck.core.properties import DEPLOYED, GENERAL
+from sessioncheck.core.properties import DEPLOYED, GENERAL, UPGRADED
 
 PAGE = Path(__file__).parents[2] / "docs" / "properties.md"
 INTRODUCTION = """\
@@ -40,7 +40,9 @@ def table_of(name):
 
 def page():
     tables = map(table_of, contracts.NAMES)
-    return INTRODUCTION + table("Every contract", (*GENERAL, *DEPLOYED)) + "".join(tables)
+    return (
+        INTRODUCTION + table("Every contract", (*GENERAL, *DEPLOYED, *UPGRADED)) + "".join(tables)
+    )
 
 
 if __name__ == "__main__":

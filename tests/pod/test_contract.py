@@ -20,7 +20,7 @@ from sessionspec.pod.values import ACTS
 from tests.hunting import at_minimums, bound, planner_for, verdicts, violated
 
 EVERY_CHECK = dict.fromkeys(["sequential", "faults", "crash", "exhaustive"], "passed")
-EVERY_CHECK |= dict.fromkeys(["network", "corruption", "concurrency", "cost"], "skipped")
+EVERY_CHECK |= dict.fromkeys(["network", "corruption", "concurrency", "cost", "upgrade"], "skipped")
 ENDINGS = ["finished", "paused", "yielded", "limit_reached", "cancelled", "rolled_back", "errored"]
 SITUATIONS = {
     *(f"submit: {ending}" for ending in [*ENDINGS, "raised"]),

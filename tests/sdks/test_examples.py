@@ -14,4 +14,4 @@ def test_it_checks_a_store_in_five_lines(example, pytester, monkeypatch):
     my_store = "from tests.correct.claude import FileStore as MyStore"
     pytester.makepyfile(test_example=example, my_store=my_store)
     ran = pytester.runpytest_subprocess("--sessioncheck-time=0", "-k", "exhaustive or corruption")
-    ran.assert_outcomes(passed=1, skipped=1, deselected=5)
+    ran.assert_outcomes(passed=1, skipped=1, deselected=7)

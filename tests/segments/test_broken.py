@@ -35,8 +35,8 @@ def test_every_property_and_every_check_has_a_subject():
     properties = (*contracts.find("segments").properties, *GENERAL)
     assert {subject.property for subject in ALL} == {listed.name for listed in properties}
     # The subject of `network` needs a server, and is in tests/backends/test_redis.py.
-    # Those of `cost` are in tests/cost.
-    elsewhere = {"network", "cost"}
+    # Those of `cost` are in tests/cost, and of `upgrade` in tests/upgrades.
+    elsewhere = {"network", "cost", "upgrade"}
     assert {subject.check for subject in ALL} | elsewhere == {check.name for check in CHECKS}
 
 

@@ -9,7 +9,7 @@ from tests.correct.plain import PlainStore
 from tests.correct.segment_stores import DictStore, legacy, managed, open_async
 from tests.hunting import at_minimums, bound, planner_for, verdicts, violated
 
-ALL_PASS = {check.name: "passed" for check in CHECKS} | {"network": "skipped"}
+ALL_PASS = {check.name: "passed" for check in CHECKS} | {"network": "skipped", "upgrade": "skipped"}
 
 
 def name(factory):

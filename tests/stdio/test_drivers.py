@@ -67,6 +67,7 @@ def test_the_javascript_example_passes(shard):
         (pytest.fail if os.environ.get("SESSIONCHECK_NO_SKIPS") else pytest.skip)("no node")
     statuses = verdicts(at_minimums("exec:node examples/openai_store.js", "openai", shard=shard))
     assert statuses.pop("corruption") == statuses.pop("network") == "skipped"
+    assert statuses.pop("upgrade") == "skipped"
     assert set(statuses.values()) == {"passed"}
 
 

@@ -229,6 +229,33 @@ DEPLOYED = (
     SURVIVES_SERVER_RESTART,
     RECONNECTS,
 )
+_UPGRADES = "docs/upgrades.md"
+SURVIVES_UPGRADE = Property(
+    "survives-upgrade",
+    "What the previous version stored is there for the new one, which works on.",
+    _UPGRADES,
+)
+UPGRADE_RESUMES = Property(
+    "upgrade-resumes",
+    "If the new version is killed or fails as it first opens the previous one's data, all of that "
+    "is there when it opens again.",
+    _UPGRADES,
+)
+SIDE_BY_SIDE = Property(
+    "side-by-side",
+    "While both versions run, nothing is silently lost, doubled, reordered or altered. If the "
+    "previous version always stops before the new one starts, allow this with a waiver.",
+    _UPGRADES,
+)
+BOTH_VERSIONS_WORK = Property(
+    "both-versions-work",
+    "While both versions run, the previous one does not refuse the new one's data, and the new "
+    "one is not kept from opening.",
+    _ASSUMED,
+    "implied",
+)
+#: Those of every contract that need `--previous`.
+UPGRADED = (SURVIVES_UPGRADE, UPGRADE_RESUMES, SIDE_BY_SIDE, BOTH_VERSIONS_WORK)
 #: The others of every contract.
 GENERAL = (
     NO_UNEXPECTED_ERROR,

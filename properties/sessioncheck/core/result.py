@@ -17,6 +17,10 @@ class Result:
     #: Why the case has no verdict.
     undecided: str | None = None
     steps: int = 0
+    #: How many steps of the trace the judge could follow.
+    steps_judged: int = 0
+    #: What the previous version breaks on its own in these steps, if that explained a violation.
+    old_bugs: Sequence[str] = ()
     situations: Counter[str] = attrs.Factory(Counter)
     #: What was unusual about the writes that the store turned down.
     refused: Counter[str] = attrs.Factory(Counter)

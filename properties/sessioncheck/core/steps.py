@@ -20,7 +20,9 @@ LOCAL_HANDLES = ("A", "B")
 PROCESS_HANDLES = ("P", "Q")
 #: This one runs an async store on a second event loop, in another thread.
 THREAD_HANDLE = "T"
-HANDLES = (*LOCAL_HANDLES, *PROCESS_HANDLES, THREAD_HANDLE)
+#: This one is the store's previous version, in a process of its own.
+OLD = "old"
+HANDLES = (*LOCAL_HANDLES, *PROCESS_HANDLES, THREAD_HANDLE, OLD)
 CRASHES = ("kill", "power-cut")
 #: The schedule of tasks that run unsupervised, and so differently each time.
 FREE = "free"
@@ -44,8 +46,13 @@ NUMBER = re.compile(r"\{n(?::(0\d))?\}")
 AS_INTEGER = "{n:d}"
 
 
+def is_old(handle: str) -> bool:
+    """Against itself, the previous version has more handles, such as `old A`."""
+    return handle.startswith(OLD)
+
+
 def place_of(handle: str) -> Literal["here", "thread", "process"]:
-    if handle in PROCESS_HANDLES:
+    if handle in PROCESS_HANDLES or is_old(handle):
         return "process"
     return "thread" if handle == THREAD_HANDLE else "here"
 

@@ -17,6 +17,7 @@ from sessioncheck.derive.limits import Limits
 from sessioncheck.engine import outside, starting
 from sessioncheck.engine.importable import Importable, is_installed
 from sessioncheck.engine.pace import pace_of
+from sessioncheck.engine.previous_probe import with_previous
 from sessioncheck.engine.separation import is_shared_by_cases
 from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.template import Template
@@ -82,7 +83,8 @@ def examine(
     elif look.imports and (made or not look.has_threads):
         subject.load(list(look.imports))
         look = _best_look(subject, made, timeout)  # since importing may have started a thread
-    return _with_separation_checked(look.subject, timeout)
+    subject = _with_separation_checked(look.subject, timeout)
+    return with_previous(subject, timeout * _OPENING_TIMEOUTS)
 
 
 def check_still_there(worker: Worker) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from sessioncheck.core import properties
+from sessioncheck.core import properties, versions
 from sessioncheck.core.errors import masked_throughout
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.result import Result
@@ -38,10 +38,12 @@ def run_case(subject: Subject, workspace: Workspace, steps: Trace) -> Result:
     if any("scribble" in op for violation in every for op in operations(violation.steps)):
         every = with_aliasing_told_apart(subject, workspace, steps, every)
     # Each kind once, but all of the last step, at which the shrinker looks.
+    # Of two versions all are kept, since the first of a kind may be the old one's own bug.
     seen: set[tuple[str, str]] = set()
+    keeps_all = versions.has_old(steps)
     result.violations = []
     for violation in (levels.settled(each, subject.model) for each in every):
-        if violation.signature() not in seen or len(violation.steps) == len(steps):
+        if keeps_all or violation.signature() not in seen or len(violation.steps) == len(steps):
             result.violations.append(violation)
         seen.add(violation.signature())
     return result

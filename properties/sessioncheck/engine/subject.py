@@ -19,6 +19,7 @@ from sessioncheck.derive.cases import Cases
 from sessioncheck.derive.fitting import as_offered
 from sessioncheck.derive.model import Model
 from sessioncheck.derive.unique import Unique
+from sessioncheck.engine.previous import Previous
 from sessioncheck.engine.template import Template, import_all
 from sessioncheck.faults.source import FaultSource
 from sessioncheck.runner.store import CaseDirectory
@@ -54,6 +55,13 @@ class Subject:
     def sources(self) -> list[FaultSource]:
         """The sources of faults that the checks use on it."""
         return [source for source in faults.SOURCES if source.suits(self.traits)]
+
+    @functools.cached_property
+    def previous(self) -> Previous:
+        if self.target.previous is None:
+            raise CannotCheck("the handle `old` needs --previous")
+        traits = self.traits.previous or self.traits
+        return Previous.of(self.contract, self.target, self.target.previous, traits)
 
     @property
     def own_runner(self) -> Callable[..., Result] | None:

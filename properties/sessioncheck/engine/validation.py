@@ -7,12 +7,14 @@ from sessioncheck.core.steps import (
     FREE,
     HANDLES,
     LOCAL_HANDLES,
+    OLD,
     PROCESS_HANDLES,
     Op,
     bare,
     handle_of,
     is_operation,
     numbered,
+    place_of,
 )
 from sessioncheck.derive.model import Model
 from sessioncheck.faults import source_of
@@ -27,8 +29,8 @@ def validate(step: object, model: Model) -> None:
     if step["op"] == "concurrently":
         return _validate_tasks(step, model)
     if handle_of(step) not in HANDLES:
-        raise ValueError('"handle" must be A, B, P or Q, or T')
-    if step["op"] == "reopen" and "restart" in step and handle_of(step) not in PROCESS_HANDLES:
+        raise ValueError('"handle" must be A, B, P or Q, or T, or old')
+    if step["op"] == "reopen" and "restart" in step and place_of(handle_of(step)) != "process":
         raise ValueError("only handles P and Q can restart")
     if "crash" in step and (step["crash"] not in CRASHES or handle_of(step) not in LOCAL_HANDLES):
         raise ValueError('"crash" must be "kill" or "power-cut", on handle A or B')
@@ -78,8 +80,14 @@ def _validate_tasks(step: Op, model: Model) -> None:
                         raise ValueError("a task holds plain operations only")
             case _:
                 raise ValueError('a task needs a "handle" and some "ops"')
-    if any(sum(task["handle"] == name for task in tasks) > 1 for name in PROCESS_HANDLES):
+    if any(sum(task["handle"] == name for task in tasks) > 1 for name in (*PROCESS_HANDLES, OLD)):
         raise ValueError("a process runs one task at a time")
+    if "pause" in step:
+        is_apart = place_of(tasks[0]["handle"]) == "process"
+        if type(step["pause"]) is not int or step["pause"] < 1 or schedule != [] or not is_apart:
+            raise ValueError(
+                '"pause" is a number from 1, for a first task on P or Q and schedule []'
+            )
     if step.get("wire") and len({task["handle"] for task in tasks}) < len(tasks):
         raise ValueError("on the wire, each task needs a handle of its own")
     if schedule != FREE and not (

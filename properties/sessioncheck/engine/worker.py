@@ -17,6 +17,7 @@ from typing import Any, Self, TypeVar
 import attrs
 
 from sessioncheck import faults
+from sessioncheck.core import versions
 from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Violation
@@ -27,7 +28,7 @@ from sessioncheck.engine.running import run_case
 from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.watchdog import Watchdog
 from sessioncheck.faults import clock
-from sessioncheck.judges import levels, lost
+from sessioncheck.judges import levels, lost, upgrades
 from sessioncheck.runner.handles import needs_tracer, quieten
 from sessioncheck.runner.workspace import Workspace, heartbeat_in, make_scratch, remove_scratch
 from sessioncheck.world import whereabouts
@@ -43,6 +44,8 @@ _CALLS_PER_CALL, _CALLS_PER_ENTRY = 10, 3
 #: So that what a store leaks, such as open files, does not add up over a long search.
 _CASES_PER_PROCESS, _CASES_WITH_A_SERVER = 2000, 400
 _MAX_OPEN_FILES = 16_384
+#: The previous version gets so many runs to show a bug of its own that takes luck.
+_TRIES_ALONE = 10
 
 
 class WorkerLost(Exception):
@@ -69,6 +72,7 @@ class Worker:
         self._watchdog: Watchdog | None = None
         self._has_hung = False
         self._steps: Trace = ()
+        self._last_timeout: float | None = None
         self._last_seen: tuple[int, tuple[str, ...]] = (0, ())
         self._last_places: Sequence[Place] = ()
         self._scratch = ""
@@ -111,12 +115,24 @@ class Worker:
             if mark == "clock":
                 self.subject.load([clock.LIBRARY])
         self._cases, self._steps, self._mark = self._cases + 1, steps, mark
+        self._last_timeout = timeout
         run = self.subject.own_runner or run_case
         job, arguments = (_followed, (run, steps)) if is_followed else (run, (steps,))
         self._send(job, arguments, self._allowed(steps, timeout or self.timeout))
 
     def result(self) -> Result:
-        """Once `wait_for_any` has returned this worker."""
+        """Once `wait_for_any` has returned this worker.
+
+        What goes wrong between two versions counts only if the old one gets it right alone.
+        """
+        steps, result = self._steps, self._result()
+        for _ in range(1 if result.exact else _TRIES_ALONE):
+            if result.violations and versions.has_both(steps):
+                control = upgrades.Control(steps, self.subject.cases)
+                result = control.excuse(result, self.run(control.steps, self._last_timeout))
+        return result
+
+    def _result(self) -> Result:
         try:
             result: Result = self._receive()
         except WorkerLost as how:
@@ -124,7 +140,8 @@ class Worker:
             if server and server.throwaway and faults.disturbs_the_server(self._steps):
                 server.throwaway.accept_writes()
             violation = self.violation(self._steps, how)
-            return Result([violation], steps=len(violation.steps), lost_worker=True)
+            count = len(violation.steps)
+            return Result([violation], steps=count, steps_judged=count, lost_worker=True)
         return result
 
     def violation(self, steps: Trace, how: WorkerLost) -> Violation:

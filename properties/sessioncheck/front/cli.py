@@ -68,6 +68,11 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
             "--tools", metavar="A,B", help="Those of an agent's tools that its model may call."
         ),
         _option(
+            "--previous",
+            metavar="TARGET",
+            help="The store's earlier version, whose data it must take over.",
+        ),
+        _option(
             "--cleanup",
             metavar="MODULE:FUNCTION",
             help="Called after each case with its directory, and any server's `url`.",
@@ -161,11 +166,16 @@ def properties(contract: str) -> int:
 
 @group.command()
 @click.argument("target")
-def serve(target: str) -> int:
+@_option(
+    "--contract",
+    metavar="FILE.py:NAME",
+    help="As a --previous version: its own binding.  [default: the contract of the run]",
+)
+def serve(target: str, contract: str | None) -> int:
     """Offer TARGET on standard input and output, as a driver for exec:COMMAND."""
     from sessioncheck.front.serve import serve
 
-    return serve(target)
+    return serve(target, contract)
 
 
 def main() -> None:

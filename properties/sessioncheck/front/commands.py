@@ -11,7 +11,7 @@ from sessioncheck import contracts
 from sessioncheck.contracts import examine, examine_as_whichever
 from sessioncheck.core import agent_properties, defaults, waiver_files
 from sessioncheck.core.errors import CannotCheck, harmless
-from sessioncheck.core.properties import DEPLOYED, GENERAL, LEVELS, TIMED, Level
+from sessioncheck.core.properties import DEPLOYED, GENERAL, LEVELS, TIMED, UPGRADED, Level
 from sessioncheck.engine.subject import Subject
 from sessioncheck.front import differential
 from sessioncheck.front.report import data, text
@@ -44,6 +44,7 @@ def check(
     promises: str | None,
     limits: str | None,
     tools: str | None,
+    previous: str | None,
     cleanup: str | None,
     exitfirst: bool,
     report: Path | None,
@@ -66,6 +67,7 @@ def check(
         limits=limits or (),
         cleanup=cleanup,
         tools=tools or (),
+        previous=previous,
         is_agent=is_agent,
     )
     with served(loaded, server) as ready:
@@ -105,6 +107,7 @@ def replay(
     promises: str | None,
     limits: str | None,
     tools: str | None,
+    previous: str | None,
     cleanup: str | None,
     report: Path | None,
 ) -> int:
@@ -123,12 +126,15 @@ def replay(
             limits=limits or (),
             cleanup=cleanup,
             tools=tools or (),
+            previous=previous,
             is_agent=any(map(_is_of_an_agent, paths)),
         )
         for name in targets
     ]
     are_cases = [differential.holds_cases(path) for path in paths]
     if all(are_cases):
+        if previous is not None:
+            raise CannotCheck("--previous is for saved traces: name a trace, or a folder of them")
         with contextlib.ExitStack() as servers:
             compared = differential.replay(
                 paths,
@@ -191,6 +197,7 @@ def _replay_traces(
         None,
         level,
         waivers=runs[0][1].target.waivers,
+        previous=stores[0].previous.name if stores[0].previous else None,
     )
     terminal, width = Terminal(), max(len(str(trace.path)) for trace in loaded)
     for index, (trace, subject) in enumerate(runs):
@@ -202,7 +209,7 @@ def _replay_traces(
 
 def list_properties(contract: str) -> int:
     kind = contracts.find(contract)
-    shared = agent_properties.SHARED if kind.converses else (*GENERAL, *DEPLOYED, *TIMED)
+    shared = agent_properties.SHARED if kind.converses else (*GENERAL, *DEPLOYED, *TIMED, *UPGRADED)
     for listed in (*kind.properties, *shared):
         echo(f"{listed.name}  ({listed.level}; {listed.source})")
         echo(textwrap.fill(listed.sentence, 96, initial_indent="    ", subsequent_indent="    "))

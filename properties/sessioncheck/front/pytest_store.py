@@ -28,7 +28,9 @@ _GIVEN_TO_AN_AGENT = ("model_url", "effect")
 class SuiteStore:
     def __init__(self, contract: Contract, target: Target, server: Any, timeout: float) -> None:
         self._contract, self._target, self._timeout = contract, target, timeout
-        self._wanted = _fixtures_of(target, 1 + len(contract.store.binding.factory_takes))
+        given = 1 + len(contract.store.binding.factory_takes)
+        self._wanted = _fixtures_of(target, given)
+        self._wanted_by_previous = _fixtures_of(target.previous, given) if target.previous else []
         if contract.converses:
             self._wanted = [n for n in _fixtures_of(target, 2) if n not in _GIVEN_TO_AN_AGENT]
         is_a_server = server is None or (
@@ -37,7 +39,11 @@ class SuiteStore:
         self._server: str | None = server if is_a_server else None
         self._url_fixture = None if is_a_server else getattr(server, "__name__", server)
         #: The names of all the fixtures that its tests need.
-        self.fixtures = [*self._wanted, *filter(None, [self._url_fixture])]
+        self.fixtures = [
+            *self._wanted,
+            *self._wanted_by_previous,
+            *filter(None, [self._url_fixture]),
+        ]
         self._examined_with: list[Any] = []
         self._subject: Subject | None = None
 
@@ -54,17 +60,22 @@ class SuiteStore:
         return self._subject
 
     def _with(self, values: dict[str, Any], config: pytest.Config) -> Target:
-        target = self._target
-        if self._wanted:
-            factory = functools.partial(target.factory, **{n: values[n] for n in self._wanted})
-            # Neither the command nor a script could call it.
-            target = attrs.evolve(
-                target, name=f"{target.name}<fixtures>", factory=factory, source=None
-            )
+        target = _with_fixtures(self._target, {n: values[n] for n in self._wanted})
+        if target.previous:
+            own = {n: values[n] for n in self._wanted_by_previous}
+            target = attrs.evolve(target, previous=_with_fixtures(target.previous, own))
         server = values[self._url_fixture] if self._url_fixture else self._server
         if self._url_fixture and not isinstance(server, str):
             raise CannotCheck(f"the fixture {self._url_fixture} must give the server's URL as text")
         return on_server(target, _running(server, config)) if server else target
+
+
+def _with_fixtures(target: Target, values: dict[str, Any]) -> Target:
+    if not values:
+        return target
+    factory = functools.partial(target.factory, **values)
+    # Neither the command nor a script could call it.
+    return attrs.evolve(target, name=f"{target.name}<fixtures>", factory=factory, source=None)
 
 
 def _running(named: str, config: pytest.Config) -> servers.Server:

@@ -50,6 +50,7 @@ def suite(
     promises: str | Sequence[str] = (),
     limits: str | Sequence[str] = (),
     tools: str | Sequence[str] = (),
+    previous: str | Callable[..., Any] | None = None,
     cleanup: str | Callable[..., Any] | None = None,
     deadline: float | None = None,
     exitfirst: bool = False,
@@ -80,6 +81,7 @@ def suite(
             limits=limits,
             cleanup=cleanup,
             tools=tools,
+            previous=previous,
             is_agent=kind.converses,
         )
         if level not in LEVELS:

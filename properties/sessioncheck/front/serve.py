@@ -13,21 +13,23 @@ import attrs
 from sessioncheck import contracts
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck, describe
+from sessioncheck.front.serve_steps import StepServer
 from sessioncheck.targets.loading import load
 from sessioncheck.targets.stdio.calls import ServedStore
 from sessioncheck.targets.stdio.protocol import UNSERIALISABLE, VERSION, encode
+from sessioncheck.targets.stdio.steps import STEPS
 from sessioncheck.targets.target import Target
 from sessioncheck.world import scratch
 
 
-def serve(name: str) -> int:
+def serve(name: str, contract: str | None = None) -> int:
     # Whatever the store prints, on import too, must not end up among the answers.
     sys.stdout.flush()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     if name.startswith("exec:"):
         raise CannotCheck(f"{name} is a driver already")
-    with contextlib.closing(_Server(load(name))) as server:
+    with contextlib.closing(_Server(load(name), contract)) as server:
         for line in filter(bytes.strip, sys.stdin.buffer):
             answers.write(encode(server.answer(line)))
             answers.flush()
@@ -35,8 +37,8 @@ def serve(name: str) -> int:
 
 
 class _Server:
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, target: Target, binding: str | None) -> None:
+        self._target, self._steps = target, StepServer(target, binding)
         self._contract: str | None = None
         self._store: ServedStore | None = None
         self._cleanup = contextlib.ExitStack()
@@ -49,12 +51,15 @@ class _Server:
                     return {"id": request.get("id"), "result": self._call(method, request)}
             raise CannotCheck('a request is an object with an "id", a "method" and "params"')
         except Exception as error:
+            if self._contract == STEPS:
+                return {"id": request.get("id"), "error": self._steps.error(error)}
             fields = self._store.error(error) if self._store else {"kind": "failed"}
             message = str(error) if isinstance(error, CannotCheck) else describe(error)
             return {"id": request.get("id"), "error": fields | {"message": message}}
 
     def close(self) -> None:
         self._store = None
+        self._steps.close()
         self._cleanup.close()
 
     def _call(self, method: str, request: Json) -> Json:
@@ -63,6 +68,8 @@ class _Server:
             return self._hello(params)
         if self._contract is None:
             raise CannotCheck('the first request must be "hello"')
+        if self._contract == STEPS:
+            return self._steps.call(method, params)
         if method == "discard":
             self._target.discard(Path(params["directory"]))
         elif method in ("open", "close"):
@@ -78,6 +85,9 @@ class _Server:
         return None
 
     def _hello(self, params: Json) -> Json:
+        if (params.get("protocol"), params.get("contract")) == (VERSION, STEPS):
+            self._contract = STEPS
+            return {"protocol": VERSION, "contract": STEPS}
         if params.get("protocol") != VERSION or params.get("contract") not in contracts.SERVED:
             served = ", ".join(contracts.SERVED)
             raise CannotCheck(f"this driver speaks protocol {VERSION}, for {served}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sessioncheck.core import properties
+from sessioncheck.core import properties, versions
 from sessioncheck.core.compare import WAIVED, Difference, Json
 from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Property, Violation
@@ -30,7 +30,7 @@ from sessioncheck.core.result import Result
 from sessioncheck.core.steps import RAISED, UNMADE, Op, Outcome, handle_of, is_exception
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.naming import name_failure
-from sessioncheck.judges import bursts, cost, histories, reach
+from sessioncheck.judges import bursts, cost, histories, reach, upgrades
 from sessioncheck.judges.added import AddedFields
 from sessioncheck.judges.expiry import Expiry
 from sessioncheck.judges.fault import Fault
@@ -101,14 +101,14 @@ class CaseJudge:
                 self._note_closed(handles)
             case Retried(op):
                 self.states.may_land(op)
-            case StayedBroken(outcome):
+            case StayedBroken(outcome) if not versions.has_old(self.steps):
                 found = Difference("", "an answer", outcome | {"error": RAISED}, "stays broken")
                 self._violate(properties.RECONNECTS, found)
             case Overlapped():
                 self._note_tasks(record)
             case Followed(op, calls):
                 self._calls.append(op)
-                self._history += calls
+                self._history += upgrades.as_judged(calls, handle_of(op), self.steps, self._model)
             case Recovered():
                 self._judge_recovery(record)
             case Held():
@@ -119,7 +119,10 @@ class CaseJudge:
                 self.steps += steps
                 actual = {"error": RAISED, "exception": message}
                 found = Difference("", {"ok": None}, actual, message.partition(":")[0])
-                self._violate(self._at_stake() or properties.NO_UNEXPECTED_ERROR, found)
+                broken = self._at_stake() or properties.NO_UNEXPECTED_ERROR
+                if versions.has_both(self.steps) and versions.version_of(self.steps[-1]) == "old":
+                    broken = properties.BOTH_VERSIONS_WORK
+                self._violate(broken, found)
             case Unaccounted(path, when) if self._model.survives or "crash" in self.steps[-1]:
                 raise Undecided(f"{when}, the recorded calls do not account for {path!r} on disk")
             case Ended():
@@ -129,6 +132,7 @@ class CaseJudge:
         self.is_lost = self._has_failed_a_crash
         self._has_misread = False
         self.steps.append(step)
+        self.result.steps_judged = len(self.steps)
         if "clock" in step:
             self._expiry = self._expiry or Expiry(self._words, self.states)
             self._expiry.move(step["clock"], self._calls)
@@ -143,6 +147,8 @@ class CaseJudge:
         before = Possibilities(self._model, self.states.possible)
         if strike:
             self._note_strike(strike, called, before.state)
+            if self._model.is_read(op) and versions.has_old(self.steps):
+                return  # it only stands for the opening, and what counts is the next one
         elif self._fault and self._is_excused(called, self._fault):
             return
         objection = self.states.accept(op, outcome, is_struck=strike is not None)
@@ -151,6 +157,9 @@ class CaseJudge:
                 objection = None
             if "ok" in outcome:
                 unfinished.follow(op)
+        if objection and upgrades.is_turned_away(self.steps, op, outcome, self._model):
+            self.states.accept(op, upgrades.FAILED, is_struck=True)
+            objection = objection._replace(breaks=properties.BOTH_VERSIONS_WORK)
         if objection:
             self._object(self._name(before.state, objection), objection, called.number)
             self._has_misread = self._model.is_read(op)
@@ -186,6 +195,8 @@ class CaseJudge:
     def _note_strike(self, strike: Strike, called: Called, state: Any) -> None:
         self._fault = Fault(strike.effect, called, self._model, state)
         self._places = [strike.place] if strike.place else []
+        if versions.has_old(self.steps):  # only the next opening has to work
+            self._fault.excused_handle = handle_of(called.op)
         ending = called.outcome["exception"] if is_exception(called.outcome) else "no error"
         step = f"step {len(self.steps)}"
         self._notes = [*(f"{step}, {note}" for note in strike.notes), f"{step} ended with {ending}"]
@@ -204,7 +215,8 @@ class CaseJudge:
     def _note_tasks(self, ran: Overlapped) -> None:
         step, calls = self.steps[-1], [call for made in ran.calls for call in made]
         self._calls += self._model.calls_in([step])
-        self._history += calls
+        for task, made in zip(step["tasks"], ran.calls, strict=True):
+            self._history += upgrades.as_judged(made, task["handle"], self.steps, self._model)
         self._tasks = ran._replace(calls=[]) if step.get("burst") else ran
         self._notes += ran.notes
         self._places += ran.places

@@ -2,7 +2,7 @@
 
 import attrs
 
-from sessioncheck.core import properties
+from sessioncheck.core import properties, versions
 from sessioncheck.core.compare import HUNG, is_singled_out
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import (
@@ -14,6 +14,7 @@ from sessioncheck.core.steps import (
     is_exception,
 )
 from sessioncheck.derive.model import Model
+from sessioncheck.judges import upgrades
 
 
 def settled(violation: Violation, model: Model) -> Violation:
@@ -25,7 +26,9 @@ def settled(violation: Violation, model: Model) -> Violation:
     handles = set(map(handle_of, steps))
     is_staged = any(step.get("fault") or step.get("restart") for step in steps)
     broken = None
-    if THREAD_HANDLE in handles:
+    if versions.has_both(steps):
+        broken, is_staged = upgrades.at_stake(violation.steps), False
+    elif THREAD_HANDLE in handles:
         broken = properties.ACROSS_THREADS
     elif handles.intersection(PROCESS_HANDLES) and not model.spans_processes:
         found = violation.difference

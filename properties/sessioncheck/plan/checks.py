@@ -15,6 +15,7 @@ from sessioncheck.plan import (
     faults,
     network,
     sequential,
+    upgrade,
 )
 from sessioncheck.plan.agent import overlaps, striking
 from sessioncheck.plan.agent import sequential as conversations
@@ -55,6 +56,7 @@ CHECKS = (
     Check("network", 3, network.jobs, network.describe, network.shortfall, network.skip_reason),
     Check("exhaustive", 2, exhaustive.jobs, exhaustive.describe, exhaustive.shortfall),
     Check("cost", 1, cost.jobs, cost.describe, skip_reason=cost.skip_reason),
+    Check("upgrade", 8, upgrade.jobs, upgrade.describe, upgrade.shortfall, upgrade.skip_reason),
 )
 
 

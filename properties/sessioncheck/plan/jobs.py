@@ -21,6 +21,8 @@ class Case(NamedTuple):
     steps: Trace
     #: What the report counts it as. One with a fault counts only if that fired.
     counts_as: str = ""
+    #: Only its job learns of its violations, to choose the next case by them.
+    is_trial: bool = False
 
 
 #: Yields each case, and is sent its result.

@@ -2,13 +2,18 @@
 
 import heapq
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Trace, last_concurrent
 
 # A store that polls has no end of decisions, and the late ones repeat the early ones.
 _MAX_DECISIONS = 400
+
+
+def pauses(calls: Sequence[str]) -> list[int]:
+    """Where to hold a task that makes these system calls: at each that is unlike the last."""
+    return [nth for nth, call in enumerate(calls, 1) if nth == 1 or call != calls[nth - 2]]
 
 
 class Schedules:

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Generator, Iterator
 
 from sessioncheck import faults
+from sessioncheck.core import versions
 from sessioncheck.core.records import (
     Began,
     Called,
@@ -28,6 +29,7 @@ from sessioncheck.core.steps import (
     has_timed_out,
     in_sequence,
     is_exception,
+    is_old,
     reopen,
     without,
 )
@@ -55,7 +57,7 @@ class Runner:
         self._workspace, self._store, self._directory = workspace, workspace.store, directory
         self._without_repeats = workspace.store.without_repeats()
         self._steps_taken = 0
-        self._has_killed = False
+        self._has_killed = self._has_struck = False
         #: The single calls that the steps have stood for so far.
         self._calls: list[Op] = []
         #: The store's own calls in this step so far, from which a fault counts.
@@ -114,11 +116,12 @@ class Runner:
             self._crashing = Crashing(self._workspace, self._directory)
         if any("clock" in step for step in steps):
             self._clock = Clock()
+        self.handles.are_cold = versions.has_old(steps) or any(s.get("cold") for s in steps)
         names = set(map(handle_of, flat))
         # A process that is forked from this one after a restart must find nothing of the store.
         if not any(step.get("restart") for step in steps):
             names.add("A")
-        self.handles.open_all(names, is_cold=any(step.get("cold") for step in steps))
+        self.handles.open_all(names)
 
     def _opening(self, steps: Trace) -> list[Op]:
         """The steps that show a handle which will not open. It may be only a second process's."""
@@ -135,8 +138,11 @@ class Runner:
             self.handles.restart(abruptly=step["restart"] == "kill")
             yield Closed(HANDLES)
         else:
-            self.handles.reopen(handle_of(step))
-            yield Closed([handle_of(step)])
+            name = handle_of(step)
+            # Across an upgrade, the old version and one that met a fault need not close well.
+            is_excused = self.handles.are_cold and (is_old(name) or self._has_struck)
+            (self.handles.replace if is_excused else self.handles.reopen)(name)
+            yield Closed([name])
 
     def _run_tasks(self, step: Op) -> Iterator[Record]:
         programs = [
@@ -188,7 +194,11 @@ class Runner:
         if has_timed_out(called.outcome) and not called.strike:
             called = yield from self._perform(without(op, "fault"))
             yield called._replace(outcome=_final(called.outcome), number=number)
-        if called.outcome == KILLED:
+        self._has_struck |= called.strike is not None
+        # A program that cannot open its store ends, and takes what it has left open with it.
+        if has_ended := called.strike and versions.failed_to_open(called.outcome):
+            self.handles.drop(handle_of(op))
+        if has_ended or called.outcome == KILLED:
             self._has_killed = True
             yield Closed([handle_of(op)])
         if crashing and (self._store.is_external(op) or handle_of(op) in PROCESS_HANDLES):

@@ -15,7 +15,8 @@ from sessioncheck.core.errors import explain
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.records import History
 from sessioncheck.core.steps import BUSY, RAISED, Op, Outcome, Trace, without
-from sessioncheck.runner.store import CaseDirectory, Opened, Store
+from sessioncheck.core.versions import ON_OPENING
+from sessioncheck.runner.store import CaseDirectory, Opened, Version
 from sessioncheck.targets.errors import kind_of
 from sessioncheck.world import awaits, interpose, locks
 from sessioncheck.world.syscalls import tracing
@@ -35,7 +36,7 @@ class HandleFailed(Exception):
 
 
 class LocalHandle:
-    def __init__(self, store: Store, directory: CaseDirectory, *, is_cold: bool = False) -> None:
+    def __init__(self, store: Version, directory: CaseDirectory, *, is_cold: bool = False) -> None:
         """A cold one opens the store only at its first call."""
         self._directory, self._store = directory, store
         if store.traits.awaits:
@@ -49,10 +50,10 @@ class LocalHandle:
 
     def perform(self, op: Op, die: Callable[[], None] | None = None) -> Performed:
         if "fault" not in op and "dry_run" not in op:
-            return Performed(self.opened.perform(op))
+            return Performed(self._perform(op))
         start_tracer_for([op], self._store)
         with faults.watching(op, None, die) as tampering:
-            return Performed(self.opened.perform(op), tampering.calls, tampering.fired)
+            return Performed(self._perform(op), tampering.calls, tampering.fired)
 
     def prepare(self, ops: Trace) -> None:
         for op in ops if self._opened else ():
@@ -89,15 +90,20 @@ class LocalHandle:
         with _as_handle_failure("opening"):
             return self._store.open(self._directory)
 
+    def _perform(self, op: Op) -> Outcome:
+        """Opening a cold handle is part of its first call, which fails if that does."""
+        try:
+            self._opened = self._opened or self._store.open(self._directory)
+        except Exception as error:
+            return _failure_to_open(error)
+        return self._opened.perform(op)
+
     def _open_and_run(self, ops: Trace) -> History:
-        """Opening is part of the first call, which fails if that does."""
         start = time.monotonic_ns()
         try:
             self._opened = self._store.open(self._directory)
         except Exception as error:
-            kind = RAISED if kind_of(error) == "failed" else BUSY
-            outcome = {"error": kind, "exception": f"{explain(error)} (on opening a handle)"}
-            return [Call(ops[0], outcome, start, time.monotonic_ns())]
+            return [Call(ops[0], _failure_to_open(error), start, time.monotonic_ns())]
         calls = LocalHandle.run_task(self, ops)
         return [call._replace(start=start) for call in calls[:1]] + calls[1:]
 
@@ -105,7 +111,7 @@ class LocalHandle:
 class ThreadHandle(LocalHandle):
     """An async store that is opened, used and closed on a second event loop."""
 
-    def __init__(self, store: Store, directory: CaseDirectory, *, is_cold: bool = False) -> None:
+    def __init__(self, store: Version, directory: CaseDirectory, *, is_cold: bool = False) -> None:
         with awaits.on_the_second_loop():
             super().__init__(store, directory, is_cold=is_cold)
 
@@ -126,14 +132,14 @@ class ThreadHandle(LocalHandle):
             super().close()
 
 
-def needs_tracer(steps: Trace, store: Store) -> bool:
+def needs_tracer(steps: Trace, store: Version) -> bool:
     if not store.traits.calls_are_traced:
         return False
-    is_watched = any("dry_run" in step or "crash" in step for step in steps)
+    is_watched = any("dry_run" in step or "crash" in step or "pause" in step for step in steps)
     return is_watched or any(source.needs_tracer for source in faults.sources_in(steps))
 
 
-def start_tracer_for(steps: Trace, store: Store) -> None:
+def start_tracer_for(steps: Trace, store: Version) -> None:
     """It watches what the interposer does."""
     if interpose.watch.root and needs_tracer(steps, store):
         tracing.start(interpose.watch.root)
@@ -144,6 +150,11 @@ def quieten() -> None:
     warnings.simplefilter("ignore")
     sys.unraisablehook = lambda unraisable: None
     logging.disable()
+
+
+def _failure_to_open(error: Exception) -> Outcome:
+    kind = RAISED if kind_of(error) == "failed" else BUSY
+    return {"error": kind, "exception": f"{explain(error)} {ON_OPENING}"}
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import attrs
 
-from sessioncheck.core.steps import PROCESS_HANDLES, place_of
+from sessioncheck.core.steps import place_of
 from sessioncheck.faults.wire import Wire
 from sessioncheck.runner.handles import HandleFailed, LocalHandle, ThreadHandle
 from sessioncheck.runner.remote import RemoteHandle
@@ -22,26 +22,27 @@ class OpenHandles:
         self.heartbeat = workspace.heartbeat
         #: The folder in which other processes are to watch file calls.
         self.watched: str | None = None
+        #: Every handle opens the store only at its first call, also after a `reopen`.
+        self.are_cold = False
         self._workspace, self._directory = workspace, directory
         self._is_volatile = store.traits.volatile
         self._open: dict[str, LocalHandle | RemoteHandle] = {}
 
-    def open_all(self, names: Collection[str], *, is_cold: bool = False) -> None:
-        """A cold handle opens the store only at its first call."""
+    def open_all(self, names: Collection[str]) -> None:
         if not self._is_volatile:
-            for name in set(names) & set(PROCESS_HANDLES):
+            for name in (name for name in names if place_of(name) == "process"):
                 self._workspace.processes.get(name)  # forked now, to inherit no open handle
         for name in sorted(names):
-            self.get(name, is_cold=is_cold)
+            self.get(name)
 
     def names(self) -> list[str]:
         return list(self._open)
 
-    def get(self, name: str, *, is_cold: bool = False) -> LocalHandle | RemoteHandle:
+    def get(self, name: str) -> LocalHandle | RemoteHandle:
         name = "A" if self._is_volatile else name
         handle = self._open.get(name)
         if handle is None or (isinstance(handle, RemoteHandle) and not handle.alive):
-            handle = self._open[name] = self._new(name, is_cold)
+            handle = self._open[name] = self._new(name, self.are_cold)
         return handle
 
     def reopen(self, name: str) -> None:
@@ -51,21 +52,26 @@ class OpenHandles:
 
     def replace(self, name: str) -> None:
         """As `reopen`, for one that is too broken to close."""
+        self.get(name)
         with contextlib.suppress(HandleFailed):
             self._open.pop("A" if self._is_volatile else name).close()
         self.get(name)
 
     def kill(self, name: str) -> None:
-        if isinstance(handle := self._open[name], RemoteHandle):
+        if isinstance(handle := self._open[name], RemoteHandle) and handle.alive:
             handle.kill()
+
+    def drop(self, name: str) -> None:
+        """Without closing it, and with its process if it has one."""
+        self.kill(name)
+        if isinstance(handle := self._open.pop(name), RemoteHandle) and handle.alive:
+            self._workspace.processes.stop(name)
 
     def restart(self, *, abruptly: bool) -> None:
         """Closes them all and ends their processes, or else kills those."""
-        apart = [name for name in self._open if name in PROCESS_HANDLES]
+        apart = [name for name in self._open if place_of(name) == "process"]
         for name in apart if abruptly else ():
-            self.kill(name)
-            self._workspace.processes.stop(name)
-            del self._open[name]
+            self.drop(name)
         self.close_all()
         for name in () if abruptly else apart:
             self._workspace.processes.end(name)

@@ -14,9 +14,9 @@ import psutil
 from sessioncheck import faults
 from sessioncheck.core.names import CaseNames, Change
 from sessioncheck.core.records import Effect, History
-from sessioncheck.core.steps import RAISED, Op, Outcome, Trace
+from sessioncheck.core.steps import RAISED, Op, Outcome, Trace, is_old
 from sessioncheck.runner.handles import HandleFailed, LocalHandle, Performed, quieten
-from sessioncheck.runner.store import CaseDirectory, Store
+from sessioncheck.runner.store import CaseDirectory, Store, Version
 from sessioncheck.world import awaits, disk, interpose, locks, whereabouts
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Process
@@ -35,7 +35,7 @@ class Processes:
 
     def get(self, name: str) -> Process:
         if name not in self._children:
-            self._children[name] = self._store.start(_serve, self._heartbeat)
+            self._children[name] = self._store.start(_serve, name, self._heartbeat)
         return self._children[name]
 
     def stop(self, name: str) -> int:
@@ -44,10 +44,8 @@ class Processes:
     def kill(self, name: str) -> None:
         """With its driver, if it has one. Any thread may call this. `stop` must follow."""
         process = psutil.Process(self.get(name).pid)
-        for each in [
-            process,
-            *(process.children(recursive=True) if self._store.traits.driver else ()),
-        ]:
+        has_driver = _version(self._store, name).traits.driver
+        for each in [process, *(process.children(recursive=True) if has_driver else ())]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 each.kill()
 
@@ -139,8 +137,13 @@ def _is_to_die(op: Op) -> bool:
     return any(source.effect is Effect.PROCESS_DIES for source in faults.sources_in([op]))
 
 
-def _serve(store: Store, heartbeat: Heartbeat, pipe: Connection) -> None:
+def _version(store: Store, handle: str) -> Version:
+    return store.previous if is_old(handle) else store
+
+
+def _serve(subject: Store, name: str, heartbeat: Heartbeat, pipe: Connection) -> None:
     quieten()
+    store, Heartbeat.current = _version(subject, name), heartbeat
     interpose.watch.recorder = None
 
     def gate(event: str, call: str) -> bool:

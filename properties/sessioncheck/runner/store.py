@@ -42,14 +42,21 @@ class Opened(Protocol):
     def close(self) -> None: ...
 
 
-class Store(Protocol):
-    @property
-    def target(self) -> Target: ...
+class Version(Protocol):
+    """All that one handle needs."""
 
     @property
     def traits(self) -> Traits: ...
 
     def open(self, directory: CaseDirectory) -> Opened: ...
+
+
+class Store(Version, Protocol):
+    @property
+    def target(self) -> Target: ...
+
+    @property
+    def previous(self) -> Version: ...
 
     def start(self, serve: Callable[..., None], *arguments: Any) -> Process:
         """Runs `serve(store, *arguments, pipe)` in a new process."""

@@ -14,6 +14,7 @@ from sessioncheck.core.records import History, Overlapped
 from sessioncheck.core.steps import FREE, THREAD_HANDLE, Op, Trace
 from sessioncheck.runner.handles import LocalHandle
 from sessioncheck.runner.open_handles import OpenHandles
+from sessioncheck.runner.pausing import run_paused
 from sessioncheck.runner.workspace import Workspace
 from sessioncheck.world import awaits, locks, whereabouts
 from sessioncheck.world.relay import Lane, Listener
@@ -36,6 +37,8 @@ def run_tasks(
     for handle, program in zip(handles, programs, strict=True):
         handle.prepare(program[:_MAX_PREPARED])
     tasks = [functools.partial(h.run_task, p) for h, p in zip(handles, programs, strict=True)]
+    if "pause" in step:
+        return run_paused(tasks, step["pause"])
     if schedule == FREE:
         return Overlapped(_run_freely(tasks))
     if step.get("wire"):

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import attrs
 
 from sessioncheck.calls import script
+from sessioncheck.core import versions
 from sessioncheck.core.compare import Json, waiver_for
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import operations
@@ -60,7 +61,7 @@ class Finding:
             target.volatile,
             repeats=violation.exact,
             waiver=waiver_for(target.waivers, violation.property.name, violation.difference),
-            options=_options_of(subject),
+            options=_options_of(subject, violation),
             script=script.write(violation, subject.cases.words, target) if is_scripted else None,
             headline=headline(violation, subject.model),
             writes=frozenset(
@@ -123,7 +124,7 @@ def look_of(violation: Violation) -> Look:
     return Look(violation.signature(), violation.steps[-1]["op"], violation.exact)
 
 
-def _options_of(subject: Subject) -> dict[str, str]:
+def _options_of(subject: Subject, violation: Violation) -> dict[str, str]:
     target, origin, options = subject.target, subject.contract.origin(), {}
     if not (target.server and target.server.name == target.name):  # or the target is that URL
         promises = set(target.promises)
@@ -136,6 +137,8 @@ def _options_of(subject: Subject) -> dict[str, str]:
         options["limits"] = " ".join(target.limits)
     if target.tools:
         options["tools"] = ",".join(target.tools)
+    if target.previous and versions.has_old(violation.steps):
+        options["previous"] = target.previous.name
     if origin and origin != subject.contract.name:  # one that is built in needs none
         options["origin"] = origin
     return options

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from sessioncheck import faults
-from sessioncheck.core import moves
+from sessioncheck.core import moves, versions
 from sessioncheck.core.compare import ABSENT, HUNG, ROLLED_BACK, Difference, Json, same
 from sessioncheck.core.properties import FLAT_COST, Violation
 from sessioncheck.core.records import Effect
@@ -73,6 +73,8 @@ def headline(violation: Violation, model: Model) -> str:
 def _circumstance(steps: Trace) -> str | None:
     """The most unusual thing that the steps do."""
     flat, last = list(in_sequence(steps)), steps[-1]
+    if versions.has_both(steps):
+        return _of_an_upgrade(steps)
     for step in flat:
         if "fault" in step:
             what = _FAULTS[faults.source_of(step["fault"]).effect]
@@ -97,6 +99,16 @@ def _circumstance(steps: Trace) -> str | None:
         places = {place_of(handle_of(step)) for step in steps}
         return "in another process" if "process" in places else "on another handle"
     return None
+
+
+def _of_an_upgrade(steps: Trace) -> str:
+    if versions.are_side_by_side(steps):
+        other = "new" if versions.version_of(steps[-1]) == "old" else "old"
+        return f"beside the {other} version"
+    for source in faults.sources_in(steps):
+        return f"after {_FAULTS[source.effect]} in the upgrade"
+    is_raced = any("tasks" in step for step in steps)
+    return "when two workers upgrade at once" if is_raced else "after the upgrade"
 
 
 def _consequence(violation: Violation, model: Model) -> str:

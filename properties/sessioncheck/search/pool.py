@@ -9,6 +9,7 @@ import attrs
 
 from sessioncheck import faults
 from sessioncheck.core.result import Result
+from sessioncheck.core.versions import has_both
 from sessioncheck.derive.fitting import as_offered
 from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.worker import Worker, wait_for_any
@@ -99,7 +100,10 @@ class Pool:
             self._settle()
             result = self._stalls.again(seat.worker, seat.case.steps)
             task.seconds += result.seconds_waited
-        task.ended.append((seat.case, result))
+        # A hang between two versions ends its job, which so cannot run that case again.
+        is_kept_back = seat.case.is_trial and not (result.has_hung and has_both(seat.case.steps))
+        shown = attrs.evolve(result, violations=[], lost_worker=False) if is_kept_back else result
+        task.ended.append((seat.case, shown))
         try:
             case = None if result.has_hung else task.planned.job.cases.send(result)
         except StopIteration:

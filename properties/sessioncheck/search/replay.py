@@ -9,16 +9,19 @@ from pathlib import Path
 import attrs
 
 from sessioncheck import faults
+from sessioncheck.core import versions
 from sessioncheck.core.compare import HUNG
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import (
     FREE,
+    OLD,
     PROCESS_HANDLES,
     THREAD_HANDLE,
     Op,
     Trace,
     handle_of,
     in_sequence,
+    on,
     operations,
     without,
 )
@@ -28,7 +31,7 @@ from sessioncheck.engine.probe import check_still_there
 from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.worker import Worker
 from sessioncheck.plan import cost
-from sessioncheck.plan.schedules import Schedules
+from sessioncheck.plan.schedules import Schedules, pauses
 from sessioncheck.search import traces
 from sessioncheck.search.findings import Finding
 from sessioncheck.search.locating import located
@@ -76,6 +79,8 @@ def replay(trace: traces.TraceFile, subject: Subject, report: Report, timeout: f
         tally.status, tally.reason = "failed", ", ".join(broken)
     elif result.undecided:
         tally.status, tally.reason = "undecided", result.undecided
+    elif result.old_bugs:
+        tally.status, tally.reason = "undecided", "the previous version fails it on its own"
     elif not found and not fired and any("fault" in step for step in steps):
         tally.status, tally.reason = (
             "undecided",
@@ -121,6 +126,11 @@ def _runs(worker: Worker, steps: Trace, always_fails: bool) -> Iterator[Result]:
         for scheduled in itertools.islice(others, _SCHEDULES):
             others.note(result := worker.run(scheduled, timeout))
             yield result
+    for index, step in enumerate(steps):
+        if "pause" in step:  # it counts calls too
+            dry_run = on(step["tasks"][0]["handle"], step["tasks"][0]["ops"][0] | {"dry_run": True})
+            for nth in pauses(worker.run([*steps[:index], dry_run]).calls):
+                yield worker.run([s | {"pause": nth} if s is step else s for s in steps], timeout)
     # The number of a request also depends on how the client library sets up its connection.
     if not fired or any(source.is_on_the_wire for source in faults.sources_in(steps)):
         for moved in _with_the_fault_moved(worker, steps, of_any_kind=not fired):
@@ -150,6 +160,8 @@ def _with_the_fault_moved(worker: Worker, steps: Trace, *, of_any_kind: bool) ->
 
 def _skip_reason(steps: Trace, subject: Subject) -> str | None:
     traits, flat = subject.traits, list(in_sequence(steps))
+    if versions.has_old(steps) and traits.previous is None:
+        return "the trace has steps of an earlier version: give --previous"
     for source in faults.sources_in(flat):
         if reason := source.skip_reason(traits):
             return f"the trace has a fault that cannot strike: {reason}"
@@ -165,10 +177,12 @@ def _skip_reason(steps: Trace, subject: Subject) -> str | None:
     handles = set(map(handle_of, flat))
     if any(step.get("wire") for step in steps) and not traits.wired:
         return "the trace orders the requests to a server: give --server"
+    if any("pause" in step for step in steps) and not traits.calls_are_traced:
+        return "the trace holds a system call, and this store is not traced"
     if any(step.get("restart") for step in steps):
         if not traits.restarts:
             return "the trace has a restart, and this store is volatile"
-    elif not traits.processes and handles.intersection(PROCESS_HANDLES):
+    elif not traits.processes and handles.intersection(PROCESS_HANDLES) and OLD not in handles:
         return "the trace needs a second process, and this store's data lives in one"
     if THREAD_HANDLE in handles and not traits.threads:
         return "the trace needs a second event loop, which this store is not run on"

@@ -34,6 +34,8 @@ class Report:
     work: int = 0
     #: What the findings follow from.
     sightings: Sequence[Sighting] = ()
+    #: The name of the target's earlier version.
+    previous: str | None = None
 
     def fails_on(self, finding: Finding) -> bool:
         level = finding.violation.property.level

@@ -100,6 +100,7 @@ class _Run:
         )
         self._report.skipped = dict(subject.model.lacks)
         self._report.waivers = subject.target.waivers
+        self._report.previous = subject.target.previous.name if subject.target.previous else None
         self._tallies = {check.name: Tally(check.name) for check in checks}
         self._findings, self._stalls = Findings(), Stalls(subject.traits, options.timeout)
         self._pool = Pool(

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator
 
 import attrs
 
-from sessioncheck.core import properties
+from sessioncheck.core import properties, versions
 from sessioncheck.core.compare import HUNG, ROLLED_BACK, Difference
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.result import Result
@@ -104,6 +104,8 @@ def _same_kind(result: Result, steps: Trace, like: Violation) -> Violation | Non
 
 def _adds_mixing(found: Violation, like: Violation) -> bool:
     """A user of one process allows these properties, so no other failure may turn into one."""
+    if found.property == properties.SIDE_BY_SIDE:
+        return like.property != found.property
     mixed = (properties.ACROSS_PROCESSES.name, properties.ACROSS_THREADS.name)
     return found.property.name in mixed and like.property.name not in mixed
 
@@ -131,6 +133,7 @@ class _Shrinker:
         """The name rests on the first and the last of these passes, so they have no limit."""
         if edits.leaves_this_thread(self._best.steps):
             self._try_any(edits.on_fewer_handles(self._best.steps))
+        self._try_one_version_at_a_time()
         self._drop_the_machinery()
         self._calls_left = CALLS if last_concurrent(self._best.steps) is None else CALLS_FOR_A_RACE
         try:
@@ -191,6 +194,10 @@ class _Shrinker:
         if self._best.steps is steps and "fault" not in steps[-1]:
             self._try_edit([step for step in steps if "fault" not in step])
 
+    def _try_one_version_at_a_time(self) -> None:
+        if self._best.property == properties.SIDE_BY_SIDE:
+            self._try_any(versions.one_after_the_other(self._best.steps))
+
     def _look_for_an_earlier_cause(self) -> None:
         """A write that answers wrongly may only be reacting to data that was already wrong."""
         *earlier, last = self._best.steps
@@ -239,6 +246,7 @@ class _Shrinker:
             size //= 2
 
     def _simplify_steps(self) -> None:
+        self._try_one_version_at_a_time()
         self._try_any(edits.on_fewer_handles(self._best.steps))
         index = start = 0
         while index < len(self._best.steps):
@@ -262,6 +270,8 @@ class _Shrinker:
         return self._try(steps) or any(map(self._try, filter(self._is_valid, realigned)))
 
     def _is_valid(self, steps: Trace) -> bool:
+        if versions.has_old(steps) and not versions.is_upgrade(steps):
+            return False
         known = set(map(id, self._best.steps))
         try:
             for step in steps:

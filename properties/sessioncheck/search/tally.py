@@ -53,7 +53,10 @@ class Tally:
             self.counts["crash_states"] += result.crash_states
         if result.leases_met:
             self.counts.update(long_waits=result.leases_met, seconds_waited=result.seconds_waited)
-        if case.counts_as:
+        if result.old_bugs:
+            self.counts["old_bugs"] += 1
+            self.situations.update(f"the previous version breaks {n}" for n in result.old_bugs)
+        elif case.counts_as:
             has_faults = any("fault" in step for step in in_sequence(case.steps))
             self.counts[case.counts_as] += bool(result.faults_seen) or not has_faults
 

@@ -49,6 +49,7 @@ def load(
     limits: str | Sequence[str] = (),
     cleanup: str | Callable[..., Any] | None = None,
     tools: str | Sequence[str] = (),
+    previous: "str | Callable[..., Any] | Target | None" = None,
     is_agent: bool = False,
 ) -> Target:
     with model_address.while_importing() if is_agent else contextlib.nullcontext():
@@ -71,7 +72,19 @@ def load(
         limits=(*found.limits, *(limits.split() if isinstance(limits, str) else limits)),
         cleanup=cleanup or found.cleanup,
         tools=_tools(tools) or found.tools,
+        previous=found.previous if previous is None else _previous(previous, is_agent),
     )
+
+
+def _previous(given: "str | Callable[..., Any] | Target", is_agent: bool) -> Target:
+    if is_agent:
+        raise CannotCheck("--previous is for a store, and not for a whole agent")
+    if not isinstance(given, str | Target) and not callable(given):
+        raise CannotCheck(f"--previous: {given!r:.60} is no factory, nor the name of one")
+    try:
+        return load(given)
+    except CannotCheck as error:
+        raise CannotCheck(f"--previous: {error}") from None
 
 
 def _tools(given: str | Sequence[str]) -> tuple[str, ...]:

@@ -59,6 +59,10 @@ class Target:
     #: gives the target with its `handshake`.
     introduce: Callable[["Target", Contract, str, float], "Target"] | None = None
     handshake: Mapping[str, Any] | None = None
+    #: What starts it, if it is `exec:COMMAND`.
+    command: Sequence[str] = ()
+    #: The store's earlier version.
+    previous: "Target | None" = None
     #: Removes what handles on a directory, or on any below it, have stored outside it.
     discard: Callable[[Path], None] = _nothing_to_discard
     #: The user's own function for that. It gets each case's directory, and any server's `url`.

@@ -9,6 +9,8 @@ from sessioncheck.core.compare import Json
 from sessioncheck.core.costs import Cost, Usage
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.places import Place
+from sessioncheck.core.steps import Op
+from sessioncheck.core.versions import has_old, version_of
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.front.report.html import page
 from sessioncheck.front.report.text import replay_command
@@ -42,6 +44,7 @@ def as_json(report: Report) -> Json:
         "version": VERSION,
         "contract": report.contract,
         "target": report.target,
+        "previous": report.previous,
         "seed": report.seed,
         "work": report.work,
         "level": report.level,
@@ -88,6 +91,10 @@ def _place(place: Place) -> Json:
     return {"event": place.event, "lines": lines, "statement": place.statement}
 
 
+def _version(step: Op) -> Json:
+    return list(map(version_of, step["tasks"])) if "tasks" in step else version_of(step)
+
+
 def _violation(finding: Finding) -> Json:
     violation = finding.violation
     return {
@@ -96,6 +103,7 @@ def _violation(finding: Finding) -> Json:
         "check": finding.check,
         "target": finding.target,
         "steps": list(violation.steps),
+        "versions": list(map(_version, violation.steps)) if has_old(violation.steps) else None,
         "path": violation.difference.path,
         "difference": violation.difference.name,
         "expected": violation.difference.expected,

@@ -7,13 +7,14 @@ import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from sessioncheck.core import defaults, moves
+from sessioncheck.core import defaults, moves, versions
 from sessioncheck.core.compare import ABSENT, Json
 from sessioncheck.core.errors import harmless
 from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.steps import (
     FREE,
+    OLD,
     Op,
     Trace,
     bare,
@@ -42,6 +43,8 @@ _TURN = re.compile(r"(first|then) task \d+:")
 def opening_line(subject: Subject, options: Options) -> str:
     server, name = subject.target.server, subject.target.name
     where = f" on {server.name}" if server and server.name != name else ""
+    if previous := subject.target.previous:
+        where += f" after {previous.name}"
     extent = f"{options.seconds:g} s" if options.work is None else f"work {options.work}"
     jobs = f", {options.jobs} jobs" if options.jobs > defaults.jobs() else ""
     run = f"seed {options.seed}, {extent}{jobs}"
@@ -165,7 +168,8 @@ def place_lines(places: Sequence[Place]) -> Iterator[str]:
 
 
 def replay_command(finding: Finding) -> str | None:
-    if finding.file and "<" in finding.target:  # a lambda or a local function has no name to give
+    names = finding.target + finding.options.get("previous", "")
+    if finding.file and "<" in names:  # a lambda or a local function has no name to give
         return shlex.join(["pytest", "-k", finding.file.stem])
     command = ["sessioncheck", "replay", str(finding.file), "--target", finding.target]
     command += ["--volatile"] if finding.volatile else []
@@ -178,19 +182,35 @@ def replay_command(finding: Finding) -> str | None:
 
 
 def step_lines(steps: Trace) -> Iterator[str]:
-    named = any(handle_of(step) != "A" for step in in_sequence(steps))
+    names = handle_names(steps)
     for number, step in enumerate(steps, 1):
         if _MAX_STEPS // 2 < number <= len(steps) - _MAX_STEPS // 2:
             if number == _MAX_STEPS // 2 + 1:
                 yield "      ..."
         elif step["op"] != "concurrently":
-            yield f"  {number:2}. {f'{handle_of(step)}: ' if named else ''}{call_text(step)}"
+            name = f"{names[handle_of(step)]}: " if names else ""
+            yield f"  {number:2}. {name}{step_text(step, steps)}"
         else:
             yield f"  {number:2}. {overlap_text(step)}:"
             for index, task in enumerate(step["tasks"]):
-                label = f"task {index}, {task['handle']}:"
+                label = f"task {index}, {names.get(task['handle'], 'A')}:"
                 for position, op in enumerate(task["ops"]):
                     yield f"        {' ' * len(label) if position else label} {call_text(op)}"
+
+
+def handle_names(steps: Trace) -> dict[str, str]:
+    """What to call each handle, with its version if there are two. Empty if all is on A."""
+    handles = set(map(handle_of, in_sequence(steps)))
+    if OLD not in handles:
+        return {} if handles == {"A"} else {name: name for name in handles}
+    is_alone = len(handles) == 2
+    return {name: "new" if is_alone else f"new {name}" for name in handles} | {OLD: "old"}
+
+
+def step_text(step: Op, steps: Trace) -> str:
+    if versions.has_old(steps) and step["op"] == "reopen":
+        return "its process is killed" if step.get("restart") == "kill" else "close()"
+    return call_text(step)
 
 
 def overlap_text(step: Op) -> str:

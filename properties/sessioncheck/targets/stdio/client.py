@@ -41,7 +41,8 @@ def target(spelled: str) -> Target:
     if (program := shutil.which(command[0], path=path)) is None:
         raise CannotCheck(f"{name}: there is no program {command[0]!r} that can be run")
     command[0] = os.path.abspath(program)
-    return Target(name, _before_the_handshake, introduce=functools.partial(_introduce, command))
+    introduce = functools.partial(_introduce, command)
+    return Target(name, _before_the_handshake, introduce=introduce, command=command)
 
 
 def _before_the_handshake(*arguments: object) -> NoReturn:

@@ -21,6 +21,7 @@ class Pool:
         self, command: Sequence[str], contract: str, timeout: float, url: str | None = None
     ) -> None:
         self.start: Callable[[], Driver] = lambda: Driver(command, contract, timeout, url)
+        self.timeout = timeout
         self._idle: dict[int, list[Driver]] = {}
 
     def take(self) -> Driver:

@@ -43,6 +43,9 @@ class Tracer:
         self._tampering = Tampering(None)
         self._is_armed = False
         self._spared: int | None = None
+        #: How many calls go by before one is held, and the call that is.
+        self._to_hold = 0
+        self._held: SystemCall | None = None
         self._answers: dict[int, bytes] = {}
         #: Threads that stopped while one call was being seen through, each with its status.
         self._waiting: deque[tuple[int, int]] = deque()
@@ -80,6 +83,27 @@ class Tracer:
     def disarm(self) -> None:
         self._is_armed = False
 
+    def hold(self, nth: int) -> None:
+        """That call from now, of those that a fault could strike, waits until `release`."""
+        self.arm(None, None)
+        self._to_hold = nth
+
+    def held(self) -> str:
+        """The kind of the call that is waiting, if one is."""
+        return self._held.kind if self._held else ""
+
+    def release(self) -> None:
+        call, self._held, self._to_hold, self._is_armed = self._held, None, 0, False
+        if call:
+            with contextlib.suppress(ProcessLookupError):
+                call.thread.resume()
+
+    def _is_to_wait(self, call: SystemCall) -> bool:
+        if self._to_hold and call.kind != "sync" and call.kind_of_fault():
+            self._to_hold -= 1
+            self._held = None if self._to_hold else call
+        return self._held is call
+
     def _stopped(self, thread: Thread, received: int, event: int) -> None:
         if event == linux.EVENT_SECCOMP:
             # Of a bad descriptor or address, the kernel will tell the caller.
@@ -88,6 +112,8 @@ class Tracer:
                 if call.given.get("fd", 0) & 0xFFFFFFFF == MAILBOX:
                     self._answer(call)
                 elif self._is_watched(call):
+                    if self._is_to_wait(call):
+                        return
                     self._carry_out(call)
             thread.resume()
         elif event == linux.EVENT_STOP and received != signal.SIGTRAP:

@@ -100,6 +100,21 @@ def applied(
             gc.collect()
 
 
+@contextlib.contextmanager
+def holding(nth: int) -> Iterator[None]:
+    """That system call from now waits until this is left."""
+    _request("hold", nth)
+    try:
+        yield
+    finally:
+        _request("release")
+
+
+def held() -> str:
+    """The kind of the call that is waiting, or nothing."""
+    return str(_request("held"))
+
+
 def _request(*request: Any) -> Any:
     size = posix.write(MAILBOX, pickle.dumps(request))
     answer = pickle.loads(posix.read(MAILBOX, size))

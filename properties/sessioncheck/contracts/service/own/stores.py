@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from segmentlog import InvalidEntry
-from segmentlog.service.tails import has_read_from
 from sessioncheck.contracts.segments.contract import segments
 from sessioncheck.world.awaits import resolve
 
@@ -32,6 +31,9 @@ class Blocking:
         return call if name in _METHODS else found
 
     def read_from(self, session: Any, segment: Any, start: int) -> Any:
+        # Not imported above, since a `--previous` service may be from before this module.
+        from segmentlog.service.tails import has_read_from
+
         if not has_read_from(self._store):
             return self.read_all(session, segment)[start:]
         self._before("read_from")

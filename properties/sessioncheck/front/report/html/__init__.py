@@ -26,6 +26,8 @@ def page(data: Json) -> str:
     """The page for the data of a JSON report."""
     status, headline = _headline(data)
     facts = [f"{data['target']} against {data['contract']}", f"level {data['level']}"]
+    if data.get("previous"):
+        facts.append(f"previous version {data['previous']}")
     facts += [f"seed {data['seed']}"] * (data["seed"] is not None)
     style = resources.files(__name__).joinpath("style.css").read_text(encoding="utf-8")
     head = [_META, tag("title", f"{headline}: {facts[0]}"), tag("style", Markup(style))]

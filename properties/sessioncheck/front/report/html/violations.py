@@ -5,10 +5,16 @@ from collections.abc import Iterator, Sequence
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.properties import LEVELS
-from sessioncheck.core.steps import Op, handle_of, in_sequence
+from sessioncheck.core.steps import Op, handle_of
 from sessioncheck.front.report.html.markup import Content, Markup, badge, section, table, tag
 from sessioncheck.front.report.html.values import side_by_side
-from sessioncheck.front.report.text import call_text, overlap_text, value_text
+from sessioncheck.front.report.text import (
+    call_text,
+    handle_names,
+    overlap_text,
+    step_text,
+    value_text,
+)
 
 
 def verdict_of(found: Json, level: str) -> str:
@@ -80,16 +86,17 @@ def _line(line: Json) -> Content:
 
 
 def step_list(steps: Sequence[Op]) -> Markup:
-    named = any(handle_of(step) != "A" for step in in_sequence(steps))
+    names = handle_names(steps)
 
     def shown(step: Op) -> Content:
         if step["op"] != "concurrently":
-            return [tag("span.handle", handle_of(step)) if named else None, _call(step)]
+            handle = tag("span.handle", names[handle_of(step)]) if names else None
+            return [handle, _call(step_text(step, steps))]
         tasks = (
             tag(
                 "div.task",
-                tag("div.quiet", f"task {index}, handle {task['handle']}"),
-                (tag("div", _call(op)) for op in task["ops"]),
+                tag("div.quiet", f"task {index}, handle {names.get(task['handle'], 'A')}"),
+                (tag("div", _call(call_text(op))) for op in task["ops"]),
             )
             for index, task in enumerate(step["tasks"])
         )
@@ -98,8 +105,8 @@ def step_list(steps: Sequence[Op]) -> Markup:
     return tag("ol.steps", (tag("li", shown(step)) for step in steps))
 
 
-def _call(op: Op) -> Markup:
-    name, bracket, rest = call_text(op).partition("(")
+def _call(text: str) -> Markup:
+    name, bracket, rest = text.partition("(")
     return tag("code", tag("b", name), bracket, rest)
 
 
@@ -119,7 +126,7 @@ def _history(calls: Sequence[Json]) -> Content:
         first, last = (rows.index(call[edge]) + 2 for edge in ("start", "end"))
         return tag(
             "div.call",
-            _call(call["op"]),
+            _call(call_text(call["op"])),
             tag("code.quiet", f"→ {value_text(outcome.get('ok', outcome))}"),
             style=f"grid-column:{tasks.index(call['task']) + 1};grid-row:{first}/{last + 1}",
         )
