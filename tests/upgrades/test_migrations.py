@@ -3,7 +3,6 @@
 import itertools
 
 import pytest
-from tests.servers.conftest import server_of  # noqa: F401
 
 from sessioncheck.core import versions
 from sessioncheck.core.steps import OLD, on, reopen
@@ -108,12 +107,12 @@ def test_a_correct_one_passes_and_an_old_version_that_refuses_only_warns(store, 
     ("store", "kind"),
     [(servers.RebuildsWithoutATransaction, "postgres"), (servers.MovesEachListAsItIsUsed, "redis")],
 )
-def test_a_migration_on_a_server_is_interrupted(server_of, store, kind):  # noqa: F811
+def test_a_migration_on_a_server_is_interrupted(server_of, store, kind):
     assert_caught(store, "upgrade-resumes", server_of(kind))
 
 
 @LONG
-def test_a_correct_one_passes_on_postgres(server_of):  # noqa: F811
+def test_a_correct_one_passes_on_postgres(server_of):
     report = upgrade(servers.RebuildsTheTable, server=server_of("postgres"))
     assert (verdicts(report), report.findings) == ({"upgrade": "passed"}, [])
 
@@ -122,7 +121,7 @@ def test_a_correct_one_passes_on_postgres(server_of):  # noqa: F811
     ("store", "expected"),
     [(servers.RebuildsWithoutATransaction, {"upgrade-resumes"}), (servers.RebuildsTheTable, set())],
 )
-def test_a_kill_after_each_request_to_postgres(server_of, store, expected):  # noqa: F811
+def test_a_kill_after_each_request_to_postgres(server_of, store, expected):
     subject = bound(on_server(load(store, previous=servers.First), server_of("postgres")), chat)
     left = [on(OLD, add("a")), reopen(OLD)]
     requests = result_of(subject, [*left, on("P", GET) | {"dry_run": True}]).calls

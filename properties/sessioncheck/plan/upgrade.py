@@ -213,17 +213,20 @@ def _is_as_ever(
 
 
 def races(planner: Planner, traces: UpgradeTraces) -> Iterator[Job]:
-    """The new version first opens while another of its kind does, or while the old one writes."""
+    """The new version first opens while another of its kind does, or while the old one writes.
+
+    Each task has a process, since a handle that opens in a task's thread may be tied to that.
+    """
     if not planner.cases.has_races() or not (planner.traits.processes or planner.traits.driver):
         return
     setup = traces.setup
-    left, read = traces.left_by_old(setup), traces.reads(setup[:1], "A")[:1]
+    left, read = traces.left_by_old(setup), traces.reads(setup[:1], "P")[:1]
     writes = [traces.writes(setup, OLD, 2 + n)[-1:] for n in range(_WRITES_DURING_AN_OPENING)]
     is_scheduled = planner.traits.calls_are_visible or planner.traits.wired
     is_steered = is_scheduled or planner.traits.calls_are_traced
     beside = writes[0] if is_steered else [op for write in writes for op in write]
     programs: list[tuple[Trace, list[tuple[str, Trace]]]] = [
-        ([*left, CLOSE_OLD], [("P", read), ("A", traces.writes(setup, "A", 2)[-1:])]),
+        ([*left, CLOSE_OLD], [("P", read), ("Q", traces.writes(setup, "Q", 2)[-1:])]),
         (left, [("P", read), (OLD, beside)]),
     ]
     # Only under schedules can two writers' failure be told from a bug that either has alone.
@@ -231,14 +234,14 @@ def races(planner: Planner, traces: UpgradeTraces) -> Iterator[Job]:
         ops = [op for task in race.tasks for op in task]
         if len(race.tasks) == 2 and list(traces.plain([ops])) and len(traces.old(ops)) == len(ops):
             before = [*(traces.left_by_old(race.setup) or traces.old(read)), *read]
-            programs.append((before, [("A", race.tasks[0]), (OLD, traces.old(race.tasks[1]))]))
+            programs.append((before, [("P", race.tasks[0]), (OLD, traces.old(race.tasks[1]))]))
     for lead_up, tasks in programs:
         if not all(ops for _, ops in tasks):
             continue
         step = concurrently(tasks, [] if is_steered else FREE)
         steps = [*lead_up, step | {"wire": True} if planner.traits.wired else step]
         # A version that locks other processes out must get its turn afterwards.
-        steps += [reopen(handle) for handle, _ in tasks if handle == "P"]
+        steps += [reopen(handle) for handle, _ in tasks if handle != OLD]
         steps += traces.reads(steps, "A")
         steps = traces.finished([*steps, *traces.writes(setup, "A", 1)])
         if is_scheduled:
