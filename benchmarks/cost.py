@@ -4,14 +4,12 @@ python -m benchmarks.cost [--runs N]
 """
 
 import argparse
-import contextlib
 import os
-import subprocess
-import sys
 from collections import Counter
 
 from sessioncheck.plan import checks
 from sessioncheck.search.run import Options, run_checks
+from tests.busy import busy_loops
 from tests.cost import stores
 from tests.hunting import bound
 
@@ -20,15 +18,6 @@ SUBJECTS = {
     "quadratic, in a file": (stores.Document, stores.CHAT),
     "the service on fs": ("fs", "service"),
 }
-
-
-@contextlib.contextmanager
-def busy_cores():
-    command = [sys.executable, "-c", "while True: pass"]
-    with contextlib.ExitStack() as cleanup:
-        for _ in range(2 * (os.cpu_count() or 1)):
-            cleanup.callback(cleanup.enter_context(subprocess.Popen(command)).kill)
-        yield
 
 
 def verdict(subject, seed: int) -> str:
@@ -48,7 +37,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=10)
     runs = parser.parse_args().runs
     for name, (target, contract) in SUBJECTS.items():
-        with busy_cores():
+        with busy_loops(2 * (os.cpu_count() or 1)):
             seen = Counter(verdict(bound(target, contract), seed) for seed in range(runs))
         print(name, *(f"  {count} x {line}" for line, count in seen.items()), sep="\n", flush=True)
     for target, contract in (("fs", "segments"), *list(SUBJECTS.values())[:2]):

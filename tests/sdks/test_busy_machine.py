@@ -1,10 +1,8 @@
 """Correct stores pass while other work keeps the cores busy."""
 
-import subprocess
-import sys
-
 import pytest
 
+from tests.busy import busy_loops
 from tests.correct import claude, openai
 from tests.correct.plain import PlainStore
 from tests.hunting import BUT_COST, at_minimums, verdicts
@@ -13,11 +11,8 @@ from tests.verdicts import stores
 
 @pytest.fixture
 def busy_cores():
-    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
-    yield
-    for spinner in spinners:
-        spinner.kill()
-        spinner.wait()
+    with busy_loops(2):
+        yield
 
 
 CORRECT = [

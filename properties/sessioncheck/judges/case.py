@@ -11,6 +11,7 @@ from sessioncheck.core.records import (
     Began,
     Called,
     Closed,
+    Effect,
     Ended,
     Followed,
     HandleBroke,
@@ -199,7 +200,9 @@ class CaseJudge:
             self._fault.excused_handle = handle_of(called.op)
         ending = called.outcome["exception"] if is_exception(called.outcome) else "no error"
         step = f"step {len(self.steps)}"
-        self._notes = [*(f"{step}, {note}" for note in strike.notes), f"{step} ended with {ending}"]
+        self._notes = [f"{step}, {note}" for note in strike.notes]
+        if strike.effect is not Effect.PROCESS_DIES:
+            self._notes.append(f"{step} ended with {ending}")
 
     def _is_excused(self, called: Called, fault: Fault) -> bool:
         """Whether the handle that met the fault has failed. That warns once a new one works."""

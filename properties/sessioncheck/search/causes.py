@@ -46,5 +46,8 @@ def _signs(finding: Finding) -> Iterator[Hashable]:
     for place in violation.places[:1]:
         yield from (("struck", line.file, line.function) for line in place.lines[:1])
     # The same writes, however the damage that they did was seen.
-    yield from [("writes", is_staged, repr(writes))] if len(writes) > 1 or is_staged else ()
+    lead_up = writes[:-1] if violation.steps[-1]["op"] in finding.writes else writes
+    for same in (writes, lead_up):
+        if len(same) > 1 or (is_staged and same is writes):
+            yield "writes", is_staged, repr(same)
     yield violation.property.name, frozenset(op["op"] for op in writes)

@@ -27,7 +27,7 @@ LATEST, STRUCK = 16, 17
 _SLOTS, _SLOT_BYTES = 18, 2048
 _MAX_CALLERS, _CONTEXT_LINES, _MAX_STATEMENT = 6, 3, 200
 _NOT_THE_STORE = frozenset(
-    {"sessioncheck", "sessionspec", "time_machine", *sys.stdlib_module_names}
+    {"__main__", "sessioncheck", "sessionspec", "time_machine", *sys.stdlib_module_names}
     | {"aiosqlite", "apsw", "asyncpg", "greenlet", "psycopg", "psycopg2", "psycopg_pool", "redis"}
     | {"anyio", "sqlalchemy", "pymongo", "pymysql", "aiomysql", "botocore", "httpx", "urllib3"}
 )
@@ -87,36 +87,39 @@ def place(event: str, slot: int = LATEST, scratch: str = "") -> Place | None:
 
 def _on_event(frame: FrameType, event: str, argument: Any) -> None:
     caller = frame if event == "c_call" else frame.f_back if event == "call" else None
-    if caller is not None and _package_of(caller.f_code, caller.f_globals.get("__name__")):
+    if caller is not None and _may_be_the_store(caller.f_code, _module_of(caller)):
         frames = _own_frames(caller)
         for slot in {task.get(), LATEST}:
             _write(slot, frames, "")
 
 
 def _own_frames(innermost: FrameType) -> list[Any]:
-    """Those in the user's project. If the store is installed, those of the package called first."""
+    """Those in the user's project or, if the store is installed and has none there, all of its."""
     stack = []
     for frame, _ in traceback.walk_stack(innermost):
-        module = frame.f_globals.get("__name__")
-        if str(module).startswith("sessioncheck.runner"):  # above it is whoever forked the worker
+        if _module_of(frame).startswith("sessioncheck.runner"):  # above it is who forked the worker
             break
-        if package := _package_of(frame.f_code, module):
-            stack.append((package, frame))
-    packages = [package for package, _ in stack]
-    wanted = "." if "." in packages else packages[-1]
-    own = [frame for package, frame in stack if package == wanted]
+        if _may_be_the_store(frame.f_code, _module_of(frame)):
+            stack.append(frame)
+    own = [frame for frame in stack if not _is_a_library(frame)] or stack
     return [[f.f_code.co_filename, f.f_lineno, f.f_code.co_name] for f in own[:_MAX_CALLERS]]
 
 
+def _module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
 @functools.cache
-def _package_of(code: CodeType, module: object) -> str | None:
-    """A dot for the user's project, and None for what is no part of a store."""
-    package, file = str(module).partition(".")[0], code.co_filename
-    if package in _NOT_THE_STORE or package == "__main__" or file.startswith("<"):
-        return None
-    return package if _is_installed(file) or package == "segmentlog" else "."
+def _may_be_the_store(code: CodeType, module: str) -> bool:
+    is_generated = code.co_filename.startswith("<")
+    return not is_generated and module.partition(".")[0] not in _NOT_THE_STORE
 
 
+def _is_a_library(frame: FrameType) -> bool:
+    return _is_installed(frame.f_code.co_filename) or _module_of(frame).startswith("segmentlog.")
+
+
+@functools.cache
 def _is_installed(file: str) -> bool:
     return file.startswith((sysconfig.get_path("purelib"), sysconfig.get_path("platlib")))
 
