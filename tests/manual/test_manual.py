@@ -2,8 +2,6 @@
 
 import json
 import re
-import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,28 +13,13 @@ from sessioncheck.search import traces
 from tests.correct.openai import MemorySession
 from tests.hunting import bound, violated
 from tests.manual import regenerate
-from tests.manual.pages import ROOT, blocks
+from tests.manual.pages import ROOT, assert_runs_as_shown, blocks
 
 
-def without_times(text):
-    return re.sub(r" +\d+\.\d s ", " TIME ", text)
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/failures.md"])
+@pytest.mark.parametrize("page", ["docs/races.md", "docs/failures.md"])
 def test_the_terminal_output_is_as_shown(page, tmp_path):
     [session] = blocks(page, "console")
-    command, _, shown = session.partition("\n")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    arguments = shlex.split(command.removeprefix("$ sessioncheck "))
-    ran = subprocess.run(
-        [sys.executable, "-m", "sessioncheck", *arguments],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert (ran.returncode, ran.stderr) == (1, "")
-    for part in re.split(r"(?m)^\.\.\.\n", without_times(shown)):
-        assert part in without_times(ran.stdout)
+    assert_runs_as_shown(session, tmp_path)
     for script in (tmp_path / "counterexamples").glob("append-read-*.py"):
         ran = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True)
         assert b"AssertionError" in ran.stderr
