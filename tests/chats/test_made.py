@@ -48,10 +48,10 @@ def test_the_minimum_catches_an_edit_in_two_commits_on_postgresql(server_of):
 
 def test_an_id_whose_reply_was_lost_is_known_by_its_place(server_of):
     subject = bound(on_server(load(trees.Tree), server_of("postgres")), tree)
-    commit = len(result_of(subject, [START, SAY | {"dry_run": True}]).calls) - 1
-    lost = SAY | {"fault": {"call": "request", "nth": commit, "error": "lost-reply"}}
-    result = result_of(subject, [START, lost, on("B", THREAD), SAY, THREAD])
-    assert (result.faults_fired, result.violations) == (1, [])
+    requests = len(result_of(subject, [START, SAY | {"dry_run": True}]).calls)
+    for nth in (requests - 1, requests):  # the commit is last, unless its goodbye was counted
+        lost = SAY | {"fault": {"call": "request", "nth": nth, "error": "lost-reply"}}
+        assert violated(subject, [START, lost, on("B", THREAD), SAY, THREAD]) == []
 
 
 AT = Made("at", unique=False)

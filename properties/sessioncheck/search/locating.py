@@ -22,7 +22,9 @@ def located(worker: Worker, violation: Violation) -> Violation:
     is_staged = faults.sources_in(list(in_sequence(steps))) or any(
         "crash" in step or step.get("schedule", FREE) != FREE for step in steps
     )
-    if worker.subject.traits.driver or not (is_staged or hangs):
+    # An agent's turn makes so many calls that following them would look like a hang.
+    can_follow = not (worker.subject.traits.driver or worker.subject.contract.converses)
+    if not can_follow or not (is_staged or hangs):
         return violation
     timeout = min(worker.timeout, _HANG_SECONDS) if hangs else None
     with contextlib.suppress(deadline.Passed):
