@@ -44,6 +44,7 @@ from sessioncheck.spec.operation import Operation
 from sessioncheck.targets.errors import is_unknown, kind_of
 from sessioncheck.targets.opening import open_store
 from sessioncheck.targets.proxies import Awaitable, Blocking
+from sessioncheck.targets.stdio.overlap import Gathering
 from sessioncheck.targets.target import Target
 from sessioncheck.world import tamper
 from sessioncheck.world.awaits import resolve
@@ -263,6 +264,7 @@ class Adapter:
     ) -> Any:
         offered = self._offered() | given | {"op": bare(given)}
         if inspect.iscoroutinefunction(function):
+            store = Gathering(store) if self._model.traits.overlaps else store
             return resolve(
                 call_by_name(function, [Awaitable(store, self._directory.beat)], offered)
             )
@@ -273,6 +275,8 @@ class Adapter:
         native = self._model.operation(op).native
         is_method = isinstance(native, Method) and native.of is None
         may_choose = self._model.twinned and not inspect.iscoroutinefunction(native)
+        if self._model.traits.overlaps and op.get("scribble"):
+            return store.scribbling()
         if self._target.handshake or not (is_method or may_choose):
             return store
         stubs = self._stubs if self._model.twinned else None
@@ -398,7 +402,8 @@ class Adapter:
             with contextlib.ExitStack() as cleanup:
                 if self._objects and thread:  # another thread will close it, and may be refused
                     cleanup.enter_context(contextlib.suppress(Exception))
-                if self._objects and self._target.handshake:  # a driver's process holds them all
+                # A driver that has only one handle holds them all in that.
+                if self._objects and self._target.handshake and not self._model.traits.overlaps:
                     store = self.store.sibling(*taken)
                 else:
                     store = self._open(op, cleanup)

@@ -7,6 +7,8 @@ import attrs
 from sessioncheck.core.compare import Json
 from sessioncheck.core.conversations import AgentTraits
 
+NO_OVERLAP = 'the driver takes one call at a time, since its handshake lacks the method "overlap"'
+
 
 @attrs.frozen
 class Traits:
@@ -62,6 +64,11 @@ class Traits:
         if self.not_traced_because:
             return f"the store's system calls cannot be traced: {self.not_traced_because}"
         return "the store keeps no data in the directory that it is given"
+
+    @property
+    def overlaps(self) -> bool:
+        """It is a driver that holds handles A and B in one process, and overlaps their calls."""
+        return self.driver is not None and "overlap" in self.driver["methods"]
 
     @property
     def schedulable(self) -> bool:

@@ -10,7 +10,7 @@ import attrs
 from sessioncheck.core.compare import is_singled_out
 from sessioncheck.core.conversations import Played
 from sessioncheck.core.result import Result
-from sessioncheck.core.steps import Trace
+from sessioncheck.core.steps import Trace, operations
 from sessioncheck.derive.conversations import Conversations, prolonged, unbroken
 from sessioncheck.engine.subject import Subject
 from sessioncheck.faults import turns
@@ -70,7 +70,10 @@ def run_conversation(subject: AgentSubject, workspace: Workspace, steps: Trace) 
 
 
 def _play(subject: AgentSubject, workspace: Workspace, steps: Trace) -> list[Played]:
-    sees_files = subject.cases.agent.files_unseen_because is None
+    is_watched = any(
+        "dry_run" in op or turns.for_the_tracer(op.get("fault")) for op in operations(steps)
+    )
+    sees_files = is_watched and subject.cases.agent.files_unseen_because is None
     with (
         workspace.new_directory() as directory,
         Conversation(subject.target, directory, sees_files=sees_files) as conversation,

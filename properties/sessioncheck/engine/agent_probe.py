@@ -37,7 +37,9 @@ class _Look(NamedTuple):
 def examine(contract: Contract, target: Target, timeout: float) -> Subject:
     """Raises `CannotCheck`."""
     if target.introduce or target.volatile or target.limits:
-        raise CannotCheck("an agent is a Python factory, and takes no --volatile or --limits")
+        raise CannotCheck(
+            "an agent is a factory and no driver, and takes no --volatile or --limits"
+        )
     if target.server:
         target.server.check()
     subject = AgentSubject(contract, target, Traits(agent=AgentTraits(tools=target.tools)))

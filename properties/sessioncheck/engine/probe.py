@@ -156,7 +156,7 @@ def _look(subject: Subject, timeout: float) -> _Look:
     is_promised = "processes" in target.promises or (
         subject.model.spans_processes and traits.on_disk
     )
-    if is_promised and not is_sound and not target.handshake:
+    if is_promised and not is_sound and (traits.overlaps or not target.handshake):
         traits = attrs.evolve(traits, processes=True)
     subject = attrs.evolve(subject, traits=traits)
     if is_sound or subject.template is None:
@@ -218,7 +218,7 @@ def _find_traits(subject: Subject, workspace: Workspace) -> Traits:
         on_disk = is_shared and any(content for _, content in read_tree(str(directory.path)))
         processes = (
             is_shared
-            and driver is None
+            and (driver is None or subject.traits.overlaps)
             and not target.in_memory
             and _sees(lambda: RemoteHandle(workspace.processes, "P", directory, None), read, answer)
         )

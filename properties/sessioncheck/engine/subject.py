@@ -40,7 +40,8 @@ class Subject:
     cost_of_a_step: ClassVar[int] = 1
 
     def __attrs_post_init__(self) -> None:
-        _import_the_framework(self.contract)
+        if self.target.export is None:  # or the framework is JavaScript's
+            _import_the_framework(self.contract)
 
     @functools.cached_property
     def model(self) -> Model:
@@ -126,9 +127,16 @@ def _serve_anew(
     serve(subject, *arguments, pipe)
 
 
+def _is_installed(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ImportError:  # of a package above it
+        return False
+
+
 def _import_the_framework(contract: Contract) -> None:
     binding = contract.binding
-    for module in [*binding.imports, *filter(importlib.util.find_spec, binding.optional_imports)]:
+    for module in [*binding.imports, *filter(_is_installed, binding.optional_imports)]:
         try:
             importlib.import_module(module)
         except ImportError as error:

@@ -82,8 +82,10 @@ def _count_tasks(ran: Overlapped, step: Op, model: Model, result: Result) -> Non
             result.situations[_failing(call.op["fault"])] += 1
     if any(overlaps(call, calls) for call in calls):
         places = {place_of(task["handle"]) for task in step["tasks"]}
-        if model.traits.driver or "process" in places:
+        if (model.traits.driver and not model.traits.overlaps) or "process" in places:
             who = "processes"
+        elif model.traits.overlaps:
+            who = "tasks"
         else:
             who = "tasks" if model.traits.awaits and "thread" not in places else "threads"
         how = "a real" if step["schedule"] == FREE else "a scheduled"

@@ -10,10 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
 from sessioncheck.core.steps import FREE, LOCAL_HANDLES, Trace, concurrently, handle_of
+from sessioncheck.core.traits import NO_OVERLAP
 from sessioncheck.derive.bursts import large_write
 from sessioncheck.derive.rules import Wanted
 from sessioncheck.derive.scenarios.made import cursors_of, next_page
-from sessioncheck.plan import races, wire_races
+from sessioncheck.plan import offsets, races, wire_races
 from sessioncheck.plan.drawing import draw_traces
 from sessioncheck.plan.jobs import (
     END_OF_MINIMUM,
@@ -39,9 +40,10 @@ _USUAL_AWAITS = 4
 
 
 def skip_reason(planner: Planner) -> str | None:
-    if planner.cases.has_races():
-        return None
-    return f"the {planner.model.declared.name} contract has no concurrent calls"
+    traits = planner.traits
+    if not planner.cases.has_races():
+        return f"the {planner.model.declared.name} contract has no concurrent calls"
+    return NO_OVERLAP if traits.driver and traits.volatile and not traits.overlaps else None
 
 
 def jobs(planner: Planner) -> Iterator[Job]:
@@ -59,6 +61,7 @@ def jobs(planner: Planner) -> Iterator[Job]:
     yield from by_turns(
         (9, itertools.islice(on_the_wire, wire_races.MIN_RACES // planner.switches_a_step)),
         (3, races.first_pass(planner, first if is_scheduled else [])),
+        (3, offsets.first_pass(planner)),
         (1, itertools.islice(cancellations, MIN_CANCELLED)),
         (1, examples),
         (1, itertools.islice(first_uses, MIN_FIRST_USES * ways)),
@@ -74,6 +77,7 @@ def jobs(planner: Planner) -> Iterator[Job]:
     )
     yield from by_turns(
         (6, passes if is_scheduled else ()),
+        (6, offsets.deeper_passes(planner)),
         (8, on_the_wire),
         (1.5, cancellations),
         (1, first_uses),

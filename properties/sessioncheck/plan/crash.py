@@ -158,7 +158,8 @@ def _killed(planner: Planner, scenario: Trace, kill: Json) -> Iterator[Case]:
     """A handle that lives on, or else the next process, must cope with what is left."""
     writer = reader = "P" if scenario[0].get("restart") else "A"
     if planner.traits.driver and writer == "A":
-        reader = "B"
+        # If B is in the same driver, it dies too.
+        reader = "P" if planner.model.spans_processes and planner.traits.processes else "B"
     writes = planner.cases.follow_up(scenario[-1], writer)
     reads = planner.cases.audit([*scenario, *writes], reader)
     yield Case([*scenario[:-1], scenario[-1] | {"fault": kill}, *reads, *writes, *reads], "kills")

@@ -34,7 +34,7 @@ def programs(planner: Planner) -> tuple[list[Trace], list[Trace]]:
     """Each race in two processes, on two handles and on one: those of the minimum, and the rest."""
     traits = planner.traits
     sharings = ["AA"] if traits.volatile else ["AB", "AA"]
-    if traits.driver:  # which takes one request at a time
+    if traits.driver and not traits.overlaps:  # which takes one request at a time
         sharings = sharings[:1]
     # On a server, `wire_races` has the races between processes.
     if traits.processes and not traits.wired:

@@ -16,6 +16,7 @@ from sessioncheck.runner.handles import LocalHandle
 from sessioncheck.runner.open_handles import OpenHandles
 from sessioncheck.runner.pausing import run_paused
 from sessioncheck.runner.workspace import Workspace
+from sessioncheck.targets.stdio.overlap import Overlap
 from sessioncheck.world import awaits, locks, whereabouts
 from sessioncheck.world.relay import Lane, Listener
 from sessioncheck.world.scheduler import DONE, Scheduler
@@ -39,6 +40,15 @@ def run_tasks(
     tasks = [functools.partial(h.run_task, p) for h, p in zip(handles, programs, strict=True)]
     if "pause" in step:
         return run_paused(tasks, step["pause"])
+    if workspace.store.traits.overlaps:
+        here = [index for index, handle in enumerate(handles) if isinstance(handle, LocalHandle)]
+        is_scheduled = len(here) == len(tasks) and not step.get("wire")
+        overlap = Overlap(here, schedule if is_scheduled else FREE)
+        for index in here:
+            tasks[index] = functools.partial(overlap.run, index, tasks[index])
+        if is_scheduled:
+            return overlap.overlapped(_in_threads(lambda i: tasks[i](), len(tasks), lambda: None))
+        schedule = schedule if step.get("wire") else FREE
     if schedule == FREE:
         return Overlapped(_run_freely(tasks))
     if step.get("wire"):

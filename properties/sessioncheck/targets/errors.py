@@ -1,5 +1,6 @@
 """Sorts the errors of a store whose interface names none."""
 
+import functools
 import re
 
 from sessioncheck.core.compare import Json
@@ -27,6 +28,19 @@ class RemoteError(OSError):
         self.fields = error
 
 
+def remote_error(error: Json) -> RemoteError:
+    """If the answer names a class, the exception's class has that name too."""
+    name = error.get("name")
+    is_named = isinstance(name, str) and name.isidentifier()
+    made: RemoteError = (_class_named(name) if is_named else RemoteError)(error)
+    return made
+
+
+@functools.cache
+def _class_named(name: str) -> type:
+    return type(name, (RemoteError,), {})
+
+
 def is_unreachable(exception: str) -> bool:
     """Whether the text of an exception says that there was no getting through to a server."""
     return _UNREACHABLE.search(exception) is not None
@@ -40,7 +54,7 @@ def is_unknown(error: Exception) -> bool:
 
 def kind_of(error: Exception) -> str:
     """`busy`, `conflict` or `failed`."""
-    if isinstance(error, RemoteError):
+    if isinstance(error, RemoteError) and (error.kind != "failed" or "name" not in error.fields):
         return error.kind if error.kind in ("busy", "conflict") else "failed"
     if _STALE.search(type(error).__name__):
         return "conflict"

@@ -19,6 +19,7 @@ from sessioncheck.core.errors import CannotCheck, describe, without_passwords
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.spec.contract import PROMISES
 from sessioncheck.targets import model_address
+from sessioncheck.targets.node import target as node
 from sessioncheck.targets.stdio import client
 from sessioncheck.targets.target import Source, Target
 from sessioncheck.world import servers
@@ -37,7 +38,10 @@ _EXTRAS: dict[str | None, str] = {
     "llama_index": "llamaindex",
     "strands": "strands",
 }
-_FORMS = "fs, memory, sqlite, redis://..., package.module:factory, file.py:factory or exec:COMMAND"
+_FORMS = (
+    "fs, memory, sqlite, redis://..., package.module:factory, file.py:factory, file.ts:factory or "
+    "exec:COMMAND"
+)
 
 
 def load(
@@ -53,7 +57,7 @@ def load(
     is_agent: bool = False,
 ) -> Target:
     with model_address.while_importing() if is_agent else contextlib.nullcontext():
-        found = target if isinstance(target, Target) else _find(target)
+        found = target if isinstance(target, Target) else _find(target, is_agent)
     named = [
         name.strip() for name in (promises.split(",") if isinstance(promises, str) else promises)
     ]
@@ -120,7 +124,7 @@ def takes_url(target: Target) -> bool:
     return False
 
 
-def _find(target: str | Callable[..., Any]) -> Target:
+def _find(target: str | Callable[..., Any], is_agent: bool = False) -> Target:
     if callable(target):
         name = _name_of(target)
         where, _, attribute = name.rpartition(":")
@@ -136,6 +140,8 @@ def _find(target: str | Callable[..., Any]) -> Target:
         if in_variable:
             return backends.redis(in_variable, variable)
         return getattr(backends, target)() if target in _BACKENDS else backends.redis(target)
+    if in_javascript := node.find(target, is_agent=is_agent):
+        return in_javascript
     named = _BUILT_IN.get(target, target)
     found = _function(named, "target", _FORMS)
     where, _, attribute = named.rpartition(":")

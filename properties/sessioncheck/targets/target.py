@@ -39,6 +39,13 @@ class Source(NamedTuple):
         return Source([*self.imports, f"stack = contextlib.{stack}()"], opening)
 
 
+class Export(NamedTuple):
+    """A factory in JavaScript."""
+
+    file: str
+    name: str
+
+
 @attrs.frozen
 class Target:
     #: As the command line names it.
@@ -55,6 +62,7 @@ class Target:
     #: Those of an agent's tools that the model may call.
     tools: tuple[str, ...] = ()
     source: Source | None = None
+    export: Export | None = None
     #: If it is another program: asks it for the store of the named contract, within a timeout, and
     #: gives the target with its `handshake`.
     introduce: Callable[["Target", Contract, str, float], "Target"] | None = None

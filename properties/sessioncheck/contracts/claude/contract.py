@@ -20,6 +20,7 @@ from sessioncheck.spec import (
     Param,
     Wire,
 )
+from sessioncheck.spec.languages import is_javascript
 from sessionspec import claude as model
 from sessionspec.claude import Results, Transcripts
 
@@ -75,7 +76,11 @@ CONTRACT = claude = Contract(
     tolerates={**JSONB, properties.FOREIGN_IDS: properties.has_foreign_ids},
     respelled=_spread,
     binding=Binding(
-        is_async=True, lacks=native.lacks, optional_imports=["claude_agent_sdk"], wire=Wire()
+        is_async=True,
+        details=native.details,
+        lacks=native.lacks,
+        optional_imports=["claude_agent_sdk"],
+        wire=Wire(),
     ),
 )
 KEY, PROJECT = Param("key", native.key), Param("project_key", lambda project: project)
@@ -168,8 +173,10 @@ def list_sessions(store: Transcripts, project: str) -> Iterator[Any]:
     observe=_settled,
     overlaps="free",
 )
-def list_session_summaries(store: Transcripts, project: str) -> Iterator[Any]:
-    yield _settled(store, model.summaries(store, project, native.fold), project)
+def list_session_summaries(store: Transcripts, project: str, details: Any) -> Iterator[Any]:
+    """In JavaScript only the driver has the SDK's fold. It gives the fields that differ from it."""
+    fold = (lambda entries: {}) if is_javascript(details) else native.fold
+    yield _settled(store, model.summaries(store, project, fold), project)
 
 
 @claude.read(

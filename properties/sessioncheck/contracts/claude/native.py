@@ -5,6 +5,8 @@ import importlib.util
 from collections.abc import Container, Mapping
 from typing import Any
 
+from sessioncheck.spec.languages import language_of
+
 #: Its sessions exist only to have their times read, and the model knows nothing of them.
 CLOCK_PROJECT = "clock"
 #: Long ago, so that a time taken from an entry cannot pass for the time of storing it.
@@ -39,10 +41,19 @@ def fold(entries: list[Any]) -> Any:
     return fold_session_summary(None, key("unused", "unused"), entries)["data"]
 
 
-def lacks(store: Any) -> Mapping[str, str]:
-    if importlib.util.find_spec("claude_agent_sdk"):
-        return {}
-    return {"list_session_summaries": "the SDK defines summaries; it is in the extra `claude`"}
+def details(store: Any, target: Any) -> Mapping[str, Any]:
+    return language_of(target)
+
+
+def lacks(store: Any, target: Any) -> Mapping[str, str]:
+    if target.export:
+        has_the_sdk, cure = target.handshake["folds"], "npm install @anthropic-ai/claude-agent-sdk"
+    else:
+        has_the_sdk, cure = (
+            importlib.util.find_spec("claude_agent_sdk"),
+            "it is in the extra `claude`",
+        )
+    return {} if has_the_sdk else {"list_session_summaries": f"the SDK defines summaries; {cure}"}
 
 
 async def append_together(store: Any, project: str, session: str, batches: list[Any]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sessioncheck.contracts.langgraph import state
+from sessioncheck.contracts.langgraph import javascript, state
 from sessioncheck.contracts.langgraph.properties import SEPARATE
 from sessioncheck.spec import (
     Earlier,
@@ -19,6 +19,8 @@ from sessioncheck.spec import (
     Serial,
     Text,
 )
+from sessioncheck.spec.dependent import Dependent
+from sessioncheck.spec.languages import ByLanguage
 from sessionspec.langgraph.values import Place, Saver, age
 
 THREAD = Id("t{n}", separators=[":", "/", "$", "|", "#", "_", "-", ".", "::", ""], checks=SEPARATE)
@@ -62,15 +64,23 @@ _CALL = {"name": "search", "args": {"query": Text()}, "id": "call_1", "type": "t
 _MESSAGE = OneOf(
     Text(),
     {"role": "user", "content": Text()},
-    {"$message": {"type": "ai", "content": Text(), "id": "m{n}", "tool_calls": ListOf(_CALL)}},
+    ByLanguage(
+        {"$message": {"type": "ai", "content": Text(), "id": "m{n}", "tool_calls": ListOf(_CALL)}},
+        {"$AIMessage": {"content": Text(), "id": "m{n}", "tool_calls": ListOf(_CALL, least=1)}},
+    ),
 )
-_OBJECT = OneOf(
+_PYTHON_OBJECT = OneOf(
     {"$bytes": OneOf("00ff80", "", "7b7d")},
     {"file": {"$bytes": "00ff80"}},
     {"$datetime": "2024-02-29T12:00:00.000001+02:00"},
     {"$uuid": "550e8400-e29b-41d4-a716-446655440000"},
     {"$set": [1, 2]},
     {"$numbered": [[1, "a"], [2, "b"]]},
+)
+#: Examples have bytes as a whole value, which a saver is likely to get wrong.
+_OBJECT = ByLanguage(
+    _PYTHON_OBJECT,
+    OneOf({"file": javascript.BYTES}, *(javascript.OBJECTS[n] for n in ("map", "set", "holes"))),
 )
 #: Examples have the floats that JSONB changes, so that a saver's trouble with those hides nothing.
 _FLOAT = Float([1.0, -1.5, 0.1 + 0.2, 1e-7, 123456.78901234567])
@@ -104,14 +114,20 @@ def _some_of(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: Optional(each) for name, each in fields.items()}
 
 
-def _whole_message(needed: dict[str, Any], others: dict[str, Any]) -> Any:
+def _whole_message(tag: str, needed: dict[str, Any], others: dict[str, Any]) -> Any:
     content = needed["content"]
-    parts = {"content": ListOf(OneOf(*content))} if isinstance(content, list) else {}
-    return {"$message": {"id": "m{n}"} | needed | parts | _some_of(others)}
+    parts = {"content": ListOf(OneOf(*content))} if content and isinstance(content, list) else {}
+    return {tag: {"id": "m{n}"} | needed | parts | _some_of(others)}
 
 
-_CONVERSATION = ListOf(OneOf(*(_whole_message(*each) for each in state.MESSAGES)))
-_NESTED_OBJECTS = _some_of(state.EVERY)
+_CONVERSATION = ListOf(
+    ByLanguage(
+        OneOf(*(_whole_message("$message", *each) for each in state.MESSAGES)),
+        OneOf(*(_whole_message(tag, *each) for tag, each in javascript.MESSAGES.items())),
+    )
+)
+_NESTED_OBJECTS = ByLanguage(_some_of(state.EVERY), _some_of(javascript.OBJECTS))
+_WHOLE = {"messages": _CONVERSATION, "answer": _NESTED_OBJECTS}
 
 
 class _Values(Payload):
@@ -134,7 +150,7 @@ VALUES = _Values(
             },
             {name: Optional(_PLAIN) for name in _ODD_CHANNELS},
         ),
-        _some_of(state.EVERY | {"messages": _CONVERSATION, "answer": _NESTED_OBJECTS}),
+        ByLanguage(_some_of(state.EVERY | _WHOLE), _some_of(javascript.OBJECTS | _WHOLE)),
     ),
     plain={"messages": ["t{n}"]},
 )
@@ -182,10 +198,17 @@ _WRITE = OneOf(
     {"channel": OneOf("__interrupt__", "__resume__"), "value": ["t{n}"]},
     {"channel": OneOf("__error__", "__scheduled__"), "value": "t{n}"},
 )
+_ANY_OBJECT = ByLanguage(
+    OneOf(*state.EVERY.values()), OneOf(*javascript.OBJECTS.values(), javascript.UNDEFINED)
+)
 WRITE = _Derived(
     _WRITE,
     {"channel": "messages", "value": _CONVERSATION},
-    {"channel": "answer", "value": OneOf(_NESTED_OBJECTS, *state.EVERY.values())},
+    {"channel": "answer", "value": OneOf(_NESTED_OBJECTS, _ANY_OBJECT)},
+)
+#: Only a saver in JavaScript takes one.
+LOSSY = ByLanguage(
+    Dependent(javascript.LOSSY[0], valid=lambda value, at: False), OneOf(*javascript.LOSSY)
 )
 
 

@@ -10,6 +10,7 @@ from sessioncheck.contracts.langgraph import (
     arguments,
     chatting,
     graphs,
+    javascript,
     methods,
     native,
     properties,
@@ -38,6 +39,7 @@ from sessioncheck.spec import (
     same_but_for_zeros,
 )
 from sessioncheck.spec.dependent import Undrawn
+from sessioncheck.spec.languages import LANGUAGES
 from sessionspec.langgraph import reading, threads, writing
 from sessionspec.langgraph.values import Place, Saver
 from sessionspec.langgraph.writing import Results
@@ -55,6 +57,7 @@ CONTRACT = langgraph = Contract(
     shared=True,
     properties=properties.PROPERTIES,
     name_failure=properties.name_failure,
+    dialects=LANGUAGES,
     tolerates={
         properties.SIGN_OF_ZERO: same_but_for_zeros,
         properties.ID_SCOPE: lambda expected, actual, state: state.shares_ids,
@@ -318,6 +321,20 @@ def delete_thread(saver: Saver, thread: str) -> Results:
 def values_left_behind(saver: Saver) -> Iterator[Any]:
     yield {}
     yield properties.ERASES.broken_by({"messages": ["secret"]})
+
+
+@langgraph.read(
+    javascript.put_lossy,
+    key=[],
+    value=arguments.LOSSY,
+    to=OneOf("checkpoint", "write"),
+    checks=properties.LOSSY,
+    audit="never",
+    generated=False,
+)
+def put_lossy(saver: Saver) -> Iterator[Any]:
+    """It works in a thread of its own, and answers what is left of the data beside the value."""
+    yield {"text": "kept"}
 
 
 @langgraph.write(

@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from sessioncheck.contracts.langgraph import state
+from sessioncheck.contracts.langgraph import javascript, state
 from sessioncheck.spec import Contract, Op, Trace, on, reopen
+from sessioncheck.spec.languages import is_javascript
 
 _SUB, _INNER = "sub:1", "sub:1|inner:2"
 
@@ -74,6 +75,21 @@ def _python_values(details: Any) -> Iterator[Trace]:
         yield [_put(1, values=pack), _step("get_tuple")]
 
 
+def _javascript_values(details: Any) -> Iterator[Trace]:
+    """The same. Each whole value has a trace of its own, so that one which fails hides no other."""
+    if not is_javascript(details):
+        return
+    within = {"messages": javascript.CONVERSATION, "answer": javascript.OBJECTS}
+    for values in (within, *({name: value} for name, value in javascript.OBJECTS.items())):
+        yield [_put(1, values=values), _step("get_tuple"), _put(2, values={}), reopen(), *_reads()]
+    alone = (*javascript.OBJECTS.values(), javascript.UNDEFINED)
+    for channel, value in (*within.items(), *(("answer", value) for value in alone)):
+        written = _writes(1, 1) | {"writes": [{"channel": channel, "value": value}]}
+        yield [_FIRST, written, _step("get_tuple"), _put(2), reopen(), _step("list_checkpoints")]
+    for value, to in itertools.product(javascript.LOSSY, ("checkpoint", "write")):
+        yield [{"op": "put_lossy", "value": value, "to": to}]
+
+
 def _as_a_graph_calls(details: Any) -> Iterator[Trace]:
     """What only some runs send: from a subgraph, with a config of their own, or by hand."""
     run = {"run_id": "run-1", "user_id": "ann"}
@@ -105,7 +121,7 @@ def _as_a_graph_calls(details: Any) -> Iterator[Trace]:
     ]
     yield [
         _FIRST,
-        _put(2, source="absent"),
+        _put(2) if is_javascript(details) else _put(2, source="absent"),
         _step("get_tuple"),
         _put(3, source="update"),
         *(_step("list_checkpoints", filter={"source": each}) for each in ("loop", "update")),
@@ -296,6 +312,7 @@ def _graphs(details: Any) -> Iterator[Trace]:
 
 def add_examples(contract: Contract) -> None:
     contract.examples(_python_values)
+    contract.examples(_javascript_values)
     for traces in (_as_a_graph_calls, _pending_writes, _channels, _listings, _whole_threads):
         contract.examples(traces)
     contract.examples(_graphs)

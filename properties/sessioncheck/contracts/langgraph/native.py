@@ -44,7 +44,7 @@ def put(
     scribble: bool = False,
 ) -> Any:
     """Reads a checkpoint, and puts its child. An id that is there already is sent again."""
-    _check_owed([*values.values(), metadata])
+    _check_owed(saver, [*values.values(), metadata])
     base = saver.get_tuple(config(thread, ns))
     is_newest = base is None or base.checkpoint["id"] < checkpoint_id(id)
     if (id in kept or not is_newest) and (known := saver.get_tuple(config(thread, ns, id))):
@@ -110,7 +110,7 @@ def put_writes(
     path: str | None = None,
     scribble: bool = False,
 ) -> Any:
-    _check_owed([write["value"] for write in writes])
+    _check_owed(saver, [write["value"] for write in writes])
     batch = [
         (w["channel"], _unserialisable(saver) if "unserialisable" in w else as_value(w["value"]))
         for w in as_sent(writes)
@@ -212,8 +212,10 @@ def delete_for_runs(saver: Any, runs: list[str]) -> None:
     saver.delete_for_runs(runs)
 
 
-def _check_owed(values: list[Any]) -> None:
+def _check_owed(saver: Any, values: list[Any]) -> None:
     """Savers serialise a value by itself, or within its checkpoint."""
+    if getattr(saver, "runs_in_node", False):  # where the driver asks JavaScript's serializer
+        return
     from langgraph.checkpoint.base import BaseCheckpointSaver
 
     serde = with_our_classes(BaseCheckpointSaver()).serde
@@ -255,15 +257,17 @@ def _carelessly(answer: Any, held: Any, before: Any) -> Any:
 
 def outcome_of(error: Exception, op: Any) -> Any:
     """The model's name for an error, if it has one."""
-    if isinstance(error, NotOwed):
+    kind = vars(error).get("kind")  # a driver's
+    if isinstance(error, NotOwed) or kind == "refused":
         return {"error": "refused"}
     if op["op"] in ("prune", "prune_many") and isinstance(error, NotImplementedError):
         return {"error": "refused"}
-    if op["op"] == "put" and re.search("Integrity|Unique|Duplicate", type(error).__name__):
+    name = type(error).__name__
+    if op["op"] == "put" and (kind == "duplicate" or re.search("Integrity|Unique|Duplicate", name)):
         return {"error": "duplicate"}
     if op["op"] == "list_all" or op.get("ns", "") is None:
         if isinstance(error, NotImplementedError | ValueError):
             return {"error": "unsupported"}
-        if isinstance(error, TypeError | KeyError | AttributeError):
+        if isinstance(error, TypeError | KeyError | AttributeError) or name == "TypeError":
             return {"error": "unforeseen"}
     return None

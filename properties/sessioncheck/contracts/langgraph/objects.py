@@ -145,11 +145,11 @@ def _model_as_json(model: Any) -> Any:
 
 def with_our_classes(saver: Any) -> Any:
     """A serializer with an allowlist rebuilds only the classes that the application has named."""
-    from langchain_core.outputs import RunInfo
-
     serde = getattr(saver, "serde", None)
     if not hasattr(getattr(serde, "serde", serde), "with_msgpack_allowlist"):
         return saver
+    from langchain_core.outputs import RunInfo
+
     classes = (Colour, Role, Priority, Order, Point, RunInfo)
     names = [(each.__module__, each.__name__) for each in classes]
     return saver.with_allowlist(names) if hasattr(saver, "with_allowlist") else saver

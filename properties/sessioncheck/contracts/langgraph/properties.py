@@ -87,6 +87,12 @@ GRAPH = Property(
     "A real graph has the same results and history on the saver as on the model.",
     "BaseCheckpointSaver",
 )
+LOSSY = Property(
+    "lossy-values",
+    "In JavaScript, a value that the default serializer cannot keep is turned down, or costs no "
+    "other data.",
+    "BaseCheckpointSaver.put",
+)
 NEWEST_BY_ID = Property(
     "newest-by-id",
     "A checkpoint that arrives after a newer one takes its place by its id.",
@@ -123,7 +129,7 @@ SIGN_OF_ZERO = Property("exact-numbers", "`-0.0` keeps its sign.", _ASSUMED, "im
 
 PROPERTIES = (
     *(PUT_GET, LIST, VALUES, VERSIONS, METADATA, PARENTS, FORKS, WRITES, WRITES_ORDER, DELTA),
-    *(SEPARATE, DELETE, COPY, PRUNE, RUNS, GRAPH),
+    *(SEPARATE, DELETE, COPY, PRUNE, RUNS, GRAPH, LOSSY),
     *(NEWEST_BY_ID, FIRST_WRITE, LIST_SCOPE, ID_SCOPE, UPDATED, ERASES),
 )
 _BY_FIELD = {

@@ -4,14 +4,23 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from sessioncheck.contracts.langgraph import graphs, methods
+from sessioncheck.contracts.langgraph import graphs, javascript, methods
+from sessioncheck.spec.languages import is_javascript, language_of
 
 
-def details_of(saver: Any, target: Any) -> Mapping[str, bool]:
+def details_of(saver: Any, target: Any) -> Mapping[str, Any]:
+    if target.export:
+        orders_writes = target.handshake["orders_writes"]
+        return language_of(target) | {
+            "is_python": False,
+            "takes_paths": orders_writes and javascript.keeps_paths(saver),
+            "orders_writes": orders_writes,
+            "merges_config": False,
+        }
     from langgraph.checkpoint import base
 
     is_python = target.handshake is None
-    return {
+    return language_of(target) | {
         "is_python": is_python,
         "takes_paths": _takes_paths(saver.wrapped),
         # The release that brought this function is the first to say how writes are ordered.
@@ -30,6 +39,9 @@ def lacks(saver: Any, details: Mapping[str, Any]) -> Mapping[str, str]:
     }
     if not details["takes_paths"]:
         lacking["path"] = "put_writes has no task_path, so writes cannot be in the order of paths"
+    if is_javascript(details):
+        lacking["updated_channels"] = "a checkpoint of LangGraph.js has no such field"
+        lacking |= {"path": "the saver does not keep taskPath"} if "path" in lacking else {}
     if not details["orders_writes"]:
         lacking["writes-order"] = "this langgraph-checkpoint leaves the order of tasks open"
     if not details["merges_config"]:

@@ -35,10 +35,10 @@ SCALARS: list[dict[str, Any]] = [
 EVERY = OBJECTS | {name: value for group in SCALARS for name, value in group.items()}
 
 _PNG = "iVBORw0KGgo="
-_CALL = {"type": "tool_call", "id": "call_1", "name": "search", "args": {"query": "tea", "top": 3}}
+CALL = {"type": "tool_call", "id": "call_1", "name": "search", "args": {"query": "tea", "top": 3}}
 _CUT_OFF = {"id": "call_2", "name": "search", "args": '{"query'}
 _CITATION = {"type": "citation", "url": "https://example.com", "start_index": 0, "end_index": 2}
-_SHOWN = [
+SHOWN = [
     "a text by itself",
     {"type": "text", "text": "What is this?", "cache_control": {"type": "ephemeral"}},
     {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{_PNG}", "detail": "low"}},
@@ -48,19 +48,19 @@ _SHOWN = [
     {"type": "video", "file_id": "file-1"},
     {"type": "file", "base64": "JVBERi0=", "mime_type": "application/pdf"},
 ]
-_SAID = [
+SAID = [
     {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"},
     {"type": "reasoning", "reasoning": "Hm.", "extras": {"signature": "c2ln"}},
     {"type": "text", "text": "Tea.", "annotations": [_CITATION]},
-    {"type": "tool_use", "id": "call_1", "name": "search", "input": _CALL["args"]},
+    {"type": "tool_use", "id": "call_1", "name": "search", "input": CALL["args"]},
 ]
 _USAGE = {"input_tokens": 9, "output_tokens": 2, "total_tokens": 11}
 #: Each class of message: the fields that it needs, and then all its others.
 MESSAGES: list[tuple[dict[str, Any], dict[str, Any]]] = [
     ({"type": "system", "content": "Be brief."}, {}),
-    ({"type": "human", "content": _SHOWN}, {"name": "ann", "additional_kwargs": {"seen": True}}),
+    ({"type": "human", "content": SHOWN}, {"name": "ann", "additional_kwargs": {"seen": True}}),
     (
-        {"type": "ai", "content": _SAID, "tool_calls": [_CALL]},
+        {"type": "ai", "content": SAID, "tool_calls": [CALL]},
         {
             "name": "agent",
             "additional_kwargs": {"refusal": None, "signature": {"$bytes": "00ff80"}},
@@ -70,15 +70,15 @@ MESSAGES: list[tuple[dict[str, Any], dict[str, Any]]] = [
         },
     ),
     (
-        {"type": "tool", "content": _SHOWN[1:4], "tool_call_id": "call_1"},
+        {"type": "tool", "content": SHOWN[1:4], "tool_call_id": "call_1"},
         {"name": "search", "status": "error", "artifact": {"rows": [[1, _PRICE]]}},
     ),
     (
         {
             "type": "AIMessageChunk",
             "content": "Te",
-            "tool_calls": [_CALL | {"args": {}}],
-            "tool_call_chunks": [_CALL | {"type": "tool_call_chunk", "args": "{}", "index": 0}],
+            "tool_calls": [CALL | {"args": {}}],
+            "tool_call_chunks": [CALL | {"type": "tool_call_chunk", "args": "{}", "index": 0}],
         },
         {"chunk_position": "last", "usage_metadata": _USAGE},
     ),

@@ -21,6 +21,7 @@ from sessioncheck.spec import (
     Wire,
     on,
 )
+from sessioncheck.spec.languages import LANGUAGES
 from sessionspec import openai as model
 
 ADD_GET = Property(
@@ -89,6 +90,7 @@ CONTRACT = openai = Contract(
     ],
     name_failure=_name_failure,
     tolerates=JSONB,
+    dialects=LANGUAGES,
     binding=Binding(
         factory_takes=["session"],
         is_async=True,

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from sessioncheck.contracts.openai import javascript
 from sessioncheck.spec import Float, Int, Json, ListOf, OneOf, Optional, Payload, Text
+from sessioncheck.spec.languages import ByLanguage, is_javascript
 
 # The SDK gives the first to every item that comes from a Chat Completions model.
 _ID = OneOf("__fake_id__", "id_{n}")
@@ -68,14 +70,15 @@ _REQUIRED = {
 }
 
 
-def _is_item(value: Any) -> bool:
+def _is_item(value: Any, details: Any) -> bool:
     """Enough of one that a store which looks into items can take it."""
-    if not isinstance(value, dict) or value.get("type", "message") not in _REQUIRED:
+    required = javascript.REQUIRED if is_javascript(details) else _REQUIRED
+    if not isinstance(value, dict) or value.get("type", "message") not in required:
         return False
     content = value.get("content", "")
     parts = content if isinstance(content, list) else []
     return (
-        all(value.get(name) is not None for name in _REQUIRED[value.get("type", "message")])
+        all(value.get(name) is not None for name in required[value.get("type", "message")])
         and isinstance(content, str | list)
         and all(isinstance(part, dict) and "type" in part for part in parts)
     )
@@ -121,9 +124,9 @@ _CONVERSATION = [
 
 _PLAIN = {"role": "user", "content": "message {n}"}
 ITEM = Payload(
-    _KINDS,
+    ByLanguage(_KINDS, javascript.KINDS),
     plain=_PLAIN,
-    typical=_CONVERSATION,
+    typical=lambda details: javascript.CONVERSATION if is_javascript(details) else _CONVERSATION,
     valid=_is_item,
     refusable=lambda item: "provider_data" in item,
     keep=["type", "role", "unserialisable"],

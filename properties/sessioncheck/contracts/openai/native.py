@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sessioncheck.contracts.openai.compaction import takes_a_client
+from sessioncheck.spec.languages import is_javascript, language_of
 
 _METHODS = ("get_items", "add_items", "pop_item", "clear_session")
 _BRANCH_METHODS = ("create_branch_from_turn", "switch_to_branch", "delete_branch", "list_branches")
@@ -35,8 +36,8 @@ def rejection(error: ValueError, op: Any, refusable: bool) -> Any:
     return {"error": "rejected"} if "branch" in op and not refusable else None
 
 
-def details(session: Any) -> Mapping[str, Any]:
-    return {"default_limit": _default_limit(session.wrapped, _MAX_WRAPPERS)}
+def details(session: Any, target: Any) -> Mapping[str, Any]:
+    return {"default_limit": _default_limit(session.wrapped, _MAX_WRAPPERS), **language_of(target)}
 
 
 def _default_limit(session: Any, depth: int) -> int | None:
@@ -80,6 +81,10 @@ async def _why_no_wrapper(session: Any) -> str | None:
 
 
 async def lacks(session: Any, volatile: bool, details: Mapping[str, Any]) -> Mapping[str, str]:
+    if is_javascript(details):
+        return dict.fromkeys(
+            ("branch", "run_compaction", "wrapper"), "it is checked only in Python"
+        )
     lacking = {}
     if not all(hasattr(session, name) for name in _BRANCH_METHODS):
         lacking["branch"] = "the session has no branches"

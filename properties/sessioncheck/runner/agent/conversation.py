@@ -77,6 +77,8 @@ class Conversation:
             setting = host.Setting(self._target, self._directory.path, self.model.url, url)
             on_effect = functools.partial(self._on_effect, handle)
             self._processes[handle] = AgentProcess(setting, on_effect)
+            if self._sees_files and self._target.export:  # Node cannot be traced once it runs
+                self._processes[handle].ask("start_tracer")
         return self._processes[handle]
 
     def _play(self, index: int, op: Op) -> None:

@@ -193,11 +193,12 @@ class _Host:
         loop.add_signal_handler(CANCEL, task.cancel)
         return loop.run_until_complete(task)
 
-    def _effect(self, what: Json, key: Json = None) -> None:
+    def _effect(self, what: Json, key: Json = None, *, place: str = "") -> None:
         """The ledger is in the parent, which outlives this process."""
         spelled = [json.dumps(each, sort_keys=True, default=str) for each in (what, key)]
+        place = place or _callers_place()
         with self._one_effect_at_a_time:
-            self._effects.send((spelled[0], None if key is None else spelled[1], _callers_place()))
+            self._effects.send((spelled[0], None if key is None else spelled[1], place))
             failure = self._effects.recv()
         if failure:
             raise failure

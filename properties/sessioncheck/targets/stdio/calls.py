@@ -29,14 +29,23 @@ class RemoteStore:
         self._wire = contract.binding.wire or Wire()
         self._key = dict(zip(contract.binding.factory_takes, key, strict=True))
         self._details = {n: handshake.get(n, usual) for n, usual in self._wire.attributes.items()}
-        vars(self).update(self._details, close=link.close)
+        #: Sent with each call.
+        self._extras: Json = {}
+        vars(self).update(self._details, close=link.close, request=link.ask)
+        self.runs_in_node = handshake.get("language") == "javascript"
         for name, method in contract.methods.items():
-            if name in handshake["methods"] and method.of is None:
+            if name in (*handshake["methods"], *link.methods) and method.of is None:
                 setattr(self, name, functools.partial(self.ask, name))
 
     def sibling(self, *key: str) -> "RemoteStore":
         """The object for another key, in the same process."""
         return RemoteStore(self._contract, self._link, self._handshake, *key)
+
+    def scribbling(self) -> "RemoteStore":
+        """The same object, for a caller that changes all it has given and got after each call."""
+        careless = self.sibling(*self._key.values())
+        careless._extras = {"scribble": True}
+        return careless
 
     def ask(self, name: str, /, *arguments: Any, **options: Any) -> Any:
         method, codecs = self._contract.methods[name], self._contract.binding.codecs
@@ -50,7 +59,7 @@ class RemoteStore:
             elif field in method.positional_names:
                 params[field] = None
         try:
-            result = self._link.ask(name, **params)
+            result = self._link.ask(name, **params, **self._extras)
         except RemoteError as error:
             raise (self._wire.exception(error, given) if self._wire.exception else error) from None
         try:

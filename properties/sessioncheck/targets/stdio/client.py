@@ -12,7 +12,14 @@ from typing import Any, NoReturn
 import attrs
 
 from sessioncheck.core.compare import Json
-from sessioncheck.core.errors import CannotCheck, DriverError, WrongInterface, without_passwords
+from sessioncheck.core.errors import (
+    CannotCheck,
+    DriverError,
+    WrongInterface,
+    describe,
+    without_passwords,
+)
+from sessioncheck.core.traits import NO_OVERLAP
 from sessioncheck.spec.contract import PROMISES, Contract
 from sessioncheck.targets.errors import RemoteError
 from sessioncheck.targets.stdio.calls import RemoteFunctions, RemoteStore
@@ -40,7 +47,10 @@ def target(spelled: str) -> Target:
     path = os.pathsep.join([os.environ.get("PATH", ""), os.path.dirname(sys.executable)])
     if (program := shutil.which(command[0], path=path)) is None:
         raise CannotCheck(f"{name}: there is no program {command[0]!r} that can be run")
-    command[0] = os.path.abspath(program)
+    return running(name, [os.path.abspath(program), *command[1:]])
+
+
+def running(name: str, command: list[str]) -> Target:
     introduce = functools.partial(_introduce, command)
     return Target(name, _before_the_handshake, introduce=introduce, command=command)
 
@@ -65,8 +75,20 @@ def _introduce(
             )
         handshake["lacks"] = {"expected_count": "the driver does not offer it"}
 
+    pool.is_shared = "overlap" in handshake["methods"]
+    if not pool.is_shared:
+        handshake["lacks"]["overlap in one process"] = NO_OVERLAP
+
     def open_store(directory: Path, *key: str, url: str | None = None) -> RemoteStore:
-        return RemoteStore(store, Link(pool, directory, url), handshake, *key)
+        try:
+            link = Link(
+                pool, directory, url, dict(zip(store.binding.factory_takes, key, strict=True))
+            )
+        except RemoteError as error:
+            if "fits" not in error.fields:
+                raise
+            raise WrongInterface(f"{stranger.name}: {error}", (), error.fields["fits"]) from None
+        return RemoteStore(store, link, handshake, *key)
 
     def discard(directory: Path) -> None:
         if "discard" not in handshake["methods"]:
@@ -92,8 +114,7 @@ def _apart(pool: Pool, discarding: Path | None, name: str) -> Json:
                 driver.ask("discard", {"directory": str(discarding)}, starts_within=60)
             pipe.send((None, driver.handshake))
         except (DriverError, OSError) as error:
-            refused = "the driver answered: " * isinstance(error, RemoteError)
-            pipe.send((f"{name} will not open: {refused}{error}", None))
+            pipe.send((f"{name} will not open: {why_not_started(error)}", None))
 
     child = Child(serve, own_group=True)
     with contextlib.ExitStack() as cleanup:
@@ -102,6 +123,12 @@ def _apart(pool: Pool, discarding: Path | None, name: str) -> Json:
     if problem:
         raise CannotCheck(problem)
     return handshake
+
+
+def why_not_started(error: Exception) -> str:
+    if not isinstance(error, RemoteError):
+        return str(error)
+    return describe(error) if "name" in error.fields else f"the driver answered: {error}"
 
 
 def _checked(handshake: Json, kind: str, name: str) -> dict[str, Json]:

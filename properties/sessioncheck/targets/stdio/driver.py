@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import DriverError, masked
-from sessioncheck.targets.errors import RemoteError
+from sessioncheck.targets.errors import remote_error
 from sessioncheck.targets.stdio.protocol import MAX_LINE_BYTES, VERSION, encode
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.syscalls import tracing
@@ -27,12 +27,25 @@ class Driver:
     """It stays in its parent's process group, which ends with the worker."""
 
     def __init__(
-        self, command: Sequence[str], contract: str, timeout: float, url: str | None = None
+        self,
+        command: Sequence[str],
+        contract: str,
+        timeout: float,
+        url: str | None = None,
+        *,
+        shared: Sequence[int] = (),
     ) -> None:
+        """It inherits the `shared` descriptors."""
         pipe = subprocess.PIPE
         # Python ignores SIGXFSZ. Inheriting that turns a size limit into a failing write.
         self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, restore_signals=False
+            command,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            bufsize=0,
+            restore_signals=False,
+            pass_fds=shared,
         )
         self.pid, self.is_traced = self._process.pid, tracing.is_active()
         streams = (self._process.stdin, self._process.stdout, self._process.stderr)
@@ -62,7 +75,7 @@ class Driver:
             raise self._broken(f"printed {_excerpt(line)}, which is not JSON") from None
         if isinstance(answer, dict) and answer.get("id") == self._count:
             if isinstance(answer.get("error"), dict):
-                raise RemoteError(answer["error"])
+                raise remote_error(answer["error"])
             if answer.get("error") is None:
                 return answer.get("result")  # JavaScript leaves an undefined one out
         raise self._broken(f"printed {_excerpt(line)}, which is no answer to {_excerpt(request)}")
@@ -75,6 +88,10 @@ class Driver:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, 9)
             self._process.__exit__(None, None, None)
+
+    def wait(self) -> int:
+        """Until it has ended, and gives its status."""
+        return self._process.wait()
 
     def family(self) -> list[int]:
         """Its id, and those of its descendants: a command may be a shell around the real store."""

@@ -1,6 +1,7 @@
 """One handle in a driver, and the faults that strike one from outside where it is not traced."""
 
 import contextlib
+import itertools
 import os
 import resource
 import threading
@@ -9,24 +10,42 @@ from pathlib import Path
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import DriverError
+from sessioncheck.targets.errors import RemoteError
+from sessioncheck.targets.stdio import overlap
 from sessioncheck.targets.stdio.driver import Driver
 from sessioncheck.world import tamper
 from sessioncheck.world.syscalls import tracing
 
+_numbers = itertools.count(1)
+
 
 class Pool:
-    """Drivers without a handle. Starting one costs more than most cases do."""
+    """Drivers that can take a handle. Starting one costs more than most cases do."""
 
     def __init__(
         self, command: Sequence[str], contract: str, timeout: float, url: str | None = None
     ) -> None:
         self.start: Callable[[], Driver] = lambda: Driver(command, contract, timeout, url)
         self.timeout = timeout
+        #: Set if one driver holds all the handles of this process.
+        self.is_shared = False
         self._idle: dict[int, list[Driver]] = {}
+        self._lock = threading.Lock()
 
     def take(self) -> Driver:
+        if not self.is_shared:
+            return self._unused()
+        with self._lock:
+            self.idle.append(driver := self._unused())
+            return driver
+
+    def give_back(self, driver: Driver) -> None:
+        if driver.alive and not self.is_shared:
+            self.idle.append(driver)
+
+    def _unused(self) -> Driver:
         while self.idle:
-            if (driver := self.idle.pop(0)).is_traced == tracing.is_active():
+            if (driver := self.idle.pop(0)).alive and driver.is_traced == tracing.is_active():
                 return driver
             driver.stop()
         return self.start()
@@ -37,37 +56,45 @@ class Pool:
 
 
 class Link:
-    def __init__(self, pool: Pool, directory: Path, url: str | None = None) -> None:
+    def __init__(self, pool: Pool, directory: Path, url: str | None, key: Json) -> None:
         self._pool = pool
+        self._handle = {"handle": next(_numbers)} if pool.is_shared else {}
         self._place = {"directory": str(directory)} | ({"url": url} if url else {})
+        self._place |= self._handle | key if pool.is_shared else {}
+        #: The optional methods that the driver has found on opening it.
+        self.methods: list[str] = []
         self._directory = directory
         self._lock = threading.Lock()
         self._driver = self._open()
 
     def ask(self, method: str, **params: Json) -> Json:
-        with self._lock:
+        params |= self._handle
+        with contextlib.nullcontext() if overlap.is_under_way() else self._lock:
             if not self._driver.alive:
                 self._driver = self._open()
             tampering = tamper.current()
             if tampering and tampering.aims_at(tamper.CHANGE) and not tampering.fired:
                 return self._kill_during(method, params, tampering)
             with self._size_limited(tampering):
-                return self._driver.ask(method, params)
+                return overlap.ask(self._driver, method, params)
 
     def close(self) -> None:
         if self._driver.alive:
             try:
-                self._driver.ask("close", {})
+                overlap.ask(self._driver, "close", self._handle)
             finally:
-                self._pool.idle.extend([self._driver] * self._driver.alive)
+                self._pool.give_back(self._driver)
 
     def _open(self) -> Driver:
         driver = self._pool.take()
         try:
-            driver.ask("open", self._place)
-        except BaseException:
-            driver.stop()
+            opened = overlap.ask(driver, "open", self._place)
+        except BaseException as error:
+            if not (self._pool.is_shared and isinstance(error, RemoteError)):
+                driver.stop()
             raise
+        if self._pool.is_shared and isinstance(opened, dict):
+            self.methods = opened.get("methods", [])
         return driver
 
     def _kill_during(self, method: str, params: Json, tampering: tamper.Tampering) -> Json:

@@ -1,0 +1,44 @@
+"""For a contract whose framework has other values in JavaScript than in Python."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sessioncheck.core.compare import Json
+from sessioncheck.spec.context import Context
+from sessioncheck.spec.shapes import Shape, shape_of
+
+PYTHON, JAVASCRIPT = {"dialect": "Python"}, {"dialect": "JavaScript"}
+#: For a contract's `dialects`. Its `details` must then hold what `language_of` gives.
+LANGUAGES = (PYTHON, JAVASCRIPT)
+
+
+def language_of(target: Any) -> dict[str, Json]:
+    return dict(JAVASCRIPT if target.export else PYTHON)
+
+
+def is_javascript(details: Mapping[str, Json]) -> bool:
+    return JAVASCRIPT.items() <= details.items()
+
+
+class ByLanguage(Shape):
+    def __init__(self, python: Any, javascript: Any) -> None:
+        self._python, self._javascript = shape_of(python), shape_of(javascript)
+
+    def draw(self, at: Context) -> Json:
+        return self._own(at).draw(at)
+
+    def small(self, at: Context) -> Iterator[Json]:
+        return self._own(at).small(at)
+
+    def edges(self, at: Context) -> Iterator[Json]:
+        return self._own(at).edges(at)
+
+    def accepts(self, value: Json, at: Context) -> bool:
+        return self._own(at).accepts(value, at)
+
+    def simpler(self, value: Json) -> Iterator[Json]:
+        return itertools.chain(self._python.simpler(value), self._javascript.simpler(value))
+
+    def _own(self, at: Context) -> Shape:
+        return self._javascript if is_javascript(at.details) else self._python

@@ -1,0 +1,92 @@
+"""An agent in JavaScript, as a Python factory. Each of its workers has a Node process."""
+
+import json
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+
+from sessioncheck.core.compare import Json
+from sessioncheck.core.errors import CannotCheck, DriverError
+from sessioncheck.targets.errors import RemoteError
+from sessioncheck.targets.stdio.client import why_not_started
+from sessioncheck.targets.stdio.driver import Driver
+from sessioncheck.targets.stdio.protocol import encode
+
+#: For importing a whole framework, under a tracer and on a busy machine.
+_START_SECONDS = 120
+_CODES = {ConnectionRefusedError: "ECONNREFUSED", TimeoutError: "ETIMEDOUT"}
+
+
+class AgentFactory:
+    """It is called only in a worker, which is a fork that no other case gets."""
+
+    def __init__(self, name: str, command: Sequence[str]) -> None:
+        self._name, self._command = name, command
+        self._driver: Driver | None = None
+        self._ledger = -1
+
+    def __call__(
+        self,
+        directory: Path,
+        session_id: str,
+        model_url: str,
+        effect: Callable[..., None],
+        url: str | None = None,
+    ) -> SimpleNamespace:
+        driver = self._driver = self._driver or self._start(effect)
+
+        def ask(method: str, **params: Json) -> Json:
+            try:
+                return driver.ask(method, {"session": session_id} | params)
+            except DriverError:
+                _share_its_fate(driver)
+                raise
+
+        given = {"directory": str(directory), "model_url": model_url, "ledger": self._ledger}
+        offers = ask("open", **given, **({"url": url} if url else {}))
+        if not offers["sends"]:
+            raise CannotCheck(
+                f"{self._name} is no agent: return an object with send(text), or that function"
+            )
+        agent = SimpleNamespace(
+            send=lambda text: ask("send", text=text), close=lambda: ask("close")
+        )
+        if offers["resumes"]:
+            agent.resume = lambda: ask("resume")
+        return agent
+
+    def _start(self, effect: Callable[..., None]) -> Driver:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._ledger = theirs.fileno()
+            try:
+                driver = Driver(self._command, "agent", _START_SECONDS, shared=[self._ledger])
+            except (DriverError, RemoteError) as error:
+                raise CannotCheck(f"{self._name} will not open: {why_not_started(error)}") from None
+        for work in (lambda: _serve(ours, effect), lambda: _share_its_fate(driver)):
+            threading.Thread(target=work, name="sessioncheck node", daemon=True).start()
+        return driver
+
+
+def _share_its_fate(driver: Driver) -> None:
+    """Once it has been killed and is gone, as the holder of a lock may check, the worker dies."""
+    if driver.wait() == -signal.SIGKILL:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _serve(ledger: socket.socket, effect: Callable[..., None]) -> None:
+    try:
+        for line in ledger.makefile("rb"):
+            what, key, place = json.loads(line)
+            failure = None
+            try:
+                effect(what, key, place=place)
+            except (ConnectionRefusedError, TimeoutError) as error:
+                failure = {"message": str(error), "code": _CODES[type(error)]}
+            ledger.sendall(encode(failure))
+    except (OSError, EOFError):  # it was killed at an effect
+        return

@@ -1,0 +1,62 @@
+// Whatever was thrown, as the protocol's error.
+
+import path from "node:path";
+import { Misuse } from "./project.mjs";
+
+const MAX_CAUSES = 3;
+const OURS = new URL(".", import.meta.url).href;
+
+/** An error for which the protocol has a kind, with any further fields of its answer. */
+export class Declined extends Error {
+  /** @param {string} kind @param {string} message @param {object} fields */
+  constructor(kind, message, fields = {}) {
+    super(message);
+    this.fields = { kind, message, ...fields };
+  }
+}
+
+/** @param {any} error */
+export function errorFields(error) {
+  if (error instanceof Declined) return error.fields;
+  if (error instanceof Misuse) return { kind: "failed", message: error.message };
+  const place = placeOf(error);
+  const messages = [messageOf(error) + (place ? ` (at ${place.file}, in ${place.name})` : "")];
+  for (let cause = causeOf(error); cause && messages.length <= MAX_CAUSES; cause = causeOf(cause)) {
+    messages.push(`${nameOf(cause)}: ${messageOf(cause)}`);
+  }
+  return { kind: "failed", name: nameOf(error), message: messages.join("; caused by ") };
+}
+
+/**
+ * The innermost frame of the user's own code, or else of a library.
+ * @param {any} error
+ */
+export function placeOf(error) {
+  const frame = /^\s+at (?:async )?(?:(.+?) \()?((?:file:|\/).+?):(\d+):\d+\)?$/gm;
+  const frames = [...String(error?.stack).matchAll(frame)].filter((f) => !f[2].startsWith(OURS));
+  const found = frames.find((each) => !each[2].includes("/node_modules/")) ?? frames[0];
+  if (!found) return undefined;
+  const file = path.basename(found[2]).replace(/\?.*/, "");
+  return { name: found[1] ?? "<anonymous>", file: `${file}:${found[3]}` };
+}
+
+/**
+ * A class often leaves its `name` at "Error".
+ * @param {any} error
+ */
+function nameOf(error) {
+  const names = [error?.name, error instanceof Error && error.constructor.name];
+  return names.find((name) => /^[A-Z]\w*$/.test(name) && name !== "Error") ?? "Error";
+}
+
+/** @param {any} error */
+function messageOf(error) {
+  const message = String(error?.message ?? error);
+  const code = typeof error?.code === "string" ? error.code : "";
+  return message.includes(code) ? message : `${message} [${code}]`;
+}
+
+/** @param {any} error */
+function causeOf(error) {
+  return error?.cause ?? error?.errors?.[0];
+}

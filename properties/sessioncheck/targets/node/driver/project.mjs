@@ -1,0 +1,56 @@
+// Loads the user's module, and the framework's packages as that module would find them.
+
+import { pathToFileURL } from "node:url";
+
+/** What is wrong with the user's setup, in words that need no stack. */
+export class Misuse extends Error {}
+
+export class Project {
+  /** @param {string} file */
+  constructor(file) {
+    this.file = file;
+    this.url = pathToFileURL(file).href;
+    this.usesTsx = /\.[cm]?ts$/.test(file) && this.#find("tsx", this.url) !== undefined;
+  }
+
+  /** @param {string} name */
+  async exported(name) {
+    if (this.usesTsx) {
+      await this.import("tsx");
+    } else if (/\.[cm]?ts$/.test(this.file) && !("typescript" in process.features && process.features.typescript)) {
+      throw new Misuse(
+        `Node ${process.versions.node} cannot load TypeScript by itself: run ` +
+          "`npm install --save-dev tsx` in the project, or use Node 22.18 or later",
+      );
+    }
+    const module = await import(this.url);
+    // A CommonJS module's exports may be only in its default.
+    const found = typeof module[name] === "function" ? module[name] : module.default?.[name];
+    if (typeof found === "function") return found;
+    const all = Object.entries({ ...module, ...module.default });
+    const functions = all.filter(([, value]) => typeof value === "function").map(([key]) => key);
+    throw new Misuse(
+      `the module does not provide a function named '${name}': it exports ` +
+        (functions.join(", ") || "none"),
+    );
+  }
+
+  /**
+   * Undefined if it is not installed. With pnpm, only a package that depends on it may see it.
+   * @param {string} name @param {string[]} dependents
+   */
+  async import(name, dependents = []) {
+    const places = [this.url, ...dependents.map((each) => this.#find(each, this.url))];
+    const found = places.map((place) => place && this.#find(name, place)).find(Boolean);
+    return found ? import(found) : undefined;
+  }
+
+  /** @param {string} name @param {string} from */
+  #find(name, from) {
+    try {
+      return import.meta.resolve(name, from);
+    } catch {
+      return undefined;
+    }
+  }
+}
