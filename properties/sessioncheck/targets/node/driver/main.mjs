@@ -45,9 +45,14 @@ async function answerTo(method, params) {
 
 // A promise that never settles is a hang, which the checker times. Node would just exit.
 const staysAlive = setInterval(() => {}, 2 ** 30);
-for (let request = await line.receive(); request; request = await line.receive()) {
-  if (request.method === "overlap") await overlap(request, line, answerTo);
-  else line.send({ id: request.id, ...(await answerTo(request.method, request.params)) });
+try {
+  for (let request = await line.receive(); request; request = await line.receive()) {
+    if (request.method === "overlap") await overlap(request, line, answerTo);
+    else line.send({ id: request.id, ...(await answerTo(request.method, request.params)) });
+  }
+} catch (error) {
+  console.error(error); // or it would be taken for one of the store's, and contained
+  process.exit(1);
 }
 clearInterval(staysAlive);
 setTimeout(() => process.exit(), GRACE_MS).unref();

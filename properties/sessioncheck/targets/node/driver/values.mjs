@@ -33,6 +33,7 @@ export function fromJson(data, classes = {}) {
 export function toJson(value, exactly = false) {
   const inner = (/** @type {any} */ each) => toJson(each, exactly);
   if (value === undefined) return exactly ? { $undefined: true } : undefined;
+  if (typeof value === "function") return { $Function: value.name };
   if (typeof value === "bigint") return { $BigInt: String(value) };
   if (typeof value === "number" && !Number.isFinite(value)) return { $Number: String(value) };
   if (value === null || typeof value !== "object") return value;
@@ -57,7 +58,7 @@ function messageToJson(message) {
     .filter(([name]) => !name.startsWith("lc_") && name !== "type")
     .map(([name, field]) => [name, toJson(field)])
     .filter(([name, field]) => name === "content" || !/^(undefined|\[]|{})$/.test(JSON.stringify(field)));
-  return { [`$${message.constructor.lc_name()}`]: Object.fromEntries(fields) };
+  return { [`$${message.lc_id.at(-1)}`]: Object.fromEntries(fields) };
 }
 
 /**
