@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sessioncheck.calls.javascript import script as javascript
 from sessioncheck.calls.source import Inexpressible
 from sessioncheck.calls.syntax import Syntax, literal
 from sessioncheck.core.properties import ADDED_FIELDS_STAY, Violation
@@ -52,12 +53,14 @@ def write(violation: Violation, words: Vocabulary, target: Target) -> str | None
     if not model.declared.binding.scripted or not all(each.scripted for each in declared):
         return None
     staged = any("fault" in s or "crash" in s or handle_of(s) not in LOCAL_HANDLES for s in flat)
-    if source is None or staged or any(_ONLY_FOR_THE_CHECKER & s.keys() for s in violation.steps):
+    if staged or any(_ONLY_FOR_THE_CHECKER & s.keys() for s in violation.steps):
         return None
-    if entered_by := words.model.traits.entered_by:
+    if source and (entered_by := words.model.traits.entered_by):
         source = source.entering(entered_by)
     try:
-        return _Script(violation, words, source, target.server).text()
+        if target.export:
+            return javascript.write(violation, model, target, target.export)
+        return source and _Script(violation, words, source, target.server).text()
     except Inexpressible:
         return None
 

@@ -41,8 +41,9 @@ class Finding:
     took_luck: bool = False
     file: Path | None = None
     waiver: Waiver | None = None
-    #: The same steps as a Python program, and the segments that they make.
+    #: The same steps as a program, what runs that, and the segments that they make.
     script: str | None = None
+    interpreter: str = "python"
     lineage: Sequence[Json] = ()
     #: What happened, in one sentence.
     headline: str = ""
@@ -67,6 +68,7 @@ class Finding:
             writes=frozenset(
                 op["op"] for op in operations(violation.steps) if not subject.is_read(op)
             ),
+            interpreter="node" if target.export else "python",
             lineage=subject.model.lineage(violation.steps),
         )
 

@@ -122,12 +122,12 @@ def save(
     if not path.exists() or "must" not in (level, violation.property.level):
         path.write_text(json.dumps(header) + "\n" + body, encoding="ascii")
     if finding.script:  # anew, since it names the target
-        script_beside(path).write_text(finding.script, encoding="utf-8")
+        script_beside(path, finding).write_text(finding.script, encoding="utf-8")
     return path
 
 
-def script_beside(trace: Path) -> Path:
-    return trace.with_suffix(".py")
+def script_beside(trace: Path, finding: Finding) -> Path:
+    return trace.with_suffix(".mjs" if finding.interpreter == "node" else ".py")
 
 
 def load(path: Path) -> TraceFile:

@@ -119,10 +119,10 @@ def finding_lines(finding: Finding, report: Report) -> Iterator[str]:
         lines.append("  This does not fail every time, so a replay tries it many times.")
     if finding.file:
         lines += ["", f"  {replay_command(finding)}"]
-        if finding.script and (script := script_beside(finding.file)).exists():
+        if finding.script and (script := script_beside(finding.file, finding)).exists():
             server = finding.options.get("server", "")
             url = " URL" if server and not server.startswith("env:") else ""
-            lines.append(f"  {shlex.join(['python', str(script)])}{url}")
+            lines.append(f"  {shlex.join([finding.interpreter, str(script)])}{url}")
     return map(harmless, lines)
 
 

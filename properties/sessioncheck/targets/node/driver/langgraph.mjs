@@ -86,7 +86,7 @@ export async function load(project) {
         ]),
       );
     },
-    put_lossy: (saver, { value, to }) => putLossy(saver, serde, fromJson(value), to),
+    put_lossy: (saver, { value, to }) => storeLossy(saver, serde, fromJson(value), to),
   };
   return { calls, says: { orders_writes: "writesSortKey" in base } };
 }
@@ -133,21 +133,21 @@ async function reserialized(serde, value) {
  * beside it. The saver may turn it down, keep it, or change it as that serializer does.
  * @param {any} saver @param {any} serde @param {any} lossy @param {string} to
  */
-export async function putLossy(saver, serde, lossy, to) {
+export async function storeLossy(saver, serde, lossy, to) {
   const thread = { configurable: { thread_id: "lossy-thread", checkpoint_ns: "" } };
   const [first, second] = [1, 2].map((n) => `1f000000-0000-6000-8000-00000000000${n}`);
   const version = saver.getNextVersion(undefined);
-  const put = (/** @type {any} */ parent, /** @type {string} */ id, /** @type {any} */ answer) => {
+  const keep = (/** @type {any} */ parent, /** @type {string} */ id, /** @type {any} */ answer) => {
     const versions = { answer: id === first ? version : saver.getNextVersion(version) };
     const channels = { channel_values: { answer }, channel_versions: versions, versions_seen: {} };
     const checkpoint = { v: 4, id, ts: "2025-06-01T00:00:00.000Z", ...channels };
     return saver.put(parent, checkpoint, { source: "loop", step: 0, parents: {} }, versions);
   };
-  const config = await put(thread, first, { text: "kept" });
+  const config = await keep(thread, first, { text: "kept" });
   const answer = { text: "kept", lossy };
   let isTaken = true;
   try {
-    if (to === "checkpoint") await put(config, second, answer);
+    if (to === "checkpoint") await keep(config, second, answer);
     else await saver.putWrites(config, [["answer", answer]], first, "");
   } catch {
     isTaken = false;

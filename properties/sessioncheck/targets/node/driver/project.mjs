@@ -17,7 +17,10 @@ export class Project {
   async exported(name) {
     if (this.usesTsx) {
       await this.import("tsx");
-    } else if (/\.[cm]?ts$/.test(this.file) && !("typescript" in process.features && process.features.typescript)) {
+    } else if (
+      /\.[cm]?ts$/.test(this.file) &&
+      !("typescript" in process.features && process.features.typescript)
+    ) {
       throw new Misuse(
         `Node ${process.versions.node} cannot load TypeScript by itself: run ` +
           "`npm install --save-dev tsx` in the project, or use Node 22.18 or later",

@@ -52,7 +52,9 @@ export async function serveStore(contract, project, factory) {
       return handle.close();
     }
     const work = (/** @type {any} */ store) => calls[method](store, params);
-    return handle.run(() => (params.scribble ? carelessly(handle.store, work) : work(handle.store)));
+    return handle.run(() =>
+      params.scribble ? carelessly(handle.store, work) : work(handle.store),
+    );
   }
 
   return { call, says: { numbers: "double", methods: ["overlap"], ...says } };

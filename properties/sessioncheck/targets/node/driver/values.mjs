@@ -57,7 +57,9 @@ function messageToJson(message) {
   const fields = Object.entries(message)
     .filter(([name]) => !name.startsWith("lc_") && name !== "type")
     .map(([name, field]) => [name, toJson(field)])
-    .filter(([name, field]) => name === "content" || !/^(undefined|\[]|{})$/.test(JSON.stringify(field)));
+    .filter(
+      ([name, field]) => name === "content" || !/^(undefined|\[]|{})$/.test(JSON.stringify(field)),
+    );
   return { [`$${message.lc_id.at(-1)}`]: Object.fromEntries(fields) };
 }
 

@@ -1,0 +1,1 @@
+"""Writes a finding on a JavaScript store as a program that needs only Node."""
