@@ -33,7 +33,7 @@ def two_adds(handles, schedule):
 
 @functools.cache
 def saver(name):
-    return bound(f"{HERE}/broken.ts:{name}", "langgraph", volatile=True)
+    return bound(f"{HERE}/broken.mts:{name}", "langgraph", volatile=True)
 
 
 def put(values):
@@ -133,7 +133,7 @@ def test_a_trace_with_pythons_items_is_skipped():
 
 
 def test_a_summary_is_held_to_the_fold_of_the_projects_sdk():
-    subject = bound(f"{HERE}/broken.ts:forgetsTitles", "claude", volatile=True)
+    subject = bound(f"{HERE}/broken.mts:forgetsTitles", "claude", volatile=True)
     append = {"op": "append", "project": "p1", "session": "s1"}
     listing = {"op": "list_session_summaries", "project": "p1"}
     steps = [append | {"entries": [{"type": "user", "isSidechain": True}]}, listing]

@@ -63,6 +63,29 @@ def test_typescript_without_tsx_is_loaded_by_node_or_says_what_to_install(tmp_pa
             bound(f"{tmp_path}/store.mts:open", "openai")
 
 
+def test_libraries_load_in_their_order_even_if_only_tsx_can_load_one(tmp_path):
+    files = {
+        "package.json": '{"type": "module"}',
+        "node_modules/loose/package.json": '{"type": "module", "exports": "./index.js"}',
+        "node_modules/loose/index.js": 'export { key } from "./inner";',
+        "node_modules/loose/inner.js": "export const key = process.env.SET_BY_THE_APP;",
+        "node_modules/strict/index.js": "exports.key = process.env.SET_BY_THE_APP;",
+        "settings.ts": 'export const key: string = (process.env.SET_BY_THE_APP = "set");',
+        "first.ts": 'import { key } from "loose"; export const early = key;',
+        "store.ts": f"""
+            import {{ early }} from "./first";
+            import {{ key }} from "./settings.js";
+            import {{ key as late }} from "strict";
+            import {{ queued }} from "{HERE}/stores.mjs";
+            export const open = () => !early && late === key && queued();""",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "node_modules" / "tsx").symlink_to(ROOT / "node_modules" / "tsx")
+    assert violated(bound(f"{tmp_path}/store.ts:open", "openai", volatile=True), [ADD, GET]) == []
+
+
 def test_a_commonjs_module_is_a_target(tmp_path):
     source = f'const made = import("{HERE}/stores.mjs");'
     source += "Object.assign(exports, { open: async () => (await made).queued() });"

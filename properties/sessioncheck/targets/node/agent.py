@@ -13,7 +13,7 @@ from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck, DriverError
 from sessioncheck.targets.errors import RemoteError
 from sessioncheck.targets.stdio.client import why_not_started
-from sessioncheck.targets.stdio.driver import Driver
+from sessioncheck.targets.stdio.driver import Driver, start
 from sessioncheck.targets.stdio.protocol import encode
 
 #: For importing a whole framework, under a tracer and on a busy machine.
@@ -64,7 +64,7 @@ class AgentFactory:
         with theirs:
             self._ledger = theirs.fileno()
             try:
-                driver = Driver(self._command, "agent", _START_SECONDS, shared=[self._ledger])
+                driver = start(self._command, "agent", _START_SECONDS, shared=[self._ledger])
             except (DriverError, RemoteError) as error:
                 raise CannotCheck(f"{self._name} will not open: {why_not_started(error)}") from None
         for work in (lambda: _serve(ours, effect), lambda: _share_its_fate(driver)):

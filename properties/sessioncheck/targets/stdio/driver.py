@@ -9,10 +9,11 @@ import select
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import DriverError, masked
-from sessioncheck.targets.errors import remote_error
+from sessioncheck.targets.errors import RemoteError, remote_error
 from sessioncheck.targets.stdio.protocol import MAX_LINE_BYTES, VERSION, encode
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.syscalls import tracing
@@ -55,7 +56,11 @@ class Driver:
         self._received, self._stderr, self._count = bytearray(), b"", 0
         self.alive = True
         hello = {"protocol": VERSION, "contract": contract} | ({"url": url} if url else {})
-        self.handshake = self.ask("hello", hello, starts_within=timeout)
+        try:
+            self.handshake = self.ask("hello", hello, starts_within=timeout)
+        except RemoteError:
+            self.stop()
+            raise
 
     def ask(
         self,
@@ -165,6 +170,16 @@ class Driver:
     def _described(self, problem: str) -> str:
         ending = " ".join(masked(self._stderr.decode(errors="replace")).split())[-2 * _SHOWN :]
         return f"the driver {problem}" + f"; its stderr ends: {ending}" * bool(ending)
+
+
+def start(command: Sequence[str], *arguments: Any, **options: Any) -> Driver:
+    """The one for JavaScript may ask to be started anew, with one more argument."""
+    try:
+        return Driver(command, *arguments, **options)
+    except RemoteError as error:
+        if "start_with" not in error.fields:
+            raise
+        return Driver([*command, error.fields["start_with"]], *arguments, **options)
 
 
 def _excerpt(line: bytes | bytearray) -> str:

@@ -12,7 +12,7 @@ from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import DriverError
 from sessioncheck.targets.errors import RemoteError
 from sessioncheck.targets.stdio import overlap
-from sessioncheck.targets.stdio.driver import Driver
+from sessioncheck.targets.stdio.driver import Driver, start
 from sessioncheck.world import tamper
 from sessioncheck.world.syscalls import tracing
 
@@ -25,8 +25,8 @@ class Pool:
     def __init__(
         self, command: Sequence[str], contract: str, timeout: float, url: str | None = None
     ) -> None:
-        self.start: Callable[[], Driver] = lambda: Driver(command, contract, timeout, url)
         self.timeout = timeout
+        self.start: Callable[[], Driver] = lambda: start(command, contract, timeout, url)
         #: Set if one driver holds all the handles of this process.
         self.is_shared = False
         self._idle: dict[int, list[Driver]] = {}

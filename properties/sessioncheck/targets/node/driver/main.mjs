@@ -2,7 +2,7 @@
 // writes answers to descriptor 4.
 
 import { confine, serveAgent } from "./agent.mjs";
-import { errorFields } from "./errors.mjs";
+import { Declined, errorFields } from "./errors.mjs";
 import { Line } from "./line.mjs";
 import { overlap } from "./overlap.mjs";
 import { Misuse, Project } from "./project.mjs";
@@ -12,7 +12,7 @@ const OLDEST_NODE = 20;
 /** For what the store still has to do once the input has ended. An open pool would never end. */
 const GRACE_MS = 500;
 
-const [file, name] = process.argv.splice(2);
+const [file, name, plainly] = process.argv.splice(2);
 const line = new Line(3, 4);
 /** @type {(method: string, params: any) => Promise<unknown>} */
 let call = (_, params) => hello(params.contract);
@@ -27,6 +27,9 @@ async function hello(contract) {
   }
   if (contract === "agent") confine();
   const project = new Project(file);
+  if (!plainly && !(await project.preload())) {
+    throw new Declined("failed", "a library needs tsx", { start_with: "plainly" });
+  }
   const factory = await project.exported(name);
   const server =
     contract === "agent" ? serveAgent(factory) : await serveStore(contract, project, factory);

@@ -1,6 +1,7 @@
 // Loads the user's module, and the framework's packages as that module would find them.
 
 import { pathToFileURL } from "node:url";
+import { firstLibraries, resolve } from "./preloading.mjs";
 
 /** What is wrong with the user's setup, in words that need no stack. */
 export class Misuse extends Error {}
@@ -10,7 +11,17 @@ export class Project {
   constructor(file) {
     this.file = file;
     this.url = pathToFileURL(file).href;
-    this.usesTsx = /\.[cm]?ts$/.test(file) && this.#find("tsx", this.url) !== undefined;
+    this.usesTsx = /\.[cm]?ts$/.test(file) && resolve("tsx", this.url) !== "";
+  }
+
+  /** False if one of them failed, as one does that only tsx can load. Node remembers that. */
+  async preload() {
+    try {
+      for (const library of this.usesTsx ? firstLibraries(this.url) : []) await import(library);
+    } catch {
+      return false;
+    }
+    return true;
   }
 
   /** @param {string} name */
@@ -43,17 +54,8 @@ export class Project {
    * @param {string} name @param {string[]} dependents
    */
   async import(name, dependents = []) {
-    const places = [this.url, ...dependents.map((each) => this.#find(each, this.url))];
-    const found = places.map((place) => place && this.#find(name, place)).find(Boolean);
+    const places = [this.url, ...dependents.map((each) => resolve(each, this.url))];
+    const found = places.map((place) => place && resolve(name, place)).find(Boolean);
     return found ? import(found) : undefined;
-  }
-
-  /** @param {string} name @param {string} from */
-  #find(name, from) {
-    try {
-      return import.meta.resolve(name, from);
-    } catch {
-      return undefined;
-    }
   }
 }
