@@ -33,7 +33,7 @@ const CHECKS = {
     const saver = new MemorySaver();
     assert.deepEqual(await stateAfter(saver, { text: "kept", n: 1 }), { text: "kept", n: 1 });
     await assert.rejects(stateAfter(saver, { text: "kept", n: 1n }), TypeError);
-    await assert.rejects(stateAfter(saver, BYTES), SyntaxError);
+    await assert.rejects(stateAfter(saver, BYTES, { fails: true }), SyntaxError);
   },
   async sqlite() {
     const saver = SqliteSaver.fromConnString(":memory:");

@@ -106,6 +106,8 @@ class Adapter:
         twins = {method.twin for method in self._model.twinned}
         if twins and twins <= set(self._absent_twins):
             lacks[ASYNC] = "the store has no async methods"
+            if self._target.export:
+                lacks[ASYNC] = "in JavaScript no method has a twin"
         if self._binding.lacks:
             offered = {"details": self.details(), "volatile": self._target.volatile}
             lacks = {**self._function(self._binding.lacks, self.store, offered), **lacks}

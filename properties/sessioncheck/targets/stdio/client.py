@@ -76,6 +76,7 @@ def _introduce(
         handshake["lacks"] = {"expected_count": "the driver does not offer it"}
 
     pool.is_shared = "overlap" in handshake["methods"]
+    handshake["lacks"]["moves of the clock"] = "a driver has its own"
     if not pool.is_shared:
         handshake["lacks"]["overlap in one process"] = NO_OVERLAP
 
