@@ -35,6 +35,8 @@ class ByLanguage(Shape):
         return self._own(at).edges(at)
 
     def accepts(self, value: Json, at: Context) -> bool:
+        if not at.details:  # the shrinker asks without them
+            return self._python.accepts(value, at) or self._javascript.accepts(value, at)
         return self._own(at).accepts(value, at)
 
     def simpler(self, value: Json) -> Iterator[Json]:

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -52,16 +53,24 @@ def write(violation: Violation, model: Model, target: Target, export: Export) ->
         opening.append(f"const url = {where}; // of the server")
     ending = "process.exit(0); // whatever is still open"
     used = used_by("\n".join([*opening, main]), model.declared.store.name)
-    imports = ['import assert from "node:assert/strict";']
-    imports += [each for each in used if each.startswith("import ")]
+    imports = [each for each in used if each.startswith("import ")]
     constants = [each for each in used if re.match(r"(//.*\n)*const ", each)]
     functions = [each for each in used if each not in (*imports, *constants)]
     broken = violation.property
     title = "\n".join(f"// {s}" for s in textwrap.wrap(f"{broken.name}: {broken.sentence}", 96))
-    blocks = [title, "\n".join(imports), "\n".join([*opening, *constants]), f"{main}\n{ending}"]
+    blocks = [title, _merged(imports), "\n".join([*opening, *constants]), f"{main}\n{ending}"]
     if len(text := "\n\n".join([*blocks, *functions]) + "\n") > _MAX_SCRIPT:
         raise Inexpressible
     return text
+
+
+def _merged(imports: Sequence[str]) -> str:
+    """Each has one name."""
+    names = defaultdict(list)
+    for _, _, name, _, _, module in map(str.split, imports):
+        names[module].append(name)
+    lines = [f"import {{ {', '.join(names[module])} }} from {module}" for module in sorted(names)]
+    return "\n".join(['import assert from "node:assert/strict";', *lines])
 
 
 class _Body:
