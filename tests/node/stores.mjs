@@ -94,6 +94,47 @@ export const locksEachProcess = (given) => sessionOn(inAFile(fileOf(given)), ofT
 export const writesInPlace = (given) =>
   sessionOn(inAFile(fileOf(given), { inPlace: true }), ofThisProcess);
 
+/** Right in any number of processes: each change is a file, whose number a hard link claims. */
+export function linksEachChange(given) {
+  const folder = fileOf(given);
+  const unless = (code) => (error) => (error.code === code ? null : Promise.reject(error));
+  async function read() {
+    let [items, number] = [[], 0];
+    for (; ; number++) {
+      const text = await fs.promises.readFile(join(folder, `${number}`)).catch(unless("ENOENT"));
+      if (!text) return { items, number };
+      const { keep, added } = JSON.parse(text);
+      items = [...items.slice(0, keep), ...added];
+    }
+  }
+  async function change(keep, added = []) {
+    await fs.promises.mkdir(folder, { recursive: true });
+    for (;;) {
+      const [{ items, number }, draft] = [await read(), join(folder, randomUUID())];
+      await fs.promises.writeFile(draft, JSON.stringify({ keep: keep(items.length), added }));
+      const linked = fs.promises.link(draft, join(folder, `${number}`));
+      if ((await linked.catch(unless("EEXIST"))) !== null) return items;
+    }
+  }
+  return {
+    getItems: async (limit) => lastOf((await read()).items, limit),
+    addItems: async (added) => void (await change((count) => count, added)),
+    popItem: async () => (await change((count) => Math.max(count - 1, 0))).at(-1),
+    clearSession: async () => void (await change(() => 0)),
+  };
+}
+
+/** It is for one process, and takes over from one that is gone. */
+export function notesItsProcess(given) {
+  const file = join(given.directory, "pid");
+  const holder = fs.existsSync(file) && Number(fs.readFileSync(file, "utf8"));
+  if (holder && holder !== process.pid && fs.existsSync(`/proc/${holder}`))
+    throw new Error("in use");
+  fs.writeFileSync(file, `${process.pid}`);
+  const close = () => fs.rmSync(file, { force: true });
+  return { ...locksEachProcess(given), close };
+}
+
 export function chatty() {
   console.log("opening");
   process.stdout.write("no line feed");

@@ -5,7 +5,7 @@ import functools
 import pytest
 
 from sessioncheck.contracts.langgraph import javascript
-from sessioncheck.core.steps import concurrently
+from sessioncheck.core.steps import concurrently, on, restart
 from sessioncheck.derive.fitting import skip_reason
 from sessioncheck.engine.worker import Worker
 from tests.hunting import (
@@ -85,6 +85,17 @@ def test_tasks_that_take_turns_do_not_count_as_overlapping():
 def test_a_correct_store_passes(name, contract, shard):
     report = at_minimums(f"{HERE}/stores.mjs:{name}", contract, volatile=True, shard=shard)
     assert report.exit_status == 0, verdicts(report)
+
+
+@pytest.mark.long
+def test_a_correct_store_on_files_passes_every_check():
+    report = at_minimums(f"{HERE}/stores.mjs:linksEachChange", "openai")
+    assert report.exit_status == 0, verdicts(report)
+
+
+def test_a_killed_process_is_gone_before_the_next_one_opens_the_store():
+    steps = [on("P", add("a")), restart("kill"), on("P", GET)]
+    assert violated(store("notesItsProcess", volatile=False), steps) == []
 
 
 def test_a_driver_that_cannot_overlap_is_skipped():

@@ -21,7 +21,7 @@ GET, POP = ({"op": name, "session": "s1"} for name in ("get_items", "pop_item"))
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("export const open = (", "will not open: SyntaxError: Unexpected end of input"),
+        ("export const open = (", r"SyntaxError: Unexpected end of input \(at .*store.mjs:1"),
         ('import "nowhere";', "Cannot find package 'nowhere' imported from .*store.mjs"),
         ('throw new RangeError("no key");', r"RangeError: no key \(at store.mjs:1"),
         ("export const other = () => {};", "function named 'open': it exports other$"),

@@ -125,8 +125,8 @@ def group() -> None:
 def check(**options: Any) -> int:
     """Search for a sequence of operations that breaks TARGET.
 
-    TARGET is fs, memory, sqlite, redis://..., package.module:factory, path/file.py:factory or
-    exec:COMMAND. A factory takes a directory and returns a store.
+    TARGET is fs, memory, sqlite, redis://..., package.module:factory, path/file.py:factory,
+    path/file.ts:factory or exec:COMMAND. A factory takes a directory and returns a store.
     """
     from sessioncheck.engine import deadline
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import signal
+import sys
 import tempfile
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -21,6 +22,7 @@ from sessioncheck.world import awaits, disk, interpose, locks, whereabouts
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Process
 from sessioncheck.world.recorder import Recorder, first_mismatch, read_tree
+from sessioncheck.world.syscalls import linux
 
 _EXIT_SECONDS = 4
 KILLED: Outcome = {"error": RAISED, "exception": "killed by SIGKILL"}
@@ -32,6 +34,7 @@ class Processes:
     def __init__(self, store: Store, heartbeat: Heartbeat) -> None:
         self._store, self._heartbeat = store, heartbeat
         self._children: dict[str, Process] = {}
+        self._orphans: list[psutil.Process] = []
 
     def get(self, name: str) -> Process:
         if name not in self._children:
@@ -39,13 +42,24 @@ class Processes:
         return self._children[name]
 
     def stop(self, name: str) -> int:
-        return self._children.pop(name).stop()
+        status = self._children.pop(name).stop()
+        while self._orphans:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(self._orphans.pop().pid, 0)
+        return status
 
     def kill(self, name: str) -> None:
         """With its driver, if it has one. Any thread may call this. `stop` must follow."""
         process = psutil.Process(self.get(name).pid)
         has_driver = _version(self._store, name).traits.driver
-        for each in [process, *(process.children(recursive=True) if has_driver else ())]:
+        drivers = process.children(recursive=True) if has_driver else []
+        if drivers and sys.platform == "linux":
+            # In a container init may reap nothing, and a lock's dead holder would seem to live.
+            linux.adopt_orphans()
+            self._orphans += drivers
+        if drivers:  # so that neither sees the other end, and ends in good order
+            process.suspend()
+        for each in [*drivers, process]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 each.kill()
 

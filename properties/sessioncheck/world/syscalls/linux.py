@@ -18,6 +18,7 @@ _SEIZE, _LISTEN, _GET_SYSCALL_INFO = 0x4206, 0x4208, 0x420E
 _OPTIONS = 0x1 | 0x2 | 0x4 | 0x8 | 0x10 | 0x80 | 0x100000
 _NT_PRSTATUS, _NT_ARM_SYSTEM_CALL = 1, 0x404
 _PR_SET_NO_NEW_PRIVS, _PR_SET_PTRACER = 38, 0x59616D61
+_PR_SET_CHILD_SUBREAPER = 36
 _SET_MODE_FILTER, _FOR_ALL_THREADS = 1, 1
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ALLOW, _TRACE, _ERRNO = 0x7FFF0000, 0x7FF00000, 0x00050000
@@ -59,6 +60,11 @@ def processor() -> Processor:
 def allow_tracer(pid: int) -> None:
     """Yama lets only ancestors trace a process, unless it names another. Elsewhere this fails."""
     _libc().prctl(*map(ctypes.c_long, (_PR_SET_PTRACER, pid, 0, 0, 0)))
+
+
+def adopt_orphans() -> None:
+    """From now on a descendant whose parent dies becomes this process's child, and not init's."""
+    _libc().prctl(*map(ctypes.c_long, (_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)))
 
 
 def stop_at(numbers: Collection[int]) -> None:

@@ -1,10 +1,12 @@
 // Whatever was thrown, as the protocol's error.
 
 import path from "node:path";
-import { Misuse } from "./project.mjs";
 
 const MAX_CAUSES = 3;
 const OURS = new URL(".", import.meta.url).href;
+
+/** What is wrong with the user's setup, in words that need no stack. */
+export class Misuse extends Error {}
 
 /** An error for which the protocol has a kind, with any further fields of its answer. */
 export class Declined extends Error {

@@ -1,8 +1,7 @@
 // A `BaseCheckpointSaver` of LangGraph.js.
 
 import { isDeepStrictEqual } from "node:util";
-import { Declined, errorFields } from "./errors.mjs";
-import { Misuse } from "./project.mjs";
+import { Declined, errorFields, Misuse } from "./errors.mjs";
 import { fromJson, toJson } from "./values.mjs";
 
 export const REQUIRED = ["put", "putWrites", "getTuple", "list", "getNextVersion"];

@@ -2,10 +2,10 @@
 // writes answers to descriptor 4.
 
 import { confine, serveAgent } from "./agent.mjs";
-import { Declined, errorFields } from "./errors.mjs";
+import { Declined, errorFields, Misuse } from "./errors.mjs";
 import { Line } from "./line.mjs";
 import { overlap } from "./overlap.mjs";
-import { Misuse, Project } from "./project.mjs";
+import { Project } from "./project.mjs";
 import { serveStore } from "./stores.mjs";
 
 const OLDEST_NODE = 20;

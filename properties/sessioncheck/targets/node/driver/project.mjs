@@ -1,10 +1,9 @@
 // Loads the user's module, and the framework's packages as that module would find them.
 
+import { spawnSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
+import { Misuse, placeOf } from "./errors.mjs";
 import { firstLibraries, resolve } from "./preloading.mjs";
-
-/** What is wrong with the user's setup, in words that need no stack. */
-export class Misuse extends Error {}
 
 export class Project {
   /** @param {string} file */
@@ -37,7 +36,9 @@ export class Project {
           "`npm install --save-dev tsx` in the project, or use Node 22.18 or later",
       );
     }
-    const module = await import(this.url);
+    const module = await import(this.url).catch((error) => {
+      throw this.#located(error);
+    });
     // A CommonJS module's exports may be only in its default.
     const found = typeof module[name] === "function" ? module[name] : module.default?.[name];
     if (typeof found === "function") return found;
@@ -47,6 +48,17 @@ export class Project {
       `the module does not provide a function named '${name}': it exports ` +
         (functions.join(", ") || "none"),
     );
+  }
+
+  /**
+   * Node says where a syntax error is only as it dies of it.
+   * @param {any} error
+   */
+  #located(error) {
+    if (!(error instanceof SyntaxError) || this.usesTsx || placeOf(error)) return error;
+    const { stderr } = spawnSync(process.execPath, [this.file], { encoding: "utf8" });
+    const place = /^(file:)?\/.*:\d+$/m.exec(stderr)?.[0];
+    return place ? new SyntaxError(`${error.message} (at ${place})`) : error;
   }
 
   /**

@@ -1,11 +1,10 @@
 // Serves a store: the requests of docs/stdio.md, on any number of handles.
 
 import * as claude from "./claude.mjs";
-import { Declined } from "./errors.mjs";
+import { Declined, Misuse } from "./errors.mjs";
 import { carelessly, containCrashes, Handle } from "./handles.mjs";
 import * as langgraph from "./langgraph.mjs";
 import * as openai from "./openai.mjs";
-import { Misuse } from "./project.mjs";
 
 /**
  * @typedef {Record<string, (store: any, params: any) => Promise<any>>} Calls
