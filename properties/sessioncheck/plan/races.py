@@ -38,7 +38,7 @@ def programs(planner: Planner) -> tuple[list[Trace], list[Trace]]:
         sharings = sharings[:1]
     # On a server, `wire_races` has the races between processes.
     if traits.processes and not traits.wired:
-        sharings.append("AP")
+        sharings = ["AP"] if traits.overlaps else [*sharings, "AP"]  # `offsets` has the others
     if traits.threads and not traits.wired:
         sharings.append("AT")
     races = planner.cases.races
