@@ -18,6 +18,7 @@ QUICK = {
 OF_THE_ENGINE = {"overlap-is-no-error", "shows-in-order", "batch-is-whole"}
 #: test_official.py sees LangGraph's own stores break these.
 SEEN_ELSEWHERE = {"namespaces-were-written", "no-aliasing", "exact-numbers", *OF_THE_ENGINE}
+SEEN_ELSEWHERE.add("lossy-values")  # by tests/node
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,20 @@ def test_a_module_that_is_no_agent_is_explained(tmp_path, source, message):
         examined(load(f"{tmp_path}/app.mjs:open", is_agent=True))
 
 
+def test_an_uncaught_exception_fails_its_turn_and_the_next_has_a_new_process(tmp_path):
+    (tmp_path / "app.mjs").write_text("""
+        export const open = ({ modelUrl }) => async (content) => {
+          if (content.includes("ask77zq")) void Promise.reject(new RangeError("not awaited"));
+          const body = JSON.stringify({ model: "any", messages: [{ role: "user", content }] });
+          const reply = await fetch(`${modelUrl}/chat/completions`, { method: "POST", body });
+          return (await reply.json()).choices[0].message.content;
+        };""")
+    with Worker(examined(load(f"{tmp_path}/app.mjs:open", is_agent=True)), 20) as worker:
+        [found] = worker.run([send(77), send(2)]).violations
+    assert len(found.steps) == 1
+    assert "RangeError: not awaited" in found.difference.actual["exception"]
+
+
 def test_an_agent_reaches_a_server_only_by_a_name_of_loopback():
     """Both names lead to the script's own server, so a guard that failed would reach no other."""
     ran = run_script(f"""

@@ -72,5 +72,5 @@ def keeps_paths(saver: Any) -> bool:
         for task, path in ((1, "b"), (2, "a"), (3, "c")):
             writes = [{"channel": "log", "value": [path]}]
             native.put_writes(saver, thread, "c0", task, writes, path=path)
-        return [task for task, *_ in native.get_tuple(saver, thread)["pending_writes"]] == [2, 1, 3]
+        return [task for task, *_ in native.get_tuple(saver, thread)["pending_writes"]] != [1, 2, 3]
     return False

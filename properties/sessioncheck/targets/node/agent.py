@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
+from typing import cast
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck, DriverError
@@ -27,6 +28,7 @@ class AgentFactory:
     def __init__(self, name: str, command: Sequence[str]) -> None:
         self._name, self._command = name, command
         self._driver: Driver | None = None
+        self._opened: dict[str, Json] = {}
         self._ledger = -1
 
     def __call__(
@@ -37,17 +39,25 @@ class AgentFactory:
         effect: Callable[..., None],
         url: str | None = None,
     ) -> SimpleNamespace:
-        driver = self._driver = self._driver or self._start(effect)
+        given = {"directory": str(directory), "model_url": model_url} | (
+            {"url": url} if url else {}
+        )
+
+        def opened() -> Json:
+            """What the agent offers. After an uncaught exception, that is in a new process."""
+            if self._driver is None or not self._driver.alive:
+                self._driver, self._opened = self._start(effect), {}
+            if session_id not in self._opened:
+                self._opened[session_id] = self._ask(
+                    "open", session_id, ledger=self._ledger, **given
+                )
+            return self._opened[session_id]
 
         def ask(method: str, **params: Json) -> Json:
-            try:
-                return driver.ask(method, {"session": session_id} | params)
-            except DriverError:
-                _share_its_fate(driver)
-                raise
+            opened()
+            return self._ask(method, session_id, **params)
 
-        given = {"directory": str(directory), "model_url": model_url, "ledger": self._ledger}
-        offers = ask("open", **given, **({"url": url} if url else {}))
+        offers = opened()
         if not offers["sends"]:
             raise CannotCheck(
                 f"{self._name} is no agent: return an object with send(text), or that function"
@@ -58,6 +68,14 @@ class AgentFactory:
         if offers["resumes"]:
             agent.resume = lambda: ask("resume")
         return agent
+
+    def _ask(self, method: str, session: str, **params: Json) -> Json:
+        driver = cast(Driver, self._driver)
+        try:
+            return driver.ask(method, {"session": session} | params)
+        except DriverError:
+            _share_its_fate(driver)
+            raise
 
     def _start(self, effect: Callable[..., None]) -> Driver:
         ours, theirs = socket.socketpair()

@@ -80,7 +80,9 @@ class Overlap:
     def overlapped(self, calls: list[History]) -> Overlapped:
         """A task's first call is dated from when the driver took it up."""
         for task, start in self._started_at.items():
-            calls[task][:1] = [first._replace(start=start) for first in calls[task][:1]]
+            calls[task][:1] = [
+                first._replace(start=min(start, first.end)) for first in calls[task][:1]
+            ]
         if self._is_free:
             return Overlapped(calls)
         return Overlapped(calls, self._notes(), self._timeline, self._decisions, self._exact)

@@ -1,7 +1,7 @@
 // Serves a whole agent: one object for each session, as docs/agents.md describes it.
 
 import net from "node:net";
-import { placeOf } from "./errors.mjs";
+import { logUncaught, placeOf } from "./errors.mjs";
 import { Handle } from "./handles.mjs";
 import { Line } from "./line.mjs";
 
@@ -9,6 +9,11 @@ import { Line } from "./line.mjs";
 export function serveAgent(factory) {
   /** @type {Map<string, Handle>} */
   const handles = new Map();
+  process.on("uncaughtException", (error) => {
+    if (process.listenerCount("uncaughtException") > 1) return; // the app has a handler of its own
+    logUncaught(error);
+    process.exit(1);
+  });
 
   /** @param {string} method @param {any} params */
   async function call(method, { session, text, directory, model_url, url, ledger }) {

@@ -30,6 +30,15 @@ export function errorFields(error) {
 }
 
 /**
+ * As one line, since only the end of the log is shown.
+ * @param {unknown} error
+ */
+export function logUncaught(error) {
+  const { name, message } = { name: "Error", ...errorFields(error) };
+  console.error(`nothing catches ${name}: ${message}`);
+}
+
+/**
  * The innermost frame of the user's own code, or else of a library.
  * @param {any} error
  */

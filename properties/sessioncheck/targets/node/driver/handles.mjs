@@ -3,7 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import fs from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { Declined, errorFields } from "./errors.mjs";
+import { Declined, errorFields, logUncaught } from "./errors.mjs";
 import { scribble, toJson } from "./values.mjs";
 
 const CLOSERS = ["close", "end", Symbol.asyncDispose, Symbol.dispose];
@@ -56,7 +56,8 @@ export class Handle {
 /** An error that would end the process ends only its own handle, which may be long closed. */
 export function containCrashes() {
   process.on("uncaughtException", (error) => {
-    console.error(error);
+    if (process.listenerCount("uncaughtException") > 1) return; // the store has its own handler
+    logUncaught(error);
     owner.getStore()?.crash(error);
   });
 }

@@ -94,9 +94,11 @@ export async function load(project) {
 function tupleToJson(tuple) {
   if (!tuple) return null;
   const { channel_values, ...others } = tuple.checkpoint;
+  // To a graph, a channel whose value is undefined is empty.
+  const values = Object.entries(channel_values).filter(([, value]) => value !== undefined);
   return {
     config: toJson(tuple.config),
-    checkpoint: { ...toJson(others), channel_values: toJson(channel_values, true) },
+    checkpoint: { ...toJson(others), channel_values: toJson(Object.fromEntries(values), true) },
     metadata: toJson(tuple.metadata ?? {}),
     parent_config: toJson(tuple.parentConfig),
     pending_writes: toJson(tuple.pendingWrites ?? [], true),
