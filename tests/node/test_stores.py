@@ -12,7 +12,6 @@ from tests.hunting import (
     at_minimums,
     bound,
     first_failure,
-    report_on,
     result_of,
     script_of,
     verdicts,
@@ -182,5 +181,6 @@ def test_a_saver_that_loses_parallel_writes_is_caught():
     first, read = put({})
     steps = [first, concurrently(tasks, [[1, 1]]), read]
     assert violated(saver("careful"), steps) == []
-    [found] = report_on(saver("losesParallelWrites"), [steps]).findings
-    assert fails_only_on(found.script, "losesParallelWrites", "careful")
+    subject = saver("losesParallelWrites")
+    [found] = result_of(subject, steps).violations
+    assert fails_only_on(script_of(found, subject), "losesParallelWrites", "careful")

@@ -18,7 +18,7 @@ from sessioncheck.targets.stdio.driver import Driver, start
 from sessioncheck.targets.stdio.protocol import encode
 
 #: For importing a whole framework, under a tracer and on a busy machine.
-_START_SECONDS = 120
+START_SECONDS = 120
 _CODES = {ConnectionRefusedError: "ECONNREFUSED", TimeoutError: "ETIMEDOUT"}
 
 
@@ -82,7 +82,7 @@ class AgentFactory:
         with theirs:
             self._ledger = theirs.fileno()
             try:
-                driver = start(self._command, "agent", _START_SECONDS, shared=[self._ledger])
+                driver = start(self._command, "agent", START_SECONDS, shared=[self._ledger])
             except (DriverError, RemoteError) as error:
                 raise CannotCheck(f"{self._name} will not open: {why_not_started(error)}") from None
         for work in (lambda: _serve(ours, effect), lambda: _share_its_fate(driver)):

@@ -8,7 +8,7 @@ from pathlib import Path
 import attrs
 
 from sessioncheck.core.errors import CannotCheck
-from sessioncheck.targets.node.agent import AgentFactory
+from sessioncheck.targets.node.agent import START_SECONDS, AgentFactory
 from sessioncheck.targets.stdio import client
 from sessioncheck.targets.target import Export, Target
 
@@ -37,7 +37,7 @@ def find(spelled: str, *, is_agent: bool) -> Target | None:
     export = Export(file, name)
     if is_agent:
         return Target(spelled, AgentFactory(spelled, command), export=export)
-    return attrs.evolve(client.running(spelled, command), export=export)
+    return attrs.evolve(client.running(spelled, command, START_SECONDS), export=export)
 
 
 def _variables(path: Path) -> list[str]:

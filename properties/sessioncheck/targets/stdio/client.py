@@ -50,8 +50,9 @@ def target(spelled: str) -> Target:
     return running(name, [os.path.abspath(program), *command[1:]])
 
 
-def running(name: str, command: list[str]) -> Target:
-    introduce = functools.partial(_introduce, command)
+def running(name: str, command: list[str], start_seconds: float = 0) -> Target:
+    """It gets at least so long for its handshake."""
+    introduce = functools.partial(_introduce, command, start_seconds)
     return Target(name, _before_the_handshake, introduce=introduce, command=command)
 
 
@@ -60,12 +61,18 @@ def _before_the_handshake(*arguments: object) -> NoReturn:
 
 
 def _introduce(
-    command: list[str], stranger: Target, store: Contract, contract: str, timeout: float
+    command: list[str],
+    start_seconds: float,
+    stranger: Target,
+    store: Contract,
+    contract: str,
+    timeout: float,
 ) -> Target:
     if store.binding.wire is None:
         raise CannotCheck(f"the {contract} contract needs Python objects, not a driver")
     kind = store.name
-    pool = Pool(command, kind, timeout, stranger.server.url if stranger.server else None)
+    url = stranger.server.url if stranger.server else None
+    pool = Pool(command, kind, max(timeout, start_seconds), url)
     handshake = _checked(_apart(pool, None, stranger.name), kind, stranger.name)
     handshake["methods"] = [*store.required_methods, *handshake["methods"]]
     if not handshake.get("expected_count", True):
