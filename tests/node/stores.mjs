@@ -91,6 +91,9 @@ export const locksEachObject = (given) => sessionOn(inAFile(fileOf(given)), queu
 
 export const locksEachProcess = (given) => sessionOn(inAFile(fileOf(given)), ofThisProcess);
 
+export const namesFilesAnew = (given) =>
+  sessionOn(inAFile(`${fileOf(given)}.json`), ofThisProcess);
+
 export const writesInPlace = (given) =>
   sessionOn(inAFile(fileOf(given), { inPlace: true }), ofThisProcess);
 

@@ -97,6 +97,12 @@ def test_a_killed_process_is_gone_before_the_next_one_opens_the_store():
     assert violated(store("notesItsProcess", volatile=False), steps) == []
 
 
+def test_a_version_that_does_not_find_the_old_ones_data_is_caught():
+    old, new = (f"{HERE}/stores.mjs:{name}" for name in ("locksEachProcess", "namesFilesAnew"))
+    found = first_failure(new, "openai", "upgrade", previous=old)
+    assert found.violation.difference.kind == "lost"
+
+
 def test_a_driver_that_cannot_overlap_is_skipped():
     target = f"exec:node {EXAMPLES.parent}/openai_store.js"
     report = at_minimums(target, "openai", only=["concurrency"], volatile=True)

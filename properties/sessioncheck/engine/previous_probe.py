@@ -28,6 +28,8 @@ def with_previous(subject: Subject, timeout: float) -> Subject:
     try:
         if old.server and not (new.server and new.server.url == old.server.url):
             raise CannotCheck(f"{old.name} is not on the server of {new.name}")
+        if (old.export is None) != (new.export is None):
+            raise CannotCheck("only one of the versions is in JavaScript, whose values are others")
         with Worker(subject, timeout) as worker:
             traits = worker.ask(_look)
     except WorkerLost as lost:
@@ -78,7 +80,7 @@ def _opened(previous: Previous, directory: CaseDirectory) -> Iterator[Any]:
 
 def _handshake(previous: Previous) -> Json:
     """A driver is asked to take whole steps. Any other than ours offers a store's methods."""
-    if not previous.target.command:
+    if not previous.target.command or previous.target.export:
         return previous.introduced.handshake
     try:
         driver = previous.drivers.take()
