@@ -91,8 +91,7 @@ export const locksEachObject = (given) => sessionOn(inAFile(fileOf(given)), queu
 
 export const locksEachProcess = (given) => sessionOn(inAFile(fileOf(given)), ofThisProcess);
 
-export const namesFilesAnew = (given) =>
-  sessionOn(inAFile(`${fileOf(given)}.json`), ofThisProcess);
+export const namesFilesAnew = (given) => sessionOn(inAFile(`${fileOf(given)}.json`), ofThisProcess);
 
 export const writesInPlace = (given) =>
   sessionOn(inAFile(fileOf(given), { inPlace: true }), ofThisProcess);
