@@ -7,7 +7,6 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -30,17 +29,15 @@ from sessioncheck.core.steps import (
     Op,
     Outcome,
     bare,
-    is_exception,
 )
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.model import ONE_THREAD
-from sessioncheck.derive.twins import ABSENT, ASYNC
+from sessioncheck.derive.twins import ABSENT
 from sessioncheck.runner.store import CaseDirectory
 from sessioncheck.spec.batch import as_data, is_poisoned
-from sessioncheck.spec.binding import Codec, Method, has
+from sessioncheck.spec.binding import Codec, Method
 from sessioncheck.spec.context import call_by_name
 from sessioncheck.spec.mistakes import is_ours
-from sessioncheck.spec.operation import Operation
 from sessioncheck.targets.errors import is_unknown, kind_of
 from sessioncheck.targets.opening import open_store
 from sessioncheck.targets.proxies import Awaitable, Blocking
@@ -87,31 +84,6 @@ class Adapter:
     def another(self) -> "Adapter":
         """A second handle on the same data."""
         return Adapter(self._words, self._target, self._case_directory)
-
-    def details(self) -> Mapping[str, Json]:
-        twins = {ABSENT: self._absent_twins} if self._model.twinned else {}
-        threads = {ONE_THREAD: True} if self._is_tied_to_its_thread() else {}
-        return {**self._own_details(), **twins, **threads}
-
-    def lacks(self) -> Mapping[str, str]:
-        lacks = {}
-        for operation in self._model.declared.operations.values():
-            method = operation.native
-            if (
-                isinstance(method, Method)
-                and method.optional
-                and self._is_absent(method, operation)
-            ):
-                lacks[operation.name] = "the store does not implement it"
-        twins = {method.twin for method in self._model.twinned}
-        if twins and twins <= set(self._absent_twins):
-            lacks[ASYNC] = "the store has no async methods"
-            if self._target.export:
-                lacks[ASYNC] = "in JavaScript no method has a twin"
-        if self._binding.lacks:
-            offered = {"details": self.details(), "volatile": self._target.volatile}
-            lacks = {**self._function(self._binding.lacks, self.store, offered), **lacks}
-        return lacks
 
     def prepare(self, op: Op) -> None:
         with contextlib.suppress(Exception):  # the call itself will raise it again
@@ -288,41 +260,6 @@ class Adapter:
         details = self._binding.details
         return self._function(details, self.store, {}) if details else {}
 
-    @functools.cached_property
-    def _absent_twins(self) -> list[str]:
-        """Only a call can tell a stub, so each operation is tried in both ways."""
-        if self._target.handshake:
-            return [method.names[1] for method in self._model.twinned]
-        for operation in (*self._words.writes, *self._words.reads):
-            for way in ({}, {ASYNC: True}):
-                with contextlib.suppress(Exception):
-                    self.call(self._harmless(operation) | way)
-        return sorted(self._stubs or self._model.absent)
-
-    def _is_tied_to_its_thread(self) -> bool:
-        """As a plain `sqlite3` connection is, which only some interfaces rule out."""
-        model = self._model
-        if (
-            model.declared.strict
-            or model.twinned
-            or self._binding.is_async
-            or self._target.volatile
-        ):
-            return False
-        read = self._harmless(self._words.reads[0])
-        with ThreadPoolExecutor(1) as pool:
-            elsewhere = pool.submit(self.perform, read).result()
-        return is_exception(elsewhere) and not is_exception(self.perform(read))
-
-    def _harmless(self, operation: Operation) -> Op:
-        """A step on a thing that no other step uses."""
-        words = self._words
-        chosen = {id: id.name(0) for id in words.keys_made_by(words.create)}
-        address = dict.fromkeys(words.home, "unused") | chosen
-        if chosen:
-            self.perform(Draft(words).usual(words.create, address))
-        return Draft(words).usual(operation, address)
-
     def _offered(self) -> dict[str, Any]:
         """What a binding's functions may ask for by name."""
         return {
@@ -384,15 +321,6 @@ class Adapter:
             if value is not None:
                 op[field] = codec.from_native(value) if codec and codec.from_native else value
         return dict(self._symbolic(op))
-
-    def _is_absent(self, method: Method, operation: Operation) -> bool:
-        """Whether the store has no such method, or only a stub."""
-        try:
-            self.call(self._harmless(operation))
-        except Exception as error:
-            is_stub = isinstance(error, NotImplementedError) or self._binding.is_stub(error)
-            return is_stub or not any(has(self.store, name) for name in method.names)
-        return False
 
     def _object(self, op: Op) -> Any:
         op = self._model.limits.with_uuids(op)

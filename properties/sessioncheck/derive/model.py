@@ -30,6 +30,7 @@ from sessioncheck.core.steps import (
 from sessioncheck.core.traits import Traits
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.derive import made
+from sessioncheck.derive.arguments import check_arguments
 from sessioncheck.derive.limits import ANY, Limits
 from sessioncheck.derive.twins import ABSENT, ASYNC, names_to_try
 from sessioncheck.spec.batch import POISON, is_poisoned
@@ -38,7 +39,6 @@ from sessioncheck.spec.context import Context, call_by_name, parameters_of
 from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.mistakes import is_ours
 from sessioncheck.spec.operation import Operation
-from sessioncheck.spec.shapes import LEFT_OUT
 from sessionspec.values import Error, Weaker
 
 #: The detail of a store whose objects work only in the thread that made them. Each gets its own.
@@ -347,22 +347,7 @@ class Model:
         except (TypeError, LookupError, AttributeError, StopIteration) as error:
             raise ValueError(f"{op['op']} is malformed: {describe(error)}") from None
         flags = ("scribble", ASYNC) if self.twinned else ("scribble",)
-        for name, value in without(call, "op").items():
-            if name not in operation.arguments and not (name in flags and type(value) is bool):
-                raise ValueError(f"{op['op']} takes no {name!r:.60}")
-        at = Context(details, call)
-        for name, shape in operation.arguments.items():
-            try:
-                if shape.accepts(call.get(name, LEFT_OUT), at):
-                    continue
-                problem = f"{call.get(name)!r:.80}"
-            except ValueError as error:
-                problem = str(error)
-            except (TypeError, LookupError, AttributeError) as error:
-                problem = describe(error)
-            if name not in call:
-                raise ValueError(f"{op['op']} needs {name!r}")
-            raise ValueError(f"bad {name!r} in {op['op']}: {problem}")
+        check_arguments(operation, call, flags, details)
 
     def is_possible(self, op: Op) -> bool:
         """Whether a derived step is valid, and this target can take it."""

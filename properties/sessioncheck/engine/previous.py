@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from sessioncheck.calls.adapter import Adapter
+from sessioncheck.calls.first_look import FirstLook
 from sessioncheck.core.traits import Traits
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.model import Model
@@ -34,10 +34,10 @@ class Previous:
         return cls(contract, attrs.evolve(old, server=server, limits=new.limits), traits)
 
     def open(self, directory: CaseDirectory) -> Any:
-        """An `Adapter`, or what stands for one."""
+        """A `FirstLook`, or what stands for one."""
         url = directory.url if self.target.server else None
         if (self.traits.driver or {}).get("contract") != STEPS:
-            return Adapter(self._words, self.introduced, attrs.evolve(directory, url=url))
+            return FirstLook(self._words, self.introduced, attrs.evolve(directory, url=url))
         place = {"directory": str(directory.path), "nonce": directory.nonce, "url": url}
         known = {"details": dict(self.traits.details), "lacks": dict(self.traits.lacks)}
         held_to = {"contract": self.contract.origin(), "limits": self.target.limits}

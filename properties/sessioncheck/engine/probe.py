@@ -199,7 +199,7 @@ def _find_traits(subject: Subject, workspace: Workspace) -> Traits:
     workspace.processes.get("P")
     wire = Wire(target.server, 0, workspace.heartbeat.beat)
     with workspace.new_directory() as directory, contextlib.closing(wire):
-        adapter = subject.open(attrs.evolve(directory, url=wire.url_of("A")))
+        adapter = subject.look_at(attrs.evolve(directory, url=wire.url_of("A")))
         awaited = awaits.calls_awaited()
         before = wire.lane("A").requests if target.server else 0
         meter = Meter(Wire(None, 0, directory.beat), files=True, is_driver=driver is not None)
@@ -251,7 +251,7 @@ def _are_calls_visible(subject: Subject, workspace: Workspace) -> bool:
     interpose.install(workspace.scratch)
     with workspace.new_directory() as directory:
         recorder = interpose.watch.recorder = Recorder(str(directory.path), workspace.temporary)
-        adapter = subject.open(directory)
+        adapter = subject.look_at(directory)
         for op in (*writes, read):
             adapter.perform(op)
         adapter.lacks()  # which tries the optional methods and the twins

@@ -10,6 +10,7 @@ import attrs
 
 from sessioncheck import faults
 from sessioncheck.calls.adapter import Adapter
+from sessioncheck.calls.first_look import FirstLook
 from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Op, Trace
@@ -81,6 +82,9 @@ class Subject:
     def open(self, directory: CaseDirectory) -> Adapter:
         """Raises `CannotCheck` if the target is of another shape."""
         return Adapter(self.cases.words, self.target, directory)
+
+    def look_at(self, directory: CaseDirectory) -> FirstLook:
+        return FirstLook(self.cases.words, self.target, directory)
 
     def start(self, serve: Callable[..., None], *arguments: Any, leaves: str = "") -> Process:
         """One that `leaves` a folder is a worker: it gets a process group of its own."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 
 from sessioncheck import contracts
-from sessioncheck.calls.adapter import Adapter
+from sessioncheck.calls.first_look import FirstLook
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck, explain
 from sessioncheck.core.names import CaseNames
@@ -23,7 +23,7 @@ class StepServer:
         """With a `contract`, the store is bound by that and not by the one that the run has."""
         self._target, self._contract = target, contract
         self._subject: Subject | None = None
-        self._adapter: Adapter | None = None
+        self._adapter: FirstLook | None = None
         self._names = CaseNames()
 
     def call(self, method: str, params: Json) -> Json:
@@ -34,7 +34,7 @@ class StepServer:
             url = params["url"] if self._target.server or takes_url(self._target) else None
             directory = CaseDirectory(Path(params["directory"]), params["nonce"], lambda: None, url)
             self._names = directory.names
-            self._adapter = self._subject.open(directory)
+            self._adapter = self._subject.look_at(directory)
         elif method == "close":
             self.close()
         elif adapter and method in ("prepare", "perform", "record"):
