@@ -3,6 +3,7 @@
 import pytest
 
 from sessioncheck import contracts
+from sessioncheck.core.between import is_between
 from sessioncheck.core.compare import ABSENT
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.records import (
@@ -21,7 +22,6 @@ from sessioncheck.core.traits import Traits
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.model import Model
 from sessioncheck.judges.case import judge
-from sessioncheck.judges.unfinished import is_between
 from tests.engine.samples import GET, POP, add
 
 CLEAR = GET | {"op": "clear_session"}

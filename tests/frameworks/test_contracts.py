@@ -14,7 +14,6 @@ from google.adk.sessions import (
     InMemorySessionService,
 )
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
-from redis import DataError
 from trpc_agent_sdk import sessions
 
 from sessioncheck import contracts
@@ -51,7 +50,7 @@ def test_each_saved_trace_fails_and_so_does_its_script(name, factory):
         assert violation.property.name == broken
         if text := script_of(violation, contract):
             scripted += 1
-            with pytest.raises((AssertionError, TypeError, DataError)):
+            with pytest.raises(AssertionError):
                 run(text)
     assert scripted >= len(known.BROKEN[name, factory]) * 2 / 3
 

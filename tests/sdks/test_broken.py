@@ -62,7 +62,7 @@ def test_the_script_fails_on_the_store_and_passes_on_a_correct_one(contract, nam
     broken = subject(contract, name)
     script = hunt(attrs.evolve(broken, target=load(broken.target.name))).script
     assert "sessioncheck" not in script
-    assert "Error: " in run_script(script).stderr
+    assert "\nAssertionError" in run_script(script).stderr
     module, correct = CORRECT[contract].split(":")
     if (base := broken.target.factory.__base__).__module__ == compacting.__name__:
         module, correct = base.__module__, base.__name__

@@ -101,9 +101,9 @@ def test_a_hang_on_the_first_call_says_what_was_allowed_and_has_a_script(tmp_pat
     options = Options(seconds=0, timeout=0.2, stop_at=bool)
     [found] = run_checks(contract, checks.select("exhaustive"), options).findings
     assert "it was allowed 0.2 s" in found.violation.notes[-1]
-    hurried = found.script.replace(", 30)", ", 0.1)")
+    hurried = found.script.replace("seconds=30", "seconds=0.1")
     assert (
-        b"TimeoutError"
+        b"AssertionError: it hangs"
         in subprocess.run([sys.executable, "-c", hurried], capture_output=True).stderr
     )
 

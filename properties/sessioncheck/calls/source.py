@@ -5,7 +5,7 @@ import functools
 import inspect
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from types import ModuleType
 from typing import Any
 
@@ -36,6 +36,22 @@ class Definitions:
             self.imports[f"from {module.__name__} import {name}"] = None
         return name
 
+    def make_way_for(self, imports: Iterable[str], names: Collection[str]) -> list[str]:
+        """Gives an underscore to each import of its own whose name others use, and lists those."""
+        taken = {*names, *(bound_by(line) for line in imports if line not in self.imports)}
+        clashing = {bound_by(line): line for line in self.imports if bound_by(line) in taken}
+        for name, line in clashing.items():
+            del self.imports[line]
+            if "." in line.split()[-1] or " as " in line:
+                raise Inexpressible
+            self.imports[f"{line} as {name}_"] = None
+        for name, text in self.blocks.items() if clashing else ():
+            for node in ast.walk(tree := ast.parse(text)):
+                if isinstance(node, ast.Name) and node.id in clashing:
+                    node.id += "_"
+            self.blocks[name] = ast.unparse(tree)
+        return list(clashing)
+
     def _copy(self, module: ModuleType, name: str) -> None:
         node = _statements(module).get(name)
         if node is None or name in self.blocks:
@@ -55,6 +71,11 @@ class Definitions:
         del self.blocks[name]
         self.blocks[name] = ast.unparse(node)
         return None
+
+
+def bound_by(line: str) -> str:
+    """The name that a line of import binds."""
+    return line.split()[-1].partition(".")[0]
 
 
 def _is_copied(module: ModuleType) -> bool:

@@ -15,7 +15,6 @@ from sessioncheck.core.compare import Json, plain, same
 from sessioncheck.core.names import Names
 from sessioncheck.core.steps import AS_INTEGER, NUMBER, Op, Trace, bare
 from sessioncheck.derive.draft import Vocabulary
-from sessioncheck.derive.model import ONE_THREAD
 from sessioncheck.spec.binding import Attribute, Codec, Method, Param
 from sessioncheck.spec.context import Context, parameters_of
 from sessioncheck.spec.layouts import mapped
@@ -63,13 +62,12 @@ class Syntax:
         self._symbols = self._binding.symbols and self._binding.symbols(0)
         #: Whether it needs the variable `names`, for what the store has made.
         self.uses_names = False
+        self.reader: type[Reader] = Reader
         #: Whether the script's functions are coroutines.
         self.is_async = self._model.traits.awaits or self._binding.is_async
 
     def fit(self, steps: Trace, opening: str) -> None:
         """Where there are twins, a script is async only if it has something to await."""
-        if ONE_THREAD in self._model.traits.details and any("tasks" in step for step in steps):
-            raise Inexpressible
         if self._model.twinned and not self._binding.is_async:
             self.is_async = any(map(self._model.twins_used, self._model.calls_in(steps)))
         self.is_async |= "await" in opening
@@ -104,7 +102,7 @@ class Syntax:
             listed = ["names"]
         layout = f"{operation.name.upper()}_ANSWER"
         self.definitions.blocks[layout] = f"{layout} = {operation.answer_layout!a}"
-        return f"{name_of(Reader)}({', '.join(listed)}).read({result}, {layout})"
+        return f"{name_of(self.reader)}({', '.join(listed)}).read({result}, {layout})"
 
     def _with_made_values(self, op: Op) -> Op:
         """With the source of each in place of its name."""

@@ -1,8 +1,8 @@
 """What the runner saw of a conversation with an agent. Its judges know nothing else of it."""
 
 import enum
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import attrs
 
@@ -35,6 +35,11 @@ class AgentTraits:
     files_unseen_because: str | None = None
     #: Its requests to a server go through the relay.
     wired: bool = False
+    #: The API in which it asks the model, if its first turn asked only for a plain answer.
+    dialect: str | None = None
+    streams: bool = False
+    #: Those of the parameters of its `tools`, by name.
+    schemas: Mapping[str, Any] = attrs.Factory(dict)
 
 
 class Line(NamedTuple):

@@ -7,7 +7,8 @@ import attrs
 
 from sessioncheck.core.compare import Difference, Json
 from sessioncheck.core.places import Place
-from sessioncheck.core.steps import Outcome, Trace
+from sessioncheck.core.records import Tree
+from sessioncheck.core.steps import Op, Outcome, Trace
 from sessionspec.values import Weaker
 
 Level: TypeAlias = Literal["must", "should", "implied"]
@@ -54,6 +55,10 @@ class Violation:
     places: Sequence[Place] = ()
     #: All that the last call answered, if the difference is in a part of that.
     answer: Outcome | None = None
+    #: After a simulated crash: the calls that were made on its disk, up to the one that failed.
+    recovery: Sequence[tuple[Op, Outcome]] = ()
+    #: That disk, if the worker was asked to keep it.
+    disk: Tree | None = None
 
     def signature(self) -> tuple[str, str]:
         """Violations with equal signatures are reported once."""

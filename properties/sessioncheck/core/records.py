@@ -12,6 +12,8 @@ from sessioncheck.core.places import Place
 from sessioncheck.core.steps import Op, Outcome
 
 History: TypeAlias = list[Call[Op, Outcome]]
+#: Relative paths in order, each with its content, or None for a directory.
+Tree: TypeAlias = tuple[tuple[str, bytes | None], ...]
 
 
 class Effect(enum.Enum):
@@ -129,6 +131,8 @@ class Recovered(NamedTuple):
     cut_off: int | None = None
     #: That of the last change before each crash.
     places: Sequence[Place] = ()
+    #: The disk itself, if the worker was asked to keep it.
+    disk: Tree | None = None
 
 
 class Held(NamedTuple):

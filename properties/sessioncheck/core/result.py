@@ -8,7 +8,7 @@ import attrs
 from sessioncheck.core.compare import HUNG
 from sessioncheck.core.costs import Cost
 from sessioncheck.core.properties import Violation
-from sessioncheck.core.records import Decision
+from sessioncheck.core.records import Decision, Tree
 
 
 @attrs.define
@@ -40,6 +40,8 @@ class Result:
     seconds_waited: int = 0
     #: The worker hung or died, and has been replaced.
     lost_worker: bool = False
+    #: What the case left in its directory, if the worker was asked to keep that.
+    disk: Tree | None = None
 
     @property
     def has_hung(self) -> bool:

@@ -9,6 +9,7 @@ import attrs
 
 from sessioncheck.core.compare import is_singled_out
 from sessioncheck.core.conversations import Played
+from sessioncheck.core.records import Tree
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Trace, operations
 from sessioncheck.derive.conversations import Conversations, prolonged, unbroken
@@ -51,25 +52,28 @@ def run_conversation(subject: AgentSubject, workspace: Workspace, steps: Trace) 
         subject.unbroken_runs.clear()
     runs = subject.unbroken_runs.setdefault(json.dumps(sends), [])
     if not runs:
-        runs.append(_play(subject, workspace, sends))
-    case = _play(subject, workspace, steps)
+        runs.append(_play(subject, workspace, sends)[0])
+    case, disk = _play(subject, workspace, steps)
     result = judge(steps, case, runs)
     if result.violations and sends:
         # With a run before the case and one after it, a clock that has moved on shows as varying.
         is_reworded = any(found.difference.kind == "changed" for found in result.violations)
         del runs[_RUNS_BEFORE_A_FINDING - is_reworded :]
         while len(runs) < _RUNS_BEFORE_A_FINDING:
-            runs.append(_play(subject, workspace, prolonged(sends)))
+            runs.append(_play(subject, workspace, prolonged(sends))[0])
         result = judge(steps, case, runs)
     waivers = subject.target.waivers
     result.violations = [
         attrs.evolve(found, is_singled_out=is_singled_out(found.difference, waivers))
         for found in result.violations
     ]
+    result.disk = disk
     return result
 
 
-def _play(subject: AgentSubject, workspace: Workspace, steps: Trace) -> list[Played]:
+def _play(
+    subject: AgentSubject, workspace: Workspace, steps: Trace
+) -> tuple[list[Played], Tree | None]:
     is_watched = any(
         "dry_run" in op or turns.for_the_tracer(op.get("fault")) for op in operations(steps)
     )
@@ -81,4 +85,4 @@ def _play(subject: AgentSubject, workspace: Workspace, steps: Trace) -> list[Pla
         for index, step in enumerate(steps):
             workspace.heartbeat.at_step(index)
             conversation.play(index, step)
-    return conversation.played
+        return conversation.played, workspace.left_in(directory)

@@ -103,8 +103,12 @@ def _first_turn(subject: Subject, workspace: Workspace) -> _Look:
         raise CannotCheck(f"the first turn of {target.name} is no turn of a conversation: {cause}")
     if played.ending is Ending.RETURNED and played.reply is None:
         raise CannotCheck(f"send() of {target.name} gave None: it must give the reply's text")
+    first = model.requests[0]
     agent = AgentTraits(
         tools=target.tools,
+        dialect=None if any(r.own or r.structured for r in model.requests) else first.dialect,
+        streams=first.streamed,
+        schemas={tool.name: tool.schema for tool in first.tools if tool.name in target.tools},
         resumes=found.resumes,
         is_async=found.is_async,
         files_unseen_because="its first turns hang",

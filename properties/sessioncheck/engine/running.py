@@ -110,6 +110,7 @@ def _run_once(subject: Subject, workspace: Workspace, steps: Trace) -> Result:
     with workspace.new_directory() as directory:
         result = awaits.in_the_loops_thread(run) if _only_awaits(subject, steps) else run()
         outside.check_room(subject, workspace.scratch, result.violations[-1:])
+        result.disk = workspace.left_in(directory)
     scrub = scrubber(subject, workspace, directory)
     result.undecided = result.undecided and scrub(result.undecided)
     result.violations = [scrubbed(violation, scrub) for violation in result.violations]

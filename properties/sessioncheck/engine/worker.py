@@ -21,6 +21,7 @@ from sessioncheck.core import versions
 from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Violation
+from sessioncheck.core.records import Tree
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Trace, in_sequence, operations
 from sessioncheck.engine import deadline, measuring, outside
@@ -34,6 +35,7 @@ from sessioncheck.runner.workspace import Workspace, heartbeat_in, make_scratch,
 from sessioncheck.world import whereabouts
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.processes import Process
+from sessioncheck.world.recorder import read_tree
 
 T = TypeVar("T")
 
@@ -60,8 +62,9 @@ class WorkerLost(Exception):
 class Worker:
     """`run` and `ask` wait for the answer. `begin` and `result` let several workers be busy."""
 
-    def __init__(self, subject: Subject, timeout: float) -> None:
-        self.subject = subject
+    def __init__(self, subject: Subject, timeout: float, *, keeps: bool = False) -> None:
+        """If it `keeps`, each result has its `disk`."""
+        self.subject, self._keeps = subject, keeps
         #: How long one call to the store may take, in seconds.
         self.timeout = timeout
         #: What the last trace has done to the process, which only its end undoes.
@@ -75,6 +78,7 @@ class Worker:
         self._last_timeout: float | None = None
         self._last_seen: tuple[int, tuple[str, ...]] = (0, ())
         self._last_places: Sequence[Place] = ()
+        self._last_disk: Tree | None = None
         self._scratch = ""
         self._cases = 0
 
@@ -141,7 +145,8 @@ class Worker:
                 server.throwaway.accept_writes()
             violation = self.violation(self._steps, how)
             count = len(violation.steps)
-            return Result([violation], steps=count, steps_judged=count, lost_worker=True)
+            result = Result([violation], steps=count, steps_judged=count, lost_worker=True)
+            result.disk = self._last_disk
         return result
 
     def violation(self, steps: Trace, how: WorkerLost) -> Violation:
@@ -210,6 +215,9 @@ class Worker:
                 return answer
         self._last_seen = heartbeat.read()
         self._last_places = _places_left_in(self._scratch, self._steps[: self._last_seen[0] + 1])
+        if self._keeps:  # the first is the case's own, and any other a copy for a recovery
+            cases = sorted(Path(self._scratch).glob("case*"))
+            self._last_disk = read_tree(str(cases[0])) if cases else None
         self.stop()
         raise WorkerLost(status, allowed)
 
@@ -226,7 +234,9 @@ class Worker:
             except OSError as error:
                 problem = f"cannot write to the scratch disk: {describe(error)}; set TMPDIR"
                 raise CannotCheck(problem) from None
-            self._child = self.subject.start(_serve, self._scratch, leaves=self._scratch)
+            self._child = self.subject.start(
+                _serve, self._scratch, self._keeps, leaves=self._scratch
+            )
         return self._child, self._heartbeat
 
     def _kill(self) -> int | None:
@@ -287,14 +297,14 @@ def _clean_up_leftovers(subject: Subject, workspace: Workspace) -> None:
         subject.target.clean_up(directory)
 
 
-def _serve(subject: Subject, scratch: str, pipe: Connection) -> None:
+def _serve(subject: Subject, scratch: str, keeps: bool, pipe: Connection) -> None:
     quieten()
     # A store may keep a pool for each URL that it is given, and every case has new ones.
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if subject.target.server:
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _MAX_OPEN_FILES), most))
-    workspace = Workspace(subject, scratch)
+    workspace = Workspace(subject, scratch, keeps=keeps)
     Heartbeat.current = workspace.heartbeat
     # A store's temporary files are then watched, and cleared away, with the rest.
     tempfile.tempdir = workspace.temporary

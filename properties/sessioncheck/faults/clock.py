@@ -26,7 +26,7 @@ class Clock:
     def __init__(self) -> None:
         import time_machine
 
-        _lend_to_sqlite()
+        lend_to_sqlite()
         #: The seconds by which it has jumped forward to let a store off.
         self.caught_up = 0
         self.has_moved = False
@@ -83,7 +83,7 @@ class _FileSystem(ctypes.Structure):
 
 
 @functools.cache  # which also keeps the structure alive
-def _lend_to_sqlite() -> _FileSystem | None:
+def lend_to_sqlite() -> _FileSystem | None:
     """Gives later connections Python's time, for `CURRENT_TIMESTAMP` and `datetime('now')`."""
 
     def current_time(file_system: int, result: Any) -> int:
@@ -95,6 +95,6 @@ def _lend_to_sqlite() -> _FileSystem | None:
         return None
     library.sqlite3_vfs_find.restype = ctypes.POINTER(_FileSystem)
     ours = _FileSystem.from_buffer_copy(library.sqlite3_vfs_find(None).contents)
-    ours.version, ours.name, ours.current_time = 2, b"sessioncheck", _CurrentTime(current_time)
+    ours.version, ours.name, ours.current_time = 2, b"moved-clock", _CurrentTime(current_time)
     library.sqlite3_vfs_register(ctypes.byref(ours), 1)
     return ours

@@ -144,6 +144,9 @@ def check(**options: Any) -> int:
     metavar="NAME",
     help="For cases, service, trpc or adk. For traces of your own contract, file.py:NAME.",
 )
+@_option(
+    "--keep", type=_PATH, metavar="DIR", help="Keep what each trace leaves, in a folder there."
+)
 @_shared_options
 def replay(**options: Any) -> int:
     """Run saved traces again, or compare backends on cases.

@@ -110,9 +110,12 @@ def replay(
     previous: str | None,
     cleanup: str | None,
     report: Path | None,
+    keep: Path | None,
 ) -> int:
     if report:
         data.check_destination(report)
+    if keep and keep.exists() and not keep.is_dir():
+        raise CannotCheck(f"{keep}: not a folder, so nothing can be kept there")
     if contract:
         contracts.find(contract)
     paths = _expanded(files)
@@ -133,8 +136,9 @@ def replay(
     ]
     are_cases = [differential.holds_cases(path) for path in paths]
     if all(are_cases):
-        if previous is not None:
-            raise CannotCheck("--previous is for saved traces: name a trace, or a folder of them")
+        if previous is not None or keep:
+            option = "--keep" if keep else "--previous"
+            raise CannotCheck(f"{option} is for saved traces: name a trace, or a folder of them")
         with contextlib.ExitStack() as servers:
             compared = differential.replay(
                 paths,
@@ -158,7 +162,7 @@ def replay(
             servers.enter_context(served(s, server or (recorded if takes_url(s) else None)))
             for s in stores
         ]
-        return _replay_traces(loaded, stores, contract, level, timeout, report)
+        return _replay_traces(loaded, stores, contract, level, timeout, report, keep)
 
 
 def _replay_traces(
@@ -168,6 +172,7 @@ def _replay_traces(
     level: Level | None,
     timeout: float,
     report: Path | None,
+    keep: Path | None,
 ) -> int:
     level = level or max((trace.level for trace in loaded), key=LEVELS.index)
     runs: list[tuple[traces.TraceFile, Subject]] = []
@@ -203,7 +208,9 @@ def _replay_traces(
     for index, (trace, subject) in enumerate(runs):
         if index % len(loaded) == 0:
             echo("\n" * bool(index) + harmless(f"Replaying on {subject.target.name}") + "\n")
-        terminal.finished(replay_trace(trace, subject, result, timeout), width)
+        terminal.finished(tally := replay_trace(trace, subject, result, timeout, keep), width)
+        for folder in tally.kept:
+            echo(harmless(f"  what it left is kept in {folder}"))
     return _conclude(result, terminal, report)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import attrs
+
 from sessioncheck.core import properties, versions
 from sessioncheck.core.compare import WAIVED, Difference, Json
 from sessioncheck.core.places import Place
@@ -243,6 +245,8 @@ class CaseJudge:
         if self._recoveries and (failure := self._recoveries.new_failure(recovered)):
             broken = failure.breaks or _SURVIVES[self.steps[-1]["crash"]]
             self._violate(broken, failure.difference, failure.notes, places=recovered.places)
+            found, calls = self.result.violations.pop(), recovered.answers[: failure.calls]
+            self.result.violations.append(attrs.evolve(found, recovery=calls, disk=recovered.disk))
             self._has_failed_a_crash, self.is_lost = True, failure.is_damage()
 
     def _judge_growth(self, held: Held) -> None:

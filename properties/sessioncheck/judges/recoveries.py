@@ -25,6 +25,8 @@ class Failure(NamedTuple):
     notes: list[str]
     #: Set if it breaks only this weaker property.
     breaks: Property | None = None
+    #: How many of the recovery's calls it takes to show it.
+    calls: int = 0
 
     def is_damage(self) -> bool:
         return not self.breaks and self.difference.kind != ROLLED_BACK
@@ -76,14 +78,17 @@ class Recoveries:
         for index, (op, outcome) in enumerate(recovered.answers):
             objection, then = states.accept(op, outcome), f"then: {', '.join([*done, op['op']])}"
             if objection and objection.breaks:
-                failure = failure or Failure(objection.difference, [then], objection.breaks)
+                failure = failure or Failure(
+                    objection.difference, [then], objection.breaks, index + 1
+                )
             elif objection and _is_grave(objection):
                 # If the allowed states do not explain the answers, an earlier state may.
                 states = self._reopened(self._earlier)
                 again = (states.accept(*each) for each in recovered.answers[: index + 1])
                 if has_fallen_back or any(map(_is_grave, filter(None, again))):
-                    return Failure(objection.difference, [then, _DAMAGED])
-                failure = Failure(objection.difference._replace(kind=ROLLED_BACK), [then, _WHOLE])
+                    return Failure(objection.difference, [then, _DAMAGED], calls=index + 1)
+                found = objection.difference._replace(kind=ROLLED_BACK)
+                failure = Failure(found, [then, _WHOLE], calls=index + 1)
                 has_fallen_back = True
             if not self._model.is_read(op):
                 done.append(op["op"])

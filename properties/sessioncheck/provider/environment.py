@@ -6,7 +6,7 @@ only what is absent. A URL that is written in the app's code is beyond their rea
 
 from collections.abc import Mapping
 
-_DUMMY_KEY = "sessioncheck-dummy-key"
+_DUMMY_KEY = "dummy-key"
 
 _BASE_URLS = (
     "OPENAI_BASE_URL",

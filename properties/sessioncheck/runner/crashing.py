@@ -77,7 +77,8 @@ class Crashing:
         self._announce(left)
         outcomes, failure = reopening.answers(self._workspace, self._like(left), left.tree, script)
         answers = list(zip(script, outcomes, strict=False))
-        return Recovered(left.moment, left.notes, answers, failure, left.cut_off, left.places)
+        kept = left.tree if self._workspace.keeps else None
+        return Recovered(left.moment, left.notes, answers, failure, left.cut_off, left.places, kept)
 
     def _crashed_again(self, disks: list[_Disk], crash: str, reads: Trace) -> list[_Disk]:
         """An even sample of what a crash can leave while the store is opened and read on these."""

@@ -9,17 +9,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessioncheck.core.names import CaseNames
+from sessioncheck.core.records import Tree
 from sessioncheck.runner.remote import Processes
 from sessioncheck.runner.store import CaseDirectory, Store
 from sessioncheck.world import scratch as folders
 from sessioncheck.world.heartbeat import Heartbeat
+from sessioncheck.world.recorder import read_tree
 
 _MEMORY_DISK = "/dev/shm"
 
 
 class Workspace:
-    def __init__(self, store: Store, scratch: str) -> None:
+    def __init__(self, store: Store, scratch: str, *, keeps: bool = False) -> None:
         self.store = store
+        #: Whether each result is to hold what its case has left on the disk.
+        self.keeps = keeps
         self.scratch = scratch
         self.heartbeat = heartbeat_in(scratch)
         self.processes = Processes(store, self.heartbeat)
@@ -47,6 +51,9 @@ class Workspace:
                 target.clean_up(path)
             shutil.rmtree(top, ignore_errors=True)
             target.discard(path)
+
+    def left_in(self, directory: CaseDirectory) -> Tree | None:
+        return read_tree(str(directory.path)) if self.keeps else None
 
 
 def heartbeat_in(scratch: str) -> Heartbeat:

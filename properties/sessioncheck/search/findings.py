@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import attrs
 
-from sessioncheck.calls import script
+from sessioncheck.calls import agent_script, script
 from sessioncheck.core import versions
 from sessioncheck.core.compare import Json, waiver_for
 from sessioncheck.core.properties import Violation
@@ -54,7 +54,7 @@ class Finding:
 
     @classmethod
     def of(cls, violation: Violation, check: str, subject: Subject) -> Self:
-        target, is_scripted = subject.target, subject.contract.binding.scripted
+        target = subject.target
         return cls(
             violation,
             check,
@@ -63,7 +63,7 @@ class Finding:
             repeats=violation.exact,
             waiver=waiver_for(target.waivers, violation.property.name, violation.difference),
             options=_options_of(subject, violation),
-            script=script.write(violation, subject.cases.words, target) if is_scripted else None,
+            script=_script_of(violation, subject),
             headline=headline(violation, subject.model),
             writes=frozenset(
                 op["op"] for op in operations(violation.steps) if not subject.is_read(op)
@@ -124,6 +124,12 @@ class Findings:
 
 def look_of(violation: Violation) -> Look:
     return Look(violation.signature(), violation.steps[-1]["op"], violation.exact)
+
+
+def _script_of(violation: Violation, subject: Subject) -> str | None:
+    if subject.traits.agent:
+        return agent_script.write(violation, subject.traits.agent, subject.target)
+    return script.write(violation, subject.cases.words, subject.target)
 
 
 def _options_of(subject: Subject, violation: Violation) -> dict[str, str]:

@@ -11,6 +11,7 @@ import attrs
 from sessioncheck import faults
 from sessioncheck.core import versions
 from sessioncheck.core.compare import HUNG
+from sessioncheck.core.records import Tree
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import (
     FREE,
@@ -32,7 +33,7 @@ from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.worker import Worker
 from sessioncheck.plan import cost
 from sessioncheck.plan.schedules import Schedules, pauses
-from sessioncheck.search import traces
+from sessioncheck.search import keeping, traces
 from sessioncheck.search.findings import Finding
 from sessioncheck.search.locating import located
 from sessioncheck.search.report import Report
@@ -46,7 +47,13 @@ _ATTEMPTS_ON_THE_WIRE = 3
 _SCHEDULES = 80
 
 
-def replay(trace: traces.TraceFile, subject: Subject, report: Report, timeout: float) -> Tally:
+def replay(
+    trace: traces.TraceFile,
+    subject: Subject,
+    report: Report,
+    timeout: float,
+    keep: Path | None = None,
+) -> Tally:
     """Adds the trace's verdict and findings to the report. Raises `CannotCheck` if malformed."""
     steps = trace.steps_for(subject.model)
     tally = Tally(str(trace.path))
@@ -56,8 +63,9 @@ def replay(trace: traces.TraceFile, subject: Subject, report: Report, timeout: f
         return tally
     started, check = time.monotonic(), str(trace.header.get("check", "replay"))
     found: dict[tuple[str, str], Finding] = {}
+    disks: dict[tuple[str, str], Tree | None] = {}
     fired = 0
-    with Worker(subject, timeout) as worker:
+    with Worker(subject, timeout, keeps=keep is not None) as worker:
         for result in _runs(worker, steps, trace.header.get("repeatable") is not False):
             tally.cases += 1
             tally.steps += result.steps
@@ -68,12 +76,16 @@ def replay(trace: traces.TraceFile, subject: Subject, report: Report, timeout: f
                     check_still_there(worker)
                 finding = attrs.evolve(Finding.of(violation, check, subject), file=trace.path)
                 found.setdefault(violation.signature(), finding)
+                disk = result.disk if violation.disk is None else violation.disk
+                disks.setdefault(violation.signature(), disk)
             if result.undecided or any(report.fails_on(f) or f.waiver for f in found.values()):
                 break
         for finding in found.values():
             finding.violation = located(worker, finding.violation)
     tally.seconds = time.monotonic() - started
     tally.findings = list(found.values())
+    if keep:
+        tally.kept = keeping.keep([*disks.values()] or [result.disk], keep, trace.path.stem)
     report.findings += tally.findings
     if broken := report.broken_in(tally):
         tally.status, tally.reason = "failed", ", ".join(broken)

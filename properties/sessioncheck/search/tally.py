@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import attrs
@@ -35,6 +36,8 @@ class Tally:
     findings: list[Finding] = attrs.Factory(list)
     costs: list[Cost] = attrs.Factory(list)
     has_run_minimum: bool = False
+    #: Of a replay with `--keep`: the folders that hold what it left.
+    kept: list[Path] = attrs.Factory(list)
 
     @property
     def explored(self) -> Counter[str]:

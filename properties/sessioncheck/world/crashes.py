@@ -27,7 +27,7 @@ def after_kill(changes: Sequence[Change], start: int) -> Iterator[tuple[int, Tre
     for made in spread(points, _MAX_DATABASE_KILLS) if paged else points:
         yield made, build(changes[:made])
         if made < len(changes) and isinstance(write := changes[made], Write):
-            for length in databases.tears(write) if write.node in paged else _tears(write.data):
+            for length in databases.tears(write) if write.node in paged else tears(write.data):
                 yield made, build([*changes[:made], write._replace(data=write.data[:length])])
 
 
@@ -92,7 +92,7 @@ def _fates(changes: Sequence[Change], indexes: list[int]) -> list[_Fate]:
         fates.append(lost)
         if isinstance(write := changes[index], Write):
             appended = write.offset >= _size(changes[:index], write.node)
-            for length in (0, *_tears(write.data)):
+            for length in (0, *tears(write.data)):
                 kept = [write.data[:length]]
                 if appended:  # the file's new size can reach the disk before its new bytes do
                     kept.append(kept[0].ljust(len(write.data), b"\0"))
@@ -122,7 +122,7 @@ def _combinations(fates: list[list[_Fate]], limit: int) -> Iterator[Sequence[_Fa
         yield [sample.choice(options) for options in fates]
 
 
-def _tears(data: bytes) -> list[int]:
+def tears(data: bytes) -> list[int]:
     """Where a write is cut: near each end, midway, inside a character, and at a line's end."""
     inside_character = next((i for i, byte in enumerate(data[:4096]) if byte & 0xC0 == 0x80), 0)
     inner_brace = data.rfind(b"}", 0, len(data) - 2) + 1

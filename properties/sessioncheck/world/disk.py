@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-#: Relative paths in order, each with its content, or None for a directory.
-Tree: TypeAlias = tuple[tuple[str, bytes | None], ...]
+from sessioncheck.core.records import Tree as Tree
 
 ROOT = 0
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sessioncheck.core import agent_properties
-from sessioncheck.spec import Binding, Contract, Int, ListOf, Method, OneOf, Optional, Text
+from sessioncheck.spec import Contract, Int, ListOf, Method, OneOf, Optional, Text
 
 _SESSION = Int(1, 9)
 
@@ -11,7 +11,6 @@ CONTRACT = Contract(
     "agent",
     initial=None,
     properties=agent_properties.ALL,
-    binding=Binding(scripted=False),
     strict=True,
     coarse=True,
     converses=True,
