@@ -11,7 +11,8 @@ from tests.engine.samples import GET, POP, add
 
 def finding(steps, kind, broken=properties.LINEARIZABLE, repeats=True):
     violation = Violation(broken, steps, Difference("result", 1, 2, kind))
-    return Finding(violation, "concurrency", "mine.py:Store", False, repeats=repeats)
+    writes = frozenset({"add_items", "pop_item"})
+    return Finding(violation, "concurrency", "mine.py:Store", False, repeats, writes=writes)
 
 
 def test_one_that_fails_every_time_comes_before_one_that_chance_found():
@@ -28,12 +29,12 @@ def test_lost_data_comes_first_and_then_the_fewest_calls():
     assert sorted([race, short, loss], key=severity) == [loss, short, race]
 
 
-def test_those_with_one_property_or_the_same_earlier_steps_are_one():
-    first = finding([add("a"), GET], "lost")
-    same_property = finding([POP], "extra")
-    same_steps = finding([add("a"), POP], "KeyError", properties.NO_UNEXPECTED_ERROR)
-    other = finding([add("b"), POP], "hung", properties.NO_HANG)
-    assert grouped([first, other, same_property, same_steps]) == [
-        [first, same_property, same_steps],
+def test_those_with_the_same_writes_are_one():
+    first = finding([add("a"), add("b"), GET], "lost")
+    same_kinds = finding([add("c"), GET], "extra")
+    same_steps = finding([add("a"), add("b"), POP], "KeyError", properties.NO_UNEXPECTED_ERROR)
+    other = finding([add("b"), POP], "extra")
+    assert grouped([first, other, same_kinds, same_steps]) == [
+        [first, same_kinds, same_steps],
         [other],
     ]
