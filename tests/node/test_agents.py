@@ -91,6 +91,20 @@ def test_an_uncaught_exception_fails_its_turn_and_the_next_has_a_new_process(tmp
     assert "RangeError: not awaited" in found.difference.actual["exception"]
 
 
+def test_a_client_that_sleeps_after_an_error_has_not_hung(tmp_path):
+    (tmp_path / "app.mjs").write_text("""
+        export const open = ({ modelUrl }) => async function send(content) {
+          const body = JSON.stringify({ model: "any", messages: [{ role: "user", content }] });
+          const reply = await fetch(`${modelUrl}/chat/completions`, { method: "POST", body });
+          if (reply.ok) return (await reply.json()).choices[0].message.content;
+          await new Promise((resolve) => setTimeout(resolve, 4000));
+          return send(content);
+        };""")
+    fault = {"call": "model", "nth": 1, "error": "error-once"}
+    with Worker(examined(load(f"{tmp_path}/app.mjs:open", is_agent=True)), 2) as worker:
+        assert musts(worker.run([send(1) | {"fault": fault}])) == []
+
+
 def test_an_agent_reaches_a_server_only_by_a_name_of_loopback():
     """Both names lead to the script's own server, so a guard that failed would reach no other."""
     ran = run_script(f"""

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import signal
+import threading
 import uuid
 from concurrent import futures
 from typing import Self
@@ -29,6 +30,8 @@ from sessioncheck.world.tamper import SYSTEM
 
 #: A worker that takes longer while the other is paused may be waiting for that one's lock.
 _OVERLAP_SECONDS = 1.0
+#: LangChain.js sleeps for up to 8 seconds after a third error, whatever the answer's headers say.
+_BACKOFF_SECONDS = 15
 
 
 class Conversation:
@@ -187,7 +190,18 @@ class Conversation:
         if request.own and request.reply and tokens_in(request.reply.text):
             self._digests.add(request.reply.text)
         turn = self._sender_of(asked)
-        return turn.on_request(asked) if turn else None
+        trouble = turn.on_request(asked) if turn else None
+        if turn and trouble and self._target.export:
+            name = "sessioncheck backoff"
+            threading.Thread(target=self._allow_a_backoff, args=(turn,), name=name).start()
+        return trouble
+
+    def _allow_a_backoff(self, turn: Turn) -> None:
+        """A client that sleeps before it asks again has not hung."""
+        for _ in range(_BACKOFF_SECONDS * 10):
+            if turn.has_ended.wait(0.1):
+                return
+            self._directory.beat()
 
     def _sender_of(self, request: Asked) -> Turn | None:
         """While two workers run, that whose session has the newest text of the request."""
