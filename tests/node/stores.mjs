@@ -68,6 +68,23 @@ export const racesAcrossAMicrotask = () => sessionOn(inMemory());
 
 export const racesAcrossATurn = () => sessionOn(inMemory(turn));
 
+/** Only a call that starts in the very same tick finds no list, and makes a second. */
+export function makesItsListTwice() {
+  let items;
+  const list = async () => {
+    const found = items ?? [];
+    if (!items) await undefined;
+    items = found;
+    return found;
+  };
+  return {
+    getItems: async (limit) => structuredClone(lastOf(items ?? [], limit)),
+    addItems: async (added) => void (await list()).push(...structuredClone(added)),
+    popItem: async () => (await list()).pop(),
+    clearSession: async () => void (await list()).splice(0),
+  };
+}
+
 /** It is right unless a second call starts some way into the first. */
 export function unlocksEarly() {
   const { read, write } = inMemory(turn);

@@ -45,6 +45,7 @@ def put(values):
     [
         ("racesAcrossAMicrotask", True, "queued"),
         ("racesAcrossATurn", True, "queued"),
+        ("makesItsListTwice", True, "queued"),
         ("unlocksEarly", True, "queued"),
         ("locksEachObject", False, "locksEachProcess"),
     ],

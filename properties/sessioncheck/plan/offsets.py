@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sessioncheck.core.steps import Trace
 from sessioncheck.plan import races
-from sessioncheck.plan.jobs import Case, Job, Planner, cost_of, each_of, milestone
+from sessioncheck.plan.jobs import Case, Job, Planner, as_one, cost_of, each_of, milestone
 from sessioncheck.plan.schedules import Schedules
 
 #: The minimum has so many races on one handle, and the same on two.
@@ -14,6 +14,8 @@ MIN_RACES = 10
 _USUAL_SCHEDULES, _MAX_SCHEDULES = {True: 24, False: 120}, {True: 120, False: 800}
 #: How many ticks a call takes on a server depends on timing, so there no result chooses a case.
 _FIXED_TICKS = (1, 30)
+#: Both start in one tick, as under `Promise.all`, and so meet at every await.
+_TOGETHER = [[0, 0], [0, 1]]
 
 
 def first_pass(planner: Planner) -> Iterator[Job]:
@@ -38,11 +40,15 @@ def _programs(planner: Planner, start: int, stop: int | None) -> Iterator[Trace]
 
 
 def _job(planner: Planner, steps: Trace, *, telling_only: bool) -> Job:
-    each = cost_of(steps, planner.model)
+    def under(schedule: list[list[int]]) -> Case:
+        return Case([s | {"schedule": schedule} if "tasks" in s else s for s in steps], "schedules")
+
+    each, fixed = cost_of(steps, planner.model), [_TOGETHER]
     if planner.traits.wired:
-        fixed = [s for at in _FIXED_TICKS for s in ([[at, 1]], [[0, 1], [at, 0]])]
-        traces = ([s | {"schedule": one} if "tasks" in s else s for s in steps] for one in fixed)
-        return Job(len(fixed) * each, each_of(Case(trace, "schedules") for trace in traces))
+        fixed += [s for at in _FIXED_TICKS for s in ([[at, 1]], [[0, 1], [at, 0]])]
+    first = Job(len(fixed) * each, each_of(map(under, fixed)))
+    if planner.traits.wired:
+        return first
     schedules = Schedules(steps, 1, telling_only=telling_only)
     cases = races.under_each(schedules, "schedules", _MAX_SCHEDULES[telling_only])
-    return Job(_USUAL_SCHEDULES[telling_only] * each, cases)
+    return as_one([first, Job(_USUAL_SCHEDULES[telling_only] * each, cases)])
