@@ -48,9 +48,14 @@ class PagesWithoutCursor(Rows):
             {"page": Method("page", "user", "session", after="cursor", limit="limit")},
             'Method("page", user="user", chat="session", cursor="cursor", limit="limit")',
         ),
+        (
+            Rows,
+            {"add": Method("add", "session", "user", "message.role", "message.content")},
+            "Are its arguments in the order",
+        ),
         (AnswersNothing, {}, "leave `create` out"),
         (AnswersItsOwn, {}, "view=lambda made: made.id"),
-        (PagesWithoutCursor, {}, "returns=Codec(from_native=function)"),
+        (PagesWithoutCursor, {}, "into (messages, cursor) with Method(..., returns="),
     ],
 )
 def test_it_is_told_before_the_search(store, changed, advice):

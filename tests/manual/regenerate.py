@@ -29,7 +29,7 @@ def table(title, properties):
 
 
 def table_of(name):
-    listed = contracts.find(name).properties
+    listed = contracts.model_named(name).properties
     if name == "fsstore":
         inherited = contracts.find("segments").properties
         return table(
@@ -39,7 +39,7 @@ def table_of(name):
 
 
 def page():
-    tables = map(table_of, contracts.NAMES)
+    tables = map(table_of, (*contracts.NAMES, "history"))
     return (
         INTRODUCTION + table("Every contract", (*GENERAL, *DEPLOYED, *UPGRADED)) + "".join(tables)
     )

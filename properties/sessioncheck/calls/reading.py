@@ -38,7 +38,7 @@ class Reader:
                 value = tuple(fields.values())  # such as a page's, whatever it calls them
             return self.record(value, layout)
         if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
-            raise Unreadable(f"{value!r:.80} is no list")
+            raise Unreadable(f"a {type(value).__name__} is no list")
         return [self.read(each, layout[0]) for each in value]
 
     def stored(self, value: Any, layout: Any) -> Any:
@@ -55,7 +55,7 @@ class Reader:
             if isinstance(value, Mapping) and name not in fields:
                 continue
             if field is ... and name == marked:
-                raise Unreadable(f"{value!r:.80} has no {name!r}")
+                raise Unreadable(f"a {type(value).__name__} has no {name!r}")
             if name == marked or (field is not None and field is not ...):
                 record[name] = self.read(field, inner)
         return record

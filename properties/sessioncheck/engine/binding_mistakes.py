@@ -6,7 +6,7 @@ from typing import Any
 
 from sessioncheck.calls.adapter import Adapter
 from sessioncheck.calls.reading import Unreadable
-from sessioncheck.core.errors import CannotCheck, describe
+from sessioncheck.core.errors import CannotCheck, describe, explain
 from sessioncheck.core.steps import RAISED, Op, Outcome, Trace
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.fitting import as_offered
@@ -27,9 +27,9 @@ def check_binding(subject: Subject, workspace: Workspace) -> None:
             for operation in () if subject.target.handshake else (*words.writes, *words.reads):
                 _check_signature(operation, adapter.store)
             state = subject.model.initial()
-            for op in _each_call(words):
+            for number, op in enumerate(_each_call(words)):
                 expected, state, _ = subject.model.step(state, op)[0]
-                _check_call(subject, adapter, op, expected)
+                _check_call(subject, adapter, op, expected, is_among_the_first=number < 2)
         finally:
             with contextlib.suppress(Exception):  # a finding, which the checks will make
                 adapter.close()
@@ -91,7 +91,9 @@ def _is_optional(operation: Operation, argument: str) -> bool:
     return isinstance(operation.arguments.get(argument), Optional)
 
 
-def _check_call(subject: Subject, adapter: Adapter, op: Op, expected: Outcome) -> None:
+def _check_call(
+    subject: Subject, adapter: Adapter, op: Op, expected: Outcome, *, is_among_the_first: bool
+) -> None:
     name, operation = op["op"], subject.model.operation(op)
     try:
         answer = adapter.call(op)
@@ -100,7 +102,15 @@ def _check_call(subject: Subject, adapter: Adapter, op: Op, expected: Outcome) -
             f"{name}: the answer cannot be read, since {error}. {_how_to_convert(operation)}"
         ) from None
     except Exception as error:
-        _check_error(subject, name, expected, error, adapter.outcome_of(error, op))
+        outcome = adapter.outcome_of(error, op)
+        is_named = outcome["error"] in subject.contract.binding.errors.values()
+        if is_among_the_first and is_named and "ok" in expected:
+            raise CannotCheck(
+                f"{name}: the very first call raises {subject.target.scrubbed(explain(error))}, "
+                f'which the binding names "{outcome["error"]}". Are its arguments in the order of '
+                'the store\'s method? To be sure, name each, as in Method("...", chat="session")'
+            ) from None
+        _check_error(subject, name, expected, error, outcome)
         return
     if answer is None and isinstance(expected.get("ok"), str) and operation.makes:
         raise CannotCheck(
@@ -130,4 +140,6 @@ def _how_to_convert(operation: Operation) -> str:
             'Name its fields with like={"author": Text(), ...}, or convert it with '
             "values=Codec(to_native, from_native)"
         )
-    return "Convert it with Method(..., returns=Codec(from_native=function))"
+    layout = operation.answer_layout
+    wanted = f"({', '.join(layout)})" if isinstance(layout, dict) else "the type in `answers`"
+    return f"Turn it into {wanted} with Method(..., returns=Codec(from_native=function))"

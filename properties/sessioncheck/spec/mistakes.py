@@ -170,7 +170,9 @@ def unpassed_arguments(operation: Operation, binding: Binding) -> list[str]:
             else:
                 raise TypeError(
                     f"{operation.name} has no argument {argument!r} to pass to {native.name}(): "
-                    + choose_from(argument, operation.arguments)
+                    + choose_from(
+                        argument, (n for n in operation.arguments if n not in operation.makes)
+                    )
                 )
     else:
         taken |= _parameters(native, 1, operation, _FOR_NATIVES)
