@@ -1,5 +1,6 @@
 """Stores that confuse keys, or get deleting and listing wrong."""
 
+import collections
 import json
 import re
 
@@ -57,6 +58,26 @@ class CascadesByPrefix(MemoryStore):
         for name in self.names():
             if "subpath" not in key and name.startswith(self.name(key).removesuffix('"]')):
                 self.replace(name, [])
+
+
+_LEFT_BEHIND = collections.defaultdict(set)
+
+
+@broken("delete", tags=["minimum"])
+class KnowsDeletedSubagents(MemoryStore):
+    """Deleting a session leaves its subagents' uuids, so their entries cannot be added again."""
+
+    def left_behind(self, key):
+        return _LEFT_BEHIND[self.directory, self.name(key), key.get("subpath")]
+
+    def remove(self, key):
+        for batch in self.read(self.name(key)):
+            if "subpath" in batch["key"] and "subpath" not in key:
+                self.left_behind(batch["key"]).update(map(self.identity, batch["entries"]))
+        super().remove(key)
+
+    def known(self, key):
+        return super().known(key) | self.left_behind(key)
 
 
 @broken("separator-clash")

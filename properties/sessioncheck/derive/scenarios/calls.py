@@ -116,7 +116,11 @@ def repeated_writes(words: Vocabulary) -> Iterator[Draft]:
         yield draft.add(draft.usual(change)).read().fill(0).add(op).read_back()
     for address in words.neighbours():
         draft = start.copy().add(op).fill(0, address)
-        yield draft.add(op | draft.aim(words.grow, address)).audit()
+        again = op | draft.aim(words.grow, address)
+        yield draft.copy().add(again).audit()
+        # What is below a thing may go with it, and must then be forgotten as wholly.
+        for change in words.changes[1:3] if len(address) > len(words.home) else ():
+            yield draft.copy().add(again, draft.usual(change), again).audit()
 
 
 def failures(words: Vocabulary) -> Iterator[Draft]:
