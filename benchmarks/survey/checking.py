@@ -6,10 +6,9 @@ import shutil
 import subprocess
 import sys
 import time
-from importlib import metadata
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from benchmarks.survey.stores import ROOT
+
 NO_TELEMETRY = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "LANGSMITH_TRACING": "false",
@@ -47,7 +46,7 @@ def check(store, seed, options, folder):
     seconds = time.monotonic() - start
     (folder / "output.txt").write_text(ran.stdout + ran.stderr, encoding="utf-8")
     return {
-        "version": metadata.version(store.package),
+        "version": store.version,
         "seed": seed,
         "options": options,
         "seconds": round(seconds, 1),

@@ -1,22 +1,33 @@
-"""The stores of the survey."""
+"""The stores and agents of the survey."""
 
+import json
 from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[2]
 FACTORIES = "benchmarks.survey.factories"
 
 
 @dataclass(frozen=True)
 class Store:
-    #: Its factory, as `module:function` in `factories`.
     name: str
     title: str
     package: str
     on: str
     contract: str
+    target: str
 
     @property
-    def target(self):
-        return f"{FACTORIES}.{self.name}"
+    def is_javascript(self):
+        return self.package.startswith("@")
+
+    @property
+    def version(self):
+        if self.is_javascript:
+            manifest = ROOT / "node_modules" / self.package / "package.json"
+            return json.loads(manifest.read_bytes())["version"]
+        return metadata.version(self.package)
 
     @property
     def server(self):
@@ -31,14 +42,27 @@ class Store:
             options += ["--server", self.server, "--cleanup", cleanup]
         if self.on == "memory":
             options.append("--volatile")
+        if self.contract == "agent":
+            options += ["--tools", "pay"]
         return options
 
 
 def _of(contract, package, *rows):
-    module = contract.removesuffix("-store")
+    module = contract.partition("-")[0]
     return [
-        Store(f"{module}:{factory}", title, package, on, contract) for factory, title, on in rows
+        Store(f"{module}:{name}", title, package, on, contract, f"{FACTORIES}.{module}:{name}")
+        for name, title, on in rows
     ]
+
+
+def _in_javascript(name, title, package, on="memory", contract="langgraph"):
+    file = "savers.ts" if contract == "langgraph" else "sessions.ts"
+    target = f"{ROOT}/examples/typescript/{file}:{name}"
+    return Store(f"js:{name}", title, package, on, contract, target)
+
+
+def _agent(name, title, package, target):
+    return Store(f"agent:{name}", title, package, "SQLite", "agent", target)
 
 
 _ALL = [
@@ -99,6 +123,7 @@ _ALL = [
         "llamaindex", "llama-index-storage-chat-store-redis", ("redis", "RedisChatStore", "Redis")
     ),
     *_of("llamaindex", "llama-index-core", ("memory", "SimpleChatStore", "memory")),
+    *_of("llamaindex-memory", "llama-index-core", ("sqlite", "SQLAlchemyChatStore", "SQLite")),
     *_of(
         "langchain",
         "langchain-community",
@@ -121,5 +146,17 @@ _ALL = [
         ("sqlite", "SqlSessionService", "SQLite"),
         ("memory", "InMemorySessionService", "memory"),
     ),
+    _in_javascript(
+        "postgres", "PostgresSaver", "@langchain/langgraph-checkpoint-postgres", "PostgreSQL"
+    ),
+    _in_javascript("sqlite", "SqliteSaver", "@langchain/langgraph-checkpoint-sqlite", "SQLite"),
+    _in_javascript("memory", "MemorySaver", "@langchain/langgraph-checkpoint"),
+    _in_javascript("openai", "MemorySession", "@openai/agents-core", contract="openai"),
+    _in_javascript(
+        "claude", "InMemorySessionStore", "@anthropic-ai/claude-agent-sdk", contract="claude"
+    ),
+    _agent("langgraph", "create_agent", "langchain", f"{FACTORIES}.langgraph_agent:AsItComes"),
+    _agent("openai", "Runner", "openai-agents", "examples.agents.openai_agent:open_agent"),
+    _agent("adk", "Runner", "google-adk", "examples.agents.adk_agent:AsItComes"),
 ]
 STORES = {store.name: store for store in _ALL}

@@ -1,6 +1,7 @@
 import contextlib
 
 from llama_index.core.storage.chat_store import SimpleChatStore
+from llama_index.core.storage.chat_store.sql import SQLAlchemyChatStore
 from llama_index.storage.chat_store.postgres import PostgresChatStore
 from llama_index.storage.chat_store.redis import RedisChatStore
 from redis import Redis
@@ -56,3 +57,12 @@ async def redis(directory, url):
 
 def memory(directory):
     return SimpleChatStore()
+
+
+@contextlib.asynccontextmanager
+async def sqlite(directory):
+    engine = create_async_engine(f"sqlite+aiosqlite:///{directory}/db")
+    try:
+        yield SQLAlchemyChatStore("messages", async_engine=engine)
+    finally:
+        await engine.dispose()
