@@ -1,4 +1,4 @@
-"""Check the frameworks' own stores, and confirm each `must` finding with the store alone."""
+"""Check the frameworks' own stores and agents, and confirm each `must` without the checker."""
 
 import json
 import sys
@@ -81,6 +81,8 @@ def _complaints(store, results):
     for result in results:
         if checking.verdict(result) == "no verdict":
             yield f"no verdict on seed {result['seed']}: see output.txt among its results"
+        for name in checking.undecided(result):
+            yield f"{name} is undecided on seed {result['seed']}"
         for finding in checking.findings_of(result, "must"):
             if not confirming.is_confirmed(store, finding, result):
                 yield f"unconfirmed on seed {result['seed']}: {causes.signature(finding)}"

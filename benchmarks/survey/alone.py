@@ -18,7 +18,7 @@ from pathlib import Path
 
 from benchmarks.survey.confirmations.bench import Bench
 
-_SECONDS_EACH = 60
+SECONDS_EACH = 60
 
 
 def _run(job, factory, url):
@@ -54,7 +54,7 @@ def _ending(job, factory, url):
     fork = multiprocessing.get_context("fork")
     process = fork.Process(target=_report, args=(job, factory, url, sending))
     process.start()
-    ending = receiving.recv() if receiving.poll(_SECONDS_EACH) else ["NoAnswer", ""]
+    ending = receiving.recv() if receiving.poll(SECONDS_EACH) else ["NoAnswer", ""]
     process.kill()
     process.join()
     return ending

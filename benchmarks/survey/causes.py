@@ -11,6 +11,7 @@ from sessioncheck.front.report.text import step_lines
 
 @dataclass(frozen=True, eq=False)
 class Cause:
+    kind: str
     says: str
     stores: list[str]
     findings: list[str]
@@ -30,10 +31,9 @@ def signature(finding):
 
 
 _RECORDED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-BUGS = [Cause(**entry) for entry in _RECORDED.get("bug", [])]
-FALSE_ALARMS = [Cause(**entry) for entry in _RECORDED.get("false_alarm", [])]
+BUGS = [Cause(kind, **entry) for kind, entries in _RECORDED.items() for entry in entries]
 
 
 def cause_of(store, finding):
-    """A false alarm, a bug, or None for a finding that nobody has read yet."""
-    return next((cause for cause in FALSE_ALARMS + BUGS if cause.explains(store, finding)), None)
+    """None for a finding that nobody has read yet."""
+    return next((bug for bug in BUGS if bug.explains(store, finding)), None)

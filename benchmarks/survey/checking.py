@@ -50,8 +50,6 @@ def check(store, seed, options, folder):
         "seed": seed,
         "options": options,
         "seconds": round(seconds, 1),
-        "load": os.getloadavg()[0],
-        "cores": os.cpu_count(),
         "status": ran.returncode,
         "report": json.loads(report.read_bytes()) if report.exists() else None,
     }
@@ -66,3 +64,8 @@ def verdict(result):
     if not result["report"] or result["status"] not in (0, 1):
         return "no verdict"
     return "fails" if result["status"] else "passes"
+
+
+def undecided(result):
+    checks = result["report"]["checks"] if result["report"] else []
+    return [check["name"] for check in checks if check["status"] == "undecided"]

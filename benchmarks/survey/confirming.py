@@ -2,50 +2,62 @@
 
 import contextlib
 import json
+import re
+import subprocess
 from pathlib import Path
 
 from benchmarks.survey import causes
+from benchmarks.survey.alone import SECONDS_EACH
 from benchmarks.survey.checking import findings_of, python
+from benchmarks.survey.stores import ROOT
 from sessioncheck.world import servers
 
 
 def run_what_is_missing(store, result):
-    """Add to the result how each script and confirmation ended."""
-    endings = result.setdefault("endings", {})
-    jobs = [_job(store, finding) for finding in findings_of(result, "must")]
-    for job in jobs:
-        if endings.get(job) and not job.endswith(".py"):  # it may have been corrected since
-            del endings[job]
-    _run(store, jobs, endings)
+    """Add to the result how each script ended, and each confirmation that is needed besides."""
+    endings, findings = result.setdefault("endings", {}), findings_of(result, "must")
+    scripts = {_script(store, finding) for finding in findings} - {None, *endings}
+    endings.update(_run(store, scripts))
+    unshown = [finding for finding in findings if not is_confirmed(store, finding, result)]
+    endings.update(_run(store, {_confirmation(store, finding) for finding in unshown} - {None}))
 
 
 def is_confirmed(store, finding, result):
-    """A script must fail as the finding did, and a confirmation must pass."""
-    job = _job(store, finding)
-    ending = result.get("endings", {}).get(job)
-    if ending is None or causes.cause_of(store, finding) in causes.FALSE_ALARMS:
-        return False
-    if job.endswith(".py"):
-        return "AssertionError" in ending or finding["difference"] in ending
-    return ending == []
+    """Its script must fail as the finding did, or else the confirmation of its cause must pass."""
+    endings = result.get("endings", {})
+    raised = endings.get(_script(store, finding))
+    if raised and raised[0] in ("AssertionError", finding["difference"]):
+        return True
+    return endings.get(_confirmation(store, finding)) == []
 
 
-def _job(store, finding):
-    """The confirmation of its cause, or else the path of its own script, or None."""
+def _script(store, finding):
+    suffix = ".mjs" if store.is_javascript else ".py"
+    return finding["script"] and str(Path(finding["file"]).with_suffix(suffix))
+
+
+def _confirmation(store, finding):
     cause = causes.cause_of(store, finding)
-    if cause and cause.confirmation:
-        return cause.confirmation
-    return finding["script"] and str(Path(finding["file"]).with_suffix(".py"))
+    return cause and cause.confirmation
 
 
-def _run(store, jobs, endings):
-    jobs = [job for job in dict.fromkeys(jobs) if job and job not in endings]
+def _run(store, jobs):
     if not jobs:
-        return
+        return {}
     with servers.running(store.server) if store.server else contextlib.nullcontext() as server:
-        ran = python(
-            "-m", "benchmarks.survey.alone", store.target, server.url if server else "", *jobs
-        )
+        url = server.url if server else ""
+        if store.is_javascript:
+            return {job: _ending_in_node(job, url) for job in sorted(jobs)}
+        ran = python("-m", "benchmarks.survey.alone", store.target, url, *sorted(jobs))
     if ran.returncode:
         raise RuntimeError(f"cannot confirm the findings of {store.name}:\n{ran.stderr}")
-    endings.update(json.loads(ran.stdout.splitlines()[-1]))
+    return json.loads(ran.stdout.splitlines()[-1])
+
+
+def _ending_in_node(job, url):
+    command = ["node", job, url]
+    ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=SECONDS_EACH)
+    if not ran.returncode:
+        return []
+    thrown = re.search(r"^(\w*Error)\b(.*)", ran.stderr, re.MULTILINE)
+    return list(thrown.groups()) if thrown else ["NoAnswer", ran.stderr[-300:]]

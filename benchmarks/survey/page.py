@@ -3,44 +3,45 @@
 import textwrap
 
 from benchmarks.survey import causes
-from benchmarks.survey.checking import findings_of, verdict
+from benchmarks.survey.checking import findings_of, undecided, verdict
 from benchmarks.survey.confirming import is_confirmed
 from benchmarks.survey.stores import STORES
-from sessioncheck.front.report.text import counted, side_by_side, step_lines
+from sessioncheck.core.steps import in_sequence
+from sessioncheck.front.report.text import counted
 
 _WIDTH = 100
-_WIDEST_STEP = 150
+#: By the names of the tables in causes.toml.
+_HEADINGS = {
+    "leak": "One user's data reaches another",
+    "loss": "Data is lost",
+    "recovery": "An agent does not recover",
+    "damage": "Data is doubled, reordered or altered",
+    "query": "A query gives the wrong answer",
+    "error": "A call raises",
+}
 
 
 def page(runs):
     bugs, unread, unconfirmed = _sorted_out(runs)
-    blocks = ["# Findings in released stores", *_introduction(runs, bugs), *_table(runs, bugs)]
-    blocks += [
-        "## Bugs",
-        "The worst come first. The steps are the shortest that the checker found.",
-    ]
-    for number, (bug, found) in enumerate(bugs.items(), 1):
-        blocks += _entry(f"### Bug {number}", bug.says, found)
-    for title, groups in (("Confirmed, cause not yet read", unread), ("Unconfirmed", unconfirmed)):
-        blocks += [f"## {title}"] if groups else []
-        for name, found in groups.items():
-            blocks += _entry(
-                f"### `{name}`", f"This does not hold: {found[0][1]['sentence']}", found
-            )
-    return "\n\n".join([*blocks, *_warnings(runs), _RUNNING]) + "\n"
+    blocks = ["# Findings in released stores and agents", *_introduction(runs, bugs)]
+    blocks += [*_table(runs, bugs), *_bugs(bugs)]
+    for title, found in (("Confirmed, cause not yet read", unread), ("Unconfirmed", unconfirmed)):
+        if found:
+            items = (_item("- ", f"{_title(store)}. {_case(each)}") for store, each in found)
+            blocks += [f"## {title}", "\n".join(items)]
+    return "\n\n".join([*blocks, *_warnings(runs), _ENDING]) + "\n"
 
 
 def _sorted_out(runs):
-    """The `must` findings: by bug, and by property those with no known cause or no confirmation."""
-    bugs, unread, unconfirmed = {bug: [] for bug in causes.BUGS}, {}, {}
+    """The `must` findings: by bug, those with no known cause, and those with no confirmation."""
+    bugs, unread, unconfirmed = {bug: [] for bug in causes.BUGS}, [], []
     for store, results in runs.items():
         for result in results:
             for finding in findings_of(result, "must"):
-                cause = causes.cause_of(store, finding)
-                if not is_confirmed(store, finding, result):
-                    group = unconfirmed.setdefault(finding["property"], [])
+                if is_confirmed(store, finding, result):
+                    group = bugs.get(causes.cause_of(store, finding), unread)
                 else:
-                    group = bugs[cause] if cause else unread.setdefault(finding["property"], [])
+                    group = unconfirmed
                 group.append((store, finding))
     return {bug: found for bug, found in bugs.items() if found}, unread, unconfirmed
 
@@ -48,112 +49,115 @@ def _sorted_out(runs):
 def _introduction(runs, bugs):
     results = [result for each in runs.values() for result in each]
     affected = {store for found in bugs.values() for store, _ in found}
+    agents = {store for store in runs if store.contract == "agent"}
     seeds = sorted({result["seed"] for result in results})
+    options = sorted({" ".join(result["options"]) for result in results})
     yield _filled(
-        f"sessioncheck finds {counted(len(bugs), 'confirmed bug')} in {len(affected)} of "
-        f"{len(runs)} stores that agent frameworks ship. Each bug was shown again with the store "
-        "alone: by the script that the checker wrote for it, or else by a few lines in "
-        "`benchmarks/survey/confirmations`. The sentences that describe them are model-written."
+        f"sessioncheck finds {counted(len(bugs), 'confirmed bug')} in what agent frameworks ship: "
+        f"in {len(affected - agents)} of {len(runs) - len(agents)} stores, and in "
+        f"{len(affected & agents)} of {len(agents)} agents. Each was shown again without the "
+        "checker: by the script that it wrote, or else by a few lines in "
+        "`benchmarks/survey/confirmations`. The sentences that describe the bugs are model-written."
     )
     yield _filled(
-        "This page is generated from runs of `sessioncheck check` with the table's options, on "
-        f"{'seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}. PostgreSQL and "
-        "Redis are throwaway servers. The seconds are the wall time of a store's slowest run, "
-        "shrinking included, with a load average of up to "
-        f"{max(result['load'] for result in results):.0f} on {results[0]['cores']} cores. "
-        "A check that `--deadline` cut short is undecided, and may have missed a bug."
+        "This page is generated from runs of `sessioncheck check` on "
+        f"{'seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}, with "
+        f"{' or '.join(f'`{each}`' if each else 'the default time' for each in options)}. "
+        "A longer search or another seed may find more. PostgreSQL and Redis are throwaway "
+        "servers. The agents are as they come, without [the cures](agents.md#examples-and-known-answers)."
+    )
+    yield _filled(
+        "[Cost](cost.md) is `flat`, or names the calls whose bytes or requests grow with the "
+        "history. It is blank where that check does not apply, as to a store in memory."
     )
 
 
 def _table(runs, bugs):
-    rows = ["| Store | Version | Verdict | Bugs | Checks that ran | Options | Seconds |"]
-    rows.append("|---" * 7 + "|")
+    rows = ["| Store | On | Release | Verdict | Cost | Bugs |", "|---" * 6 + "|"]
     for store, results in runs.items():
-        numbers = [
-            f"[{number}](#bug-{number})"
-            for number, found in enumerate(bugs.values(), 1)
-            if store in dict(found)
-        ]
-        checks = {
-            check["name"] + (" (undecided)" if check["status"] == "undecided" else "")
-            for result in results
-            if result["report"]
-            for check in result["report"]["checks"]
-            if check["cases"] and check["status"] != "skipped"
-        }
-        cells = [
-            _title(store),
-            f"{store.package} {results[0]['version']}",
-            " or ".join(sorted(set(map(verdict, results)))),
-            ", ".join(numbers),
-            ", ".join(sorted(checks)),
-            " or ".join(sorted(set(map(_options, results)))),
-            f"{max(result['seconds'] for result in results):.0f}",
-        ]
+        verdicts = " or ".join(sorted(set(map(verdict, results))))
+        if names := sorted({name for result in results for name in undecided(result)}):
+            verdicts += f", undecided in {', '.join(names)}"
+        numbers = [str(n) for n, found in enumerate(bugs.values(), 1) if store in dict(found)]
+        release = f"{store.package} {results[0]['version']}"
+        cells = [_name(store), store.on, release, verdicts, _cost(results), ", ".join(numbers)]
         rows.append(f"| {' | '.join(cells)} |")
     yield "\n".join(rows)
-    if missing := [_full_title(store) for store in STORES.values() if store not in runs]:
-        yield _filled(f"In the survey, but not in these runs: {'; '.join(missing)}.")
+    if missing := [_title(store) for store in STORES.values() if store not in runs]:
+        yield _filled(f"Not run, and so without a verdict here: {'; '.join(missing)}.")
 
 
-def _options(result):
-    return f"`{' '.join(result['options'])}`" if result["options"] else "default"
+def _cost(results):
+    checks = [check for each in results if each["report"] for check in each["report"]["checks"]]
+    costs = [cost for check in checks for cost in check.get("costs", [])]
+    if growing := sorted({f"`{cost['operation']}`" for cost in costs if cost["growing"]}):
+        return f"grows: {', '.join(growing)}"
+    return "flat" if costs else ""
 
 
-def _entry(heading, sentence, found):
-    stores = "; ".join(dict.fromkeys(_full_title(store) for store, _ in found))
-    broken = ", ".join(sorted({f"`{finding['property']}`" for _, finding in found}))
-    shortest = min((finding for _, finding in found), key=lambda each: len(repr(each["steps"])))
-    expected, actual = side_by_side(shortest["expected"], shortest["actual"])
-    lines = [
-        *step_lines(shortest["steps"]),
-        "",
-        f"  at        {shortest['path'] or 'the last step'}",
-        f"  expected  {expected}",
-        f"  actual    {actual.splitlines()[0]}",
-    ]
-    cut = [line if len(line) <= _WIDEST_STEP else line[:_WIDEST_STEP] + "..." for line in lines]
-    return [
-        heading,
-        _filled(sentence),
-        _filled(f"In {stores}. It breaks {broken}."),
-        "\n".join(["```text", *cut, "```"]),
-    ]
+def _bugs(bugs):
+    yield "## Bugs"
+    yield _filled(
+        "The worst come first. Below each is its shortest finding: the "
+        "[property](properties.md) that it breaks, the calls of its steps, and its headline."
+    )
+    sections = {}
+    for number, (bug, found) in enumerate(bugs.items(), 1):
+        stores = "; ".join(dict.fromkeys(_title(store) for store, _ in found))
+        shortest = min((finding for _, finding in found), key=lambda each: len(repr(each["steps"])))
+        mark = f"{number}. "
+        sections.setdefault(bug.kind, []).extend(
+            [_item(mark, f"{bug.says} In {stores}."), _item(" " * len(mark) + "- ", _case(shortest))]
+        )
+    for kind, items in sections.items():
+        yield f"### {_HEADINGS[kind]}"
+        yield "\n".join(items)
+
+
+def _case(finding):
+    steps = (" with ".join(op["op"] for op in in_sequence([step])) for step in finding["steps"])
+    return f"`{finding['property']}`, by {', '.join(steps)}: *{finding['headline']}*"
 
 
 def _warnings(runs):
-    rows = ["| Store | Warns of |", "|---|---|"]
+    stores = {}
     for store, results in runs.items():
-        weaker = [f for result in results for f in findings_of(result, "should", "implied")]
-        if names := sorted({f"`{finding['property']}`" for finding in weaker}):
-            rows.append(f"| {_full_title(store)} | {', '.join(names)} |")
+        for result in results:
+            for finding in findings_of(result, "should", "implied"):
+                stores.setdefault(store, set()).add(finding["property"])
+    rows = ["| Store | Warns of |", "|---|---|"]
+    for store, names in stores.items():
+        if names := sorted(names - {"flat-cost"}):
+            rows.append(f"| {_title(store)} | {', '.join(f'`{name}`' for name in names)} |")
     yield "## Warnings"
     yield "These [properties](properties.md) fail no run by default, and are not confirmed."
     yield "\n".join(rows)
 
 
+def _name(store):
+    return f"{store.framework} `{store.title}`"
+
+
 def _title(store):
-    return f"`{store.title}` ({store.on})"
+    return f"{_name(store)} ({store.on})"
 
 
-def _full_title(store):
-    return f"{store.contract.removesuffix('-store')} {_title(store)}"
+def _item(mark, text):
+    return _filled(text, initial_indent=mark, subsequent_indent=" " * len(mark))
 
 
-def _filled(text, indent=""):
-    return textwrap.fill(
-        text, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
+def _filled(text, **indents):
+    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False, **indents)
 
 
-_RUNNING = """\
+_ENDING = """\
 ## Run the survey
 
-It needs PostgreSQL and Redis installed.
+It needs PostgreSQL, Redis and Node, and `npm install` in the clone.
 
-    tox -e survey -- --seeds 1,2,3 --page    # every store, and then this page
+    tox -e survey -- --time 0 --page         # every store, and then this page
     tox -e survey -- 'adk:*' openai:redis    # some stores
 
-It fails on an unconfirmed `must` finding, on a run with no verdict, and on seeds whose verdicts
-differ. Results stay in `.survey/`, and a run goes on from those that have its options. Remove that
-folder to start afresh."""
+It fails on an unconfirmed `must` finding, on an undecided check, on a run with no verdict, and on
+`--seeds` whose verdicts differ. Each store's report, traces and scripts stay in `.survey/`, and a run
+goes on from those that have its options. Remove that folder to start afresh."""

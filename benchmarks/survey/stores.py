@@ -7,6 +7,16 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FACTORIES = "benchmarks.survey.factories"
+_FRAMEWORKS = {
+    "adk": "ADK",
+    "claude": "Claude",
+    "langchain": "LangChain",
+    "langgraph": "LangGraph",
+    "llamaindex": "LlamaIndex",
+    "openai": "OpenAI",
+    "strands": "Strands",
+    "trpc": "tRPC",
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,13 @@ class Store:
     @property
     def is_javascript(self):
         return self.package.startswith("@")
+
+    @property
+    def framework(self):
+        if self.contract == "agent":
+            return f"{_FRAMEWORKS[self.name.removeprefix('agent:')]} agent"
+        name = _FRAMEWORKS[self.contract.partition("-")[0]]
+        return f"{name} JS" if self.is_javascript else name
 
     @property
     def version(self):
