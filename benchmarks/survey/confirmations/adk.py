@@ -1,7 +1,12 @@
+import contextlib
 import time
 
 import redis
+from google.adk import Agent, Runner, apps
 from google.adk.events import Event
+from google.adk.models import BaseLlm, LlmResponse
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.genai.types import Content, Part
 
 from tests.frameworks.alone import Chat
 
@@ -46,3 +51,31 @@ async def a_broken_connection_hides_a_session(bench):
     proxy.cut_at(b"user_state")  # read for each session that is found, if no user is named
     listed = await chat.service.list_sessions(app_name=chat.user["app_name"])
     assert listed.sessions == []
+
+
+async def a_resumed_invocation_answers_twice(bench):
+    class Model(BaseLlm):
+        async def generate_content_async(self, llm_request, stream=False):
+            yield LlmResponse(content=Content(role="model", parts=[Part(text="answer")]))
+
+    class DiesAfterTheAnswer(SqliteSessionService):
+        async def append_event(self, session, event):
+            if event.actions.end_of_agent:
+                raise ConnectionAbortedError
+            return await super().append_event(session, event)
+
+    agent, ids = Agent(name="a", model=Model(model="m")), {"user_id": "u", "session_id": "s"}
+    resumable = apps.ResumabilityConfig(is_resumable=True)
+    app = apps.App(name="a", root_agent=agent, resumability_config=resumable)
+
+    async def run(service_class, **start):
+        service = service_class(str(bench.directory / "db"))
+        runner = Runner(app=app, session_service=service, auto_create_session=True)
+        with contextlib.suppress(ConnectionAbortedError):
+            async for _ in runner.run_async(**ids, **start):
+                pass
+        return (await service.get_session(app_name="a", **ids)).events
+
+    events = await run(DiesAfterTheAnswer, new_message=Content(role="user", parts=[Part(text="q")]))
+    events = await run(SqliteSessionService, invocation_id=events[-1].invocation_id)
+    assert [e.content.parts[0].text for e in events if e.content] == ["q", "answer", "answer"]

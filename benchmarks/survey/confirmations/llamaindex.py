@@ -1,6 +1,11 @@
+import asyncio
+import time
+
 import pytest
 import redis
+import time_machine
 from llama_index.core.llms import ChatMessage
+from sqlalchemy.exc import OperationalError
 
 
 def _add(store, *texts):
@@ -44,3 +49,21 @@ async def a_delete_returns_one_message_and_removes_another(bench):
     proxy.hold(b"UPDATE chat", lambda: _add(other, "c"))
     deleted = store.delete_last_message("k")
     assert (deleted.content, _texts(store)) == ("b", ["a", "b"])
+
+
+async def a_cancelled_first_call_leaves_no_table(bench):
+    store = await bench.open()
+    first = asyncio.create_task(store.add_message("k", ChatMessage("a")))
+    await asyncio.sleep(0)
+    first.cancel()
+    await asyncio.wait([first])
+    with pytest.raises(OperationalError, match="no such table"):
+        await store.add_message("k", ChatMessage("b"))
+
+
+async def a_clock_that_stops_reorders_messages(bench):
+    store = await bench.open()
+    with time_machine.travel(time.time(), tick=False):
+        await store.add_messages("k", [ChatMessage("a"), ChatMessage("b")])
+        await store.add_messages("k", [ChatMessage("c")])
+    assert [message.content for message in await store.get_messages("k")] == ["a", "c", "b"]

@@ -51,6 +51,8 @@ _OF_AN_AGENT = {
     "refused": "the model is sent a request that a provider refuses",
     "endless": "{} keeps asking the model",
     "unanswered": "{} does not give the model's reply",
+    "unfinished": "resume does not end the turn as an unbroken run does",
+    "untraced": "an effect has run, but the model is not told of its call",
     "other-effects": "other effects run than in an unbroken run",
     "shared-key": "two different effects have one key",
     "repeated": "an effect runs more than once",
@@ -206,7 +208,8 @@ def _source_of(value: Json, writes: list[tuple[int, Op]]) -> tuple[int, Op] | No
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     for part in inner:
         holders = [each for each in writes if _holds(list(bare(each[1]).values())[1:], part)]
-        if isinstance(part, str | dict | list) and part and len(holders) == 1:
+        calls = {repr(bare(op)) for _, op in holders}  # a call that is sent again counts once
+        if isinstance(part, str | dict | list) and part and len(calls) == 1:
             return holders[0]
     return None
 
