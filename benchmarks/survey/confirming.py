@@ -25,8 +25,8 @@ def run_what_is_missing(store, result):
 def is_confirmed(store, finding, result):
     """Its script must fail as the finding did, or else the confirmation of its cause must pass."""
     endings = result.get("endings", {})
-    raised = endings.get(_script(store, finding))
-    if raised and raised[0] in ("AssertionError", finding["difference"]):
+    raised = endings.get(_script(store, finding)) or []
+    if "AssertionError" in raised or finding["difference"] in raised:
         return True
     return endings.get(_confirmation(store, finding)) == []
 

@@ -179,7 +179,8 @@ def _across_things(
     if shown and (part := apart(last, shown[1])):
         if part != "user":
             return f"{last['op']} of {who(last, part)} has what was stored in {who(shown[1], part)}"
-        if apart(last, writes[0][1]) == "user":
+        first = writes[0][1]
+        if apart(last, first) == "user" or shown[1]["op"] == first["op"]:  # it made its own
             return f"{who(last, part)} read a {thing} of {who(shown[1], part)}"
         return f"{who(shown[1], part)} wrote to a {thing} of {who(last, part)}"
     lost = _source_of(found.expected, writes) if found.kind == "lost" else None
