@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -122,6 +123,21 @@ def test_a_store_that_cannot_be_measured_has_not_passed():
     report = measured(stores.FailsWhenLong)
     assert re.match("undecided: add failed at 501 items: .*no more", verdicts(report)["cost"])
     assert report.exit_status == 2
+
+
+@pytest.mark.parametrize(("stalls", "verdict"), [(1, "passed"), (4, "undecided")])
+def test_it_is_too_slow_only_if_it_also_stalls_alone(tmp_path, stalls, verdict):
+    class Stalls(stores.Rows):
+        def add(self, chat, message):
+            [rows] = self.db.execute("SELECT max(id) FROM t").fetchone()
+            if rows == 50 and (so_far := len(list(tmp_path.iterdir()))) < stalls:
+                (tmp_path / str(so_far)).touch()
+                threading.Event().wait()
+            super().add(chat, message)
+
+    report = run_checks(bound(Stalls, CHAT), checks.select("cost"), Options(seed=0, timeout=0.5))
+    [tally] = report.checks
+    assert (tally.status, bool(tally.undecided)) == (verdict, verdict == "undecided")
 
 
 NOTE = Contract("note", initial="")

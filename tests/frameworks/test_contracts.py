@@ -20,6 +20,7 @@ from sessioncheck import contracts
 from sessioncheck.contracts.service.steps import At, said
 from sessioncheck.core import defaults
 from sessioncheck.core.errors import CannotCheck
+from sessioncheck.core.steps import concurrently
 from sessioncheck.runner.store import CaseDirectory
 from sessioncheck.search import traces
 from sessioncheck.targets.loading import load
@@ -258,3 +259,10 @@ def test_a_held_session_may_keep_the_temp_state_of_an_earlier_event():
         append | {"event": said(2), "show": True},
     ]
     assert violated(fitted("adk", "in_memory"), steps) == []
+
+
+def test_a_repeated_event_may_be_refused_by_a_task_that_nothing_overlaps():
+    append = At("s1").append(said(7, "tea"))
+    one_after_the_other = concurrently([("A", [append]), ("B", [append])], [])
+    steps = [At("s1").create(), one_after_the_other]
+    assert violated(bound(adk_targets.sqlite, "adk"), steps) == []

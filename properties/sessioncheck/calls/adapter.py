@@ -153,7 +153,9 @@ class Adapter:
         except Exception as error:
             outcome = self.outcome_of(error, op)
             if "exception" in outcome and outcome["error"] != UNKNOWN:
-                outcome = self._named_error(error, op, racing=True) or outcome
+                racing = self._named_error(error, op, racing=True) or outcome
+                # Only the whole history shows whether another call has really overlapped it.
+                outcome = outcome if racing == outcome else racing | {"if_alone": outcome}
         return [Call(op, outcome, start, time.monotonic_ns())]
 
     def _call(self, op: Op, note: Callable[..., None] | None) -> Outcome:

@@ -101,6 +101,8 @@ def _judged(history: History, model: Model) -> History:
         if model.asks_for_rivals(call.op):
             rivals = [other.op for other in writes if overlaps(call, [other])]
             call = call._replace(op=call.op | {"alongside": rivals})
+        if "if_alone" in call.outcome and not overlaps(call, history):
+            call = call._replace(outcome=call.outcome["if_alone"])
         # A call that another overlaps may be turned away, if that changes nothing.
         if call.outcome.get("error") != BUSY or not overlaps(call, history):
             judged.append(call)

@@ -93,7 +93,10 @@ class Pool:
 
     def _go_on(self, seat: _Seat, task: Task, result: Result) -> None:
         if result.has_hung and task.planned.job.is_large:
-            result = Result(undecided="the store is too slow for a case of this size")
+            self._settle()  # the other cases may be what has slowed it
+            result = seat.worker.run(seat.case.steps, self._stalls.timeout_for(seat.case.steps))
+            if result.has_hung:
+                result = Result(undecided="the store is too slow for a case of this size")
         elif result.has_hung and (explained := self._stalls.explained(result)):
             result = explained
         elif result.has_hung:
