@@ -17,8 +17,11 @@ class Cause:
     findings: list[str]
     confirmation: str | None = None
 
+    def may_be_in(self, store):
+        return any(fnmatchcase(store.name, pattern) for pattern in self.stores)
+
     def explains(self, store, finding):
-        return any(fnmatchcase(store.name, pattern) for pattern in self.stores) and any(
+        return self.may_be_in(store) and any(
             re.match(pattern, signature(finding)) for pattern in self.findings
         )
 

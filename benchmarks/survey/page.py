@@ -24,7 +24,7 @@ _HEADINGS = {
 def page(runs):
     bugs, unread, unconfirmed = _sorted_out(runs)
     blocks = ["# Findings in released stores and agents", *_introduction(runs, bugs)]
-    blocks += [*_table(runs, bugs), *_bugs(bugs)]
+    blocks += [*_table(runs, bugs), *_bugs(bugs), *_not_met(bugs)]
     for title, found in (("Confirmed, cause not yet read", unread), ("Unconfirmed", unconfirmed)):
         if found:
             items = (_item("- ", f"{_title(store)}. {_case(each)}") for store, each in found)
@@ -107,10 +107,28 @@ def _bugs(bugs):
         shortest = min((finding for _, finding in found), key=lambda each: len(repr(each["steps"])))
         mark = f"{number}. "
         sections.setdefault(bug.kind, []).extend(
-            [_item(mark, f"{bug.says} In {stores}."), _item(" " * len(mark) + "- ", _case(shortest))]
+            [
+                _item(mark, f"{bug.says} In {stores}."),
+                _item(" " * len(mark) + "- ", _case(shortest)),
+            ]
         )
     for kind, items in sections.items():
         yield f"### {_HEADINGS[kind]}"
+        yield "\n".join(items)
+
+
+def _not_met(bugs):
+    items = []
+    for bug in causes.BUGS:
+        if bug not in bugs:
+            stores = "; ".join(_title(store) for store in STORES.values() if bug.may_be_in(store))
+            items.append(_item("- ", f"{bug.says} In {stores}."))
+    if items:
+        yield "## Not met in these runs"
+        yield _filled(
+            "Other runs found these, with an earlier version of the checker. They are not counted "
+            "above: the store was not run here, or the bug takes a longer search."
+        )
         yield "\n".join(items)
 
 
@@ -132,6 +150,7 @@ def _warnings(runs):
     yield "## Warnings"
     yield "These [properties](properties.md) fail no run by default, and are not confirmed."
     yield "\n".join(rows)
+    yield _filled(_ON_WARNINGS)
 
 
 def _name(store):
@@ -150,6 +169,13 @@ def _filled(text, **indents):
     return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False, **indents)
 
 
+_ON_WARNINGS = (
+    "Some of LangGraph's have a known cause. On PostgreSQL, JSONB has no `-0.0`. "
+    "`InMemorySaver` keeps the writes before one that cannot be serialised. `InMemoryStore.get` "
+    "gives the stored dictionary itself, and makes the namespace that it looks in. `tests/langgraph/` "
+    "shows these, and a bug that langgraph-checkpoint-sqlite mended after 3.1.1: pending writes came back by "
+    "task id, and not by task path."
+)
 _ENDING = """\
 ## Run the survey
 

@@ -7,10 +7,11 @@ import pytest
 
 from sessioncheck import contracts
 from sessioncheck.core import agent_properties
-from sessioncheck.core.steps import concurrently, on
+from sessioncheck.core.steps import concurrently, is_exception, on
 from sessioncheck.derive.conversations import RESTART, resume, send
 from sessioncheck.engine.worker import Worker
 from sessioncheck.plan.checks import AGENT_CHECKS
+from sessioncheck.search.headline import headline
 from sessioncheck.search.run import Options, Shard, run_checks
 from sessioncheck.targets.loading import load
 from tests.agents import little
@@ -80,8 +81,12 @@ def test_every_property_has_an_agent_that_breaks_it():
 @pytest.mark.parametrize("agent", BROKEN, ids=lambda agent: agent.__name__)
 def test_the_steps_break_this_agent_and_not_the_correct_one(agent):
     name, steps = BROKEN[agent]
-    assert broken(run(agent, steps)) == [name]
+    result = run(agent, steps)
+    assert broken(result) == [name]
     assert broken(run(little.Agent, steps)) == []
+    [found] = result.violations
+    if "raises" in headline(found, subject(agent).model):
+        assert is_exception(found.difference.actual)
 
 
 def test_a_turn_that_was_stored_whole_may_be_ordered_again():

@@ -263,6 +263,6 @@ def test_a_held_session_may_keep_the_temp_state_of_an_earlier_event():
 
 def test_a_repeated_event_may_be_refused_by_a_task_that_nothing_overlaps():
     append = At("s1").append(said(7, "tea"))
-    one_after_the_other = concurrently([("A", [append]), ("B", [append])], [])
+    one_after_the_other = concurrently([("A", [append]), ("P", [append])], [[0, 1]])
     steps = [At("s1").create(), one_after_the_other]
     assert violated(bound(adk_targets.sqlite, "adk"), steps) == []

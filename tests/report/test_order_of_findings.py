@@ -29,6 +29,19 @@ def test_lost_data_comes_first_and_then_the_fewest_calls():
     assert sorted([race, short, loss], key=severity) == [loss, short, race]
 
 
+def test_exceptions_of_two_types_are_apart_though_the_calls_are_alike():
+    def raising(kind, line):
+        actual = {"error": "raised", "exception": f"{kind}: no (at mine.py:{line}, in add)"}
+        found = Difference("", {"ok": None}, actual, kind)
+        violation = Violation(properties.NO_UNEXPECTED_ERROR, [add(kind)], found)
+        return Finding(
+            violation, "sequential", "mine.py:Store", False, writes=frozenset({add("a")["op"]})
+        )
+
+    one, other, again = raising("KeyError", 1), raising("OSError", 1), raising("KeyError", 2)
+    assert grouped([one, other, again]) == [[one, again], [other]]
+
+
 def test_those_with_the_same_writes_are_one():
     first = finding([add("a"), add("b"), GET], "lost")
     same_kinds = finding([add("c"), GET], "extra")

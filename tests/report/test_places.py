@@ -111,6 +111,11 @@ CREATED = [step("create"), add("t1")]
             'User "u2" read a session of user "u1".',
         ),
         (
+            stores.ListsEverybodys,
+            [step("create"), step("create", "s2", "u2"), {"op": "sessions", "user": "u1"}],
+            'User "u1" read a session of user "u2".',
+        ),
+        (
             stores.OwnersByPattern,
             [step("create"), add("t1", user="U1"), page()],
             'User "U1" wrote to a session of user "u1".',

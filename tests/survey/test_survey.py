@@ -15,6 +15,7 @@ def keep(results, seed, ending, difference="lost"):
     finding = {
         "property": "add-get",
         "sentence": "It comes back.",
+        "headline": "get_items lacks something that was stored.",
         "level": "must",
         "steps": [{"op": "get_items", "session": "s1"}],
         "difference": difference,
@@ -27,9 +28,9 @@ def keep(results, seed, ending, difference="lost"):
     write(results, seed, status=1, violations=[finding], endings={"t.py": ending})
 
 
-def write(results, seed, *, violations=(), **fields):
-    result = {"version": "1", "seed": seed, "options": [], "seconds": 1, "load": 0, "cores": 2}
-    result["report"] = {"checks": [], "violations": list(violations)}
+def write(results, seed, *, violations=(), checks=(), **fields):
+    result = {"version": "1", "seed": seed, "options": [], "seconds": 1}
+    result["report"] = {"checks": list(checks), "violations": list(violations)}
     folder = folder_of(results, STORES["openai:sqlite"], seed)
     folder.mkdir(parents=True)
     (folder / "result.json").write_text(json.dumps(result | fields))
@@ -69,3 +70,19 @@ def test_a_run_with_no_verdict_fails(run, tmp_path):
     write(tmp_path, 1, status=2)
     ran = run()
     assert ran.exit_code == 1 and "no verdict" in ran.stderr
+
+
+def test_an_undecided_check_fails_even_beside_a_finding(run, tmp_path):
+    write(tmp_path, 1, status=1, checks=[{"name": "cost", "status": "undecided"}])
+    ran = run()
+    assert ran.exit_code == 1 and "cost is undecided" in ran.stderr
+    assert "fails, undecided in cost" in survey.PAGE.read_text()
+
+
+def test_the_page_gives_the_cost_and_names_the_stores_that_were_not_run(run, tmp_path):
+    costs = [{"operation": "add_items", "growing": ["requests"]}]
+    write(tmp_path, 1, status=0, checks=[{"name": "cost", "status": "passed", "costs": costs}])
+    assert run().exit_code == 0
+    table, missing = survey.PAGE.read_text().split("Not run")
+    assert "| passes | grows: `add_items` |" in table
+    assert "RedisSession" in missing and "RedisSession" not in table

@@ -50,4 +50,6 @@ def _signs(finding: Finding) -> Iterator[Hashable]:
     for same in (writes, lead_up):
         if len(same) > 1 or (is_staged and same is writes):
             yield "writes", is_staged, repr(same)
-    yield violation.property.name, frozenset(op["op"] for op in writes)
+    # Exceptions of two types, and from two places, have two causes.
+    raised = found.kind if is_exception(found.actual) else None
+    yield violation.property.name, raised, frozenset(op["op"] for op in writes)
