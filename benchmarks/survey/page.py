@@ -64,7 +64,8 @@ def _introduction(runs, bugs):
         f"{'seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}, with "
         f"{' or '.join(f'`{each}`' if each else 'the default time' for each in options)}. "
         "A longer search or another seed may find more. PostgreSQL and Redis are throwaway "
-        "servers. The agents are as they come, without [the cures](agents.md#examples-and-known-answers)."
+        "servers. The agents are as they come, without "
+        "[the cures](agents.md#examples-and-known-answers)."
     )
     yield _filled(
         "[Cost](cost.md) is `flat`, or names the calls whose bytes or requests grow with the "
@@ -172,9 +173,9 @@ def _filled(text, **indents):
 _ON_WARNINGS = (
     "Some of LangGraph's have a known cause. On PostgreSQL, JSONB has no `-0.0`. "
     "`InMemorySaver` keeps the writes before one that cannot be serialised. `InMemoryStore.get` "
-    "gives the stored dictionary itself, and makes the namespace that it looks in. `tests/langgraph/` "
-    "shows these, and a bug that langgraph-checkpoint-sqlite mended after 3.1.1: pending writes came back by "
-    "task id, and not by task path."
+    "gives the stored dictionary itself, and makes the namespace that it looks in. "
+    "`tests/langgraph/` shows these, and a bug that langgraph-checkpoint-sqlite mended after "
+    "3.1.1: pending writes came back by task id, and not by task path."
 )
 _ENDING = """\
 ## Run the survey
@@ -185,5 +186,5 @@ It needs PostgreSQL, Redis and Node, and `npm install` in the clone.
     tox -e survey -- 'adk:*' openai:redis    # some stores
 
 It fails on an unconfirmed `must` finding, on an undecided check, on a run with no verdict, and on
-`--seeds` whose verdicts differ. Each store's report, traces and scripts stay in `.survey/`, and a run
-goes on from those that have its options. Remove that folder to start afresh."""
+`--seeds` whose verdicts differ. Each store's report, traces and scripts stay in `.survey/`, and a
+run goes on from those that have its options. Remove that folder to start afresh."""

@@ -23,6 +23,7 @@ from sessioncheck.core.errors import CannotCheck
 from sessioncheck.core.steps import concurrently
 from sessioncheck.runner.store import CaseDirectory
 from sessioncheck.search import traces
+from sessioncheck.search.headline import headline
 from sessioncheck.targets.loading import load
 from tests.broken.catalogue import Subject
 from tests.frameworks import adk_targets, correct_trpc, known, trpc_targets
@@ -266,3 +267,10 @@ def test_a_repeated_event_may_be_refused_by_a_task_that_nothing_overlaps():
     one_after_the_other = concurrently([("A", [append]), ("P", [append])], [[0, 1]])
     steps = [At("s1").create(), one_after_the_other]
     assert violated(bound(adk_targets.sqlite, "adk"), steps) == []
+
+
+def test_the_headline_names_the_step_of_an_event_that_was_sent_again():
+    contract, append = fitted("trpc", "in_memory"), At("s1").append(said(2, "tea"))
+    steps = [At("s1").create(), append, append, At("s1").op("read_events")]
+    violation = known.violations(contract, [steps])[-1]
+    assert headline(violation, contract.model) == "read_events has what step 2 stored twice."
