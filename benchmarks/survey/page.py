@@ -135,7 +135,8 @@ def _not_met(bugs):
 
 def _case(finding):
     steps = (" with ".join(op["op"] for op in in_sequence([step])) for step in finding["steps"])
-    return f"`{finding['property']}`, by {', '.join(steps)}: *{finding['headline']}*"
+    headline = finding["headline"].replace("*", r"\*")
+    return f"`{finding['property']}`, by {', '.join(steps)}: {headline}"
 
 
 def _warnings(runs):
