@@ -22,7 +22,6 @@ from sessioncheck.plan.jobs import (
     Job,
     Planner,
     Run,
-    as_one,
     by_turns,
     cost_of,
 )
@@ -56,19 +55,23 @@ def jobs(planner: Planner) -> Iterator[Job]:
     cancellations, on_the_wire = _cancellations(planner), wire_races.jobs(planner)
     drawn = planner.jobs(_drawn(planner) if is_scheduled else (), "schedules")
     cold = races.first_uses(planner)
-    first_uses, ways = _first_uses(planner, cold), 2 if planner.model.has_twins else 1
+    min_first_uses = MIN_FIRST_USES * (2 if planner.model.has_twins else 1)
+    first_uses = races.first_pass(planner, [] if planner.traits.wired else cold)
+    # A store's set-up is often inside a library, where no scheduler sees it.
+    free_first_uses = (_freely(planner, races.audited(planner, steps)) for steps in cold)
     free = _free_runs(planner, [*first, *cold, *later])
     yield from by_turns(
         (9, itertools.islice(on_the_wire, wire_races.MIN_RACES // planner.switches_a_step)),
         (3, races.first_pass(planner, first if is_scheduled else [])),
         (3, offsets.first_pass(planner)),
         (1, itertools.islice(cancellations, MIN_CANCELLED)),
-        (1, examples),
-        (1, itertools.islice(first_uses, MIN_FIRST_USES * ways)),
+        (1, itertools.islice(first_uses, min_first_uses)),
     )
     yield from races.if_cheap(planner, later)
-    # After the schedules, since a bug that has one makes a far better finding.
     yield from itertools.islice(drawn, MIN_DRAWN)
+    # Free runs come last: a bug that a schedule shows must not be found by luck before that.
+    yield from examples
+    yield from itertools.islice(free_first_uses, min_first_uses)
     yield from itertools.islice(free, MIN_FREE)
     yield from bursts(planner, BURSTS[0])
     yield END_OF_MINIMUM
@@ -80,7 +83,8 @@ def jobs(planner: Planner) -> Iterator[Job]:
         (6, offsets.deeper_passes(planner)),
         (8, on_the_wire),
         (1.5, cancellations),
-        (1, first_uses),
+        (0.5, first_uses),
+        (0.5, free_first_uses),
         (1.5, drawn),
         (1.5, free),
         (1, bursts(planner, BURSTS[1])),
@@ -106,13 +110,6 @@ def _drawn(planner: Planner) -> Iterator[Trace]:
     handles = (*LOCAL_HANDLES, "P") if planner.traits.processes else LOCAL_HANDLES
     wanted = [Wanted(length, handles, race=True) for length in (2, 5)]
     return (races.audited(planner, steps) for steps in draw_traces(planner, wanted, small=True))
-
-
-def _first_uses(planner: Planner, programs: Sequence[Trace]) -> Iterator[Job]:
-    """Under each schedule and then freely, since a store's set-up is often inside a library."""
-    for steps in programs:
-        scheduled = races.first_pass(planner, [] if planner.traits.wired else [steps])
-        yield as_one([*scheduled, _freely(planner, races.audited(planner, steps))])
 
 
 def _free_runs(planner: Planner, programs: Sequence[Trace]) -> Iterator[Job]:
