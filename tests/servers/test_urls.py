@@ -114,6 +114,20 @@ def relayed(named):
         assert lane.requests
 
 
+def test_the_relay_knows_while_a_transaction_is_open(server_of):
+    server = server_of("postgres")
+    with (
+        contextlib.closing(relay.Lane(server.addresses)) as lane,
+        psycopg.connect(server.url_through(lane.ports)) as db,
+    ):
+        link = lane.links[-1]
+        assert not link.is_in_a_transaction
+        db.execute("SELECT 1")
+        assert link.is_in_a_transaction
+        db.commit()
+        assert not link.is_in_a_transaction
+
+
 def login(url):
     with psycopg.connect(url) as db:
         return db.execute("SELECT current_user, current_setting('port')").fetchone()

@@ -1,6 +1,6 @@
 """Passes bytes between a store and its server, and breaks the connection when told to.
 
-It knows no protocol. A request is what a client sends between two answers of the server.
+It needs no protocol. A request is what a client sends between two answers of the server.
 """
 
 import contextlib
@@ -32,6 +32,8 @@ _VERB = re.compile(
     rb"SAVEPOINT|TRUNCATE|COPY|SHOW|SET|find|findAndModify|aggregate|GET|POST|PUT|PATCH)[\0\s;]"
 )
 _SQL = re.compile(rb"(?i)(?:^Q....|\0)\s*((?:SELECT|INSERT|UPDATE|DELETE|WITH)\s[^\0]*)")
+#: How PostgreSQL ends an answer. The last byte says whether a transaction is open.
+_READY_FOR_QUERY, _IN_A_TRANSACTION = b"Z\0\0\0\5", b"T"
 #: A pool that a store keeps for a URL must never meet a later case's lane at that port.
 _used_ports: set[int] = set()
 
@@ -85,6 +87,8 @@ class Link:
         self.requests = 0
         #: Set to deliver a late request, and once the server has closed its side.
         self.may_deliver, self.has_ended = threading.Event(), threading.Event()
+        #: Whether the server is known to have a transaction open on it.
+        self.is_in_a_transaction = False
         self._lane, self._client, self._server = lane, client, server
         self._awaits_reply = False
         self._fate: str | None = None
@@ -137,10 +141,13 @@ class Link:
                     _shut(self._client)
                     continue
                 self._awaits_reply = False
+                if chunk.endswith(_READY_FOR_QUERY, 0, -1):
+                    self.is_in_a_transaction = chunk.endswith(_IN_A_TRANSACTION)
                 self._lane.bytes_received += len(chunk)
                 self._lane.listener.reply(self)
                 self._client.sendall(chunk)
         finally:
+            self.is_in_a_transaction = False
             self.close()
             self._lane.listener.reply(self)
             self.has_ended.set()

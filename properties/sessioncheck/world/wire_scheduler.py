@@ -32,6 +32,8 @@ class Task(Listener):
         self.unanswered: set[Link] = set()
         self.last_sent = b""
         self.is_done = self.is_silent = False
+        #: Its request has been seen to wait, as for a lock.
+        self.is_blocked = False
         self._changed = changed
 
     def request(self, link: Link, start: bytes) -> None:
@@ -44,6 +46,7 @@ class Task(Listener):
     def reply(self, link: Link) -> None:
         with self._changed:
             self.unanswered.discard(link)
+            self.is_blocked = False
             self._changed.notify_all()
 
     def finish(self) -> None:
@@ -64,6 +67,7 @@ class WireScheduler:
         self._exceptions = {pair[0]: pair[1] for pair in schedule}
         self._pace = pace
         self._running, self._streak = -1, 0
+        self._last_link: Link | None = None
 
     def supervise(self) -> None:
         """Returns when every task has finished."""
@@ -78,9 +82,9 @@ class WireScheduler:
                     self._changed.wait(_SILENT_SECONDS)
 
     def _settle(self) -> None:
-        """Until each task is held, finished or blocked. A commit may have woken a blocked one."""
+        """Until each task is held, finished or blocked."""
         since = time.monotonic()
-        while busy := [t for t in self.tasks if not (t.held or t.is_done or t.is_silent)]:
+        while busy := list(filter(self._may_go_on, self.tasks)):
             is_thinking = any(not task.unanswered for task in busy)
             patience = 2 * self._pace + (_SILENT_SECONDS if is_thinking else _BLOCKED_SECONDS)
             if not WireScheduler.has_seen_a_wait:
@@ -90,8 +94,15 @@ class WireScheduler:
                 continue
             self.exact, WireScheduler.has_seen_a_wait = False, True
             for task in busy:
-                task.is_silent = not task.unanswered
+                task.is_blocked = bool(task.unanswered)
+                task.is_silent = not task.is_blocked
             return
+
+    def _may_go_on(self, task: Task) -> bool:
+        """A blocked task may have been woken by the last request, unless that kept its locks."""
+        if task.is_blocked and self._last_link and self._last_link.is_in_a_transaction:
+            return False
+        return not (task.held or task.is_done or task.is_silent)
 
     def _choose(self, ready: list[int]) -> int:
         running = self._running
@@ -123,6 +134,7 @@ class WireScheduler:
             self._note_switch(self._running)
         task = self.tasks[index]
         link, task.last_sent = task.held.pop(0)
+        self._last_link = link
         if not link.has_ended.is_set():
             task.unanswered.add(link)
         self._streak = self._streak + 1 if index == self._running else 0
