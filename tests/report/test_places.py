@@ -17,6 +17,7 @@ from tests.broken.catalogue import subject
 from tests.chats import stores, trees
 from tests.chats.test_history import add, page, step
 from tests.chats.test_made import SAY, START, THREAD
+from tests.correct.openai import MemorySession
 from tests.hunting import bound, hunt, result_of
 
 
@@ -135,6 +136,20 @@ CREATED = [step("create"), add("t1")]
 def test_the_headline_says_what_happened(store, steps, headline):
     checked = bound(store, stores.CHATS, volatile=issubclass(store, stores.Objects))
     assert finding_of(checked, steps).headline == headline
+
+
+class RepeatsItsFirstItem(MemorySession):
+    async def get_items(self, limit=None):
+        items = await super().get_items(limit)
+        return [items[0] for _ in items]
+
+
+def test_a_stored_text_is_not_taken_for_the_start_of_another():
+    items = [{"role": "user", "content": content} for content in ("t1", "t10")]
+    steps = [{"op": "add_items", "items": items}, {"op": "get_items"}]
+    checked = bound(RepeatsItsFirstItem, "openai", volatile=True)
+    finding = finding_of(checked, [each | {"session": "s1"} for each in steps])
+    assert finding.headline == "get_items mixes up what step 1 stored."
 
 
 def test_findings_are_one_entry_only_if_one_cause_explains_them():

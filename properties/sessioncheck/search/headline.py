@@ -153,6 +153,8 @@ def _of_the_data(violation: Violation, writes: list[tuple[int, Op]]) -> str:
     other = _source_of(found.actual, writes)
     if source and other and other[0] != source[0]:
         return f"has what step {other[0]} stored in place of {stored}"
+    if source and other and isinstance(found.actual, str):  # whole, and so not an altered text
+        return f"mixes up {stored}"
     if source and found.path != "result":
         return f"gives back {stored} {_CHANGES.get(found.detail, 'altered')}"
     return "gives a wrong answer"
