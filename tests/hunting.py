@@ -61,7 +61,7 @@ def to_hunt(subjects, *, have_traces=False):
     quick = {s.name for s in subjects if s in one_each or {"core", "minimum"} & set(s.tags)}
     quick -= {s.name for s in subjects if "slow" in s.tags}
     return [
-        pytest.param(s, id=f"{s.contract}-{s}", marks=[pytest.mark.long] * (s.name not in quick))
+        pytest.param(s, id=f"{s.contract}-{s}", marks=() if s.name in quick else pytest.mark.long)
         for s in subjects
     ]
 
@@ -86,10 +86,12 @@ def first_failure(target, contract, check, *, level="must", **held_to):
 
 def verdicts(report):
     """Each check's status, and the reason if it failed or is undecided."""
-    return {
-        tally.name: tally.status + f": {tally.reason}" * (tally.status in ("failed", "undecided"))
-        for tally in report.checks
-    }
+
+    def verdict(tally):
+        has_a_reason = tally.status in ("failed", "undecided")
+        return f"{tally.status}: {tally.reason}" if has_a_reason else tally.status
+
+    return {tally.name: verdict(tally) for tally in report.checks}
 
 
 def violated(contract, steps, *, timeout=defaults.TIMEOUT):

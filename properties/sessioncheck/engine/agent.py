@@ -57,8 +57,8 @@ def run_conversation(subject: AgentSubject, workspace: Workspace, steps: Trace) 
     result = judge(steps, case, runs)
     if result.violations and sends:
         # With a run before the case and one after it, a clock that has moved on shows as varying.
-        is_reworded = any(found.difference.kind == "changed" for found in result.violations)
-        del runs[_RUNS_BEFORE_A_FINDING - is_reworded :]
+        if any(found.difference.kind == "changed" for found in result.violations):
+            del runs[_RUNS_BEFORE_A_FINDING - 1 :]
         while len(runs) < _RUNS_BEFORE_A_FINDING:
             runs.append(_play(subject, workspace, prolonged(sends))[0])
         result = judge(steps, case, runs)

@@ -73,7 +73,8 @@ def _warm_up(loaded: warmth.Loaded) -> None:
     """The user's own modules are left out, since importing one may open a store."""
     libraries = [name for name, file in loaded.modules.items() if is_installed(file)]
     with model_address.while_importing():
-        warmth.load(libraries, loaded.models)
+        warmth.import_all(libraries)
+        warmth.build(loaded.models)
 
 
 @contextlib.contextmanager

@@ -33,8 +33,7 @@ def with_previous(subject: Subject, timeout: float) -> Subject:
         with Worker(subject, timeout) as worker:
             traits = worker.ask(_look)
     except WorkerLost as lost:
-        how = "hangs" if lost.status is None else f"ends its process with status {lost.status}"
-        raise CannotCheck(f"--previous: {old.name} {how} at its first calls") from None
+        raise CannotCheck(f"--previous: {old.name} {lost} at its first calls") from None
     except CannotCheck as error:
         raise CannotCheck(f"--previous: {error}") from None
     lacks = dict(subject.traits.lacks)

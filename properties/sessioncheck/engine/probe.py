@@ -141,8 +141,7 @@ def _look(subject: Subject, timeout: float) -> _Look:
         try:
             is_async = worker.ask(_try_opening)
         except WorkerLost as lost:
-            how = "hangs" if lost.status is None else f"ends its process with status {lost.status}"
-            notes = [f"{target.name} will not open: it {how}", *worker.notes()]
+            notes = [f"{target.name} will not open: it {lost}", *worker.notes()]
             problem = "; ".join([*notes, *filter(None, [starting.lost_threads(subject)])])
             raise (_Hangs if lost.status is None else CannotCheck)(problem) from None
         try:

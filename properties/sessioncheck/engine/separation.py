@@ -59,11 +59,11 @@ def _cause(target: Target) -> str:
 
 def _ignores_its_directory(target: Target) -> bool:
     factory = getattr(target.factory, "func", target.factory)  # a partial holds its fixtures
-    is_a_class = inspect.isclass(factory)
-    code = getattr(inspect.unwrap(factory.__init__ if is_a_class else factory), "__code__", None)
-    if target.handshake or code is None or code.co_argcount <= is_a_class:
+    function, position = (factory.__init__, 1) if inspect.isclass(factory) else (factory, 0)
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if target.handshake or code is None or code.co_argcount <= position:
         return False
-    name = code.co_varnames[is_a_class]
+    name = code.co_varnames[position]
     used = (each.argval for each in dis.get_instructions(code) if each.opname.startswith("LOAD"))
     # Newer Pythons load two names with one instruction.
     return not any(name == each or (isinstance(each, tuple) and name in each) for each in used)

@@ -21,13 +21,14 @@ from sessioncheck.derive.fitting import as_offered
 from sessioncheck.derive.model import Model
 from sessioncheck.derive.unique import Unique
 from sessioncheck.engine.previous import Previous
-from sessioncheck.engine.template import Template, import_all
+from sessioncheck.engine.template import Template
 from sessioncheck.faults.source import FaultSource
 from sessioncheck.runner.store import CaseDirectory
 from sessioncheck.spec.contract import Contract
 from sessioncheck.targets.target import Target
 from sessioncheck.world.processes import Child, Process
 from sessioncheck.world.servers import Server
+from sessioncheck.world.warmth import import_all
 
 
 @attrs.frozen(eq=False, slots=False)

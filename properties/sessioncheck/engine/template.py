@@ -6,13 +6,11 @@ template has imported libraries alone. Each of its forks imports the store's own
 
 import contextlib
 import gc
-import importlib
 import os
 import socket
 import subprocess
 import sys
 import threading
-import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection, Pipe
@@ -22,6 +20,7 @@ from sessioncheck.core.errors import CannotCheck, describe
 from sessioncheck.engine import deadline, measuring
 from sessioncheck.engine.importable import Importable
 from sessioncheck.world.processes import Process
+from sessioncheck.world.warmth import import_all
 
 _FORK, _REAP, _IMPORT = b"f", b"r", b"i"
 _IMPORT_SECONDS = 300
@@ -116,14 +115,6 @@ def main() -> None:
             if kind == _REAP:
                 with contextlib.suppress(EOFError, OSError):
                     pipe.send(os.waitstatus_to_exitcode(os.waitpid(pipe.recv(), 0)[1]))
-
-
-def import_all(modules: Sequence[str]) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for module in modules:
-            with contextlib.suppress(Exception):  # the fork that needs it will say what is wrong
-                importlib.import_module(module)
 
 
 def _import(libraries: Sequence[str], otherwise: str) -> None:

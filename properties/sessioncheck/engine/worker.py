@@ -58,6 +58,9 @@ class WorkerLost(Exception):
         #: The seconds that a call could take.
         self.allowed = allowed
 
+    def __str__(self) -> str:
+        return "hangs" if self.status is None else f"ends its process with status {self.status}"
+
 
 class Worker:
     """`run` and `ask` wait for the answer. `begin` and `result` let several workers be busy."""

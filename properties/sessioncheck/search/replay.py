@@ -94,10 +94,8 @@ def replay(
     elif result.old_bugs:
         tally.status, tally.reason = "undecided", "the previous version fails it on its own"
     elif not found and not fired and any("fault" in step for step in steps):
-        tally.status, tally.reason = (
-            "undecided",
-            "its fault never fired: the call has no such point",
-        )
+        tally.status = "undecided"
+        tally.reason = "its fault never fired: the call has no such point"
     return tally
 
 

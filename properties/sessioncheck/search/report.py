@@ -77,10 +77,12 @@ def give_verdict(tally: Tally, check: Check, report: Report, *, is_whole: bool =
         tally.status, tally.reason = "undecided", reason
     else:
         remarks = [check.describe(tally.explored), *map(str, tally.costs)]
+        left_at_a_lock = tally.counts["long_waits"]
         if seconds := tally.counts["seconds_waited"]:
             remarks.append(f"waited {seconds:,} s for a lock to expire")
-        if count := tally.counts["long_waits"] - bool(seconds):
-            remarks.append(f"left {count:,} cases at a lock that expires")
+            left_at_a_lock -= 1
+        if left_at_a_lock:
+            remarks.append(f"left {left_at_a_lock:,} cases at a lock that expires")
         if count := tally.undecided.total():
             remarks.append(f"{count:,} cases undecided")
         tally.reason = "; ".join(remarks)

@@ -11,8 +11,6 @@ from sessioncheck.world.disk import Change, Resize, Sync, Tree, Write, build
 
 T = TypeVar("T")
 
-#: The kind of a difference that a whole, earlier state of the store explains.
-
 _MAX_STATES_PER_POINT = 48
 # A database makes many calls for one write, and is slow to open.
 _MAX_DATABASE_KILLS, _MAX_DATABASE_POINTS, _DATABASE_STATES_PER_POINT = 32, 8, 10

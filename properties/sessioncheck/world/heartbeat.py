@@ -7,7 +7,9 @@ import struct
 from collections.abc import Sequence
 
 _HEARTBEAT_BYTES = 4096
+#: The memory starts with these four numbers, and the note follows.
 _HEADER = struct.Struct("QQQQ")
+_BEATS, _STEP, _NOTE_BYTES, _ROUNDS = range(4)
 
 
 class Heartbeat:
@@ -31,30 +33,30 @@ class Heartbeat:
 
     def beat(self) -> None:
         if not self.is_muted:
-            self._numbers[0] += 1
+            self._numbers[_BEATS] += 1
 
     def at_step(self, index: int) -> None:
-        self._numbers[0] += 1
-        self._numbers[1] = index
-        self._numbers[2] = 0
+        self._numbers[_BEATS] += 1
+        self._numbers[_STEP] = index
+        self._numbers[_NOTE_BYTES] = 0
         self.start_round()
 
     def start_round(self) -> None:
         """A step, or one of the many disks that it is tried on, has a time limit of its own."""
-        self._numbers[3] += 1
+        self._numbers[_ROUNDS] += 1
 
     def counts(self) -> tuple[int, int]:
         """The beats and the rounds so far."""
-        return self._numbers[0], self._numbers[3]
+        return self._numbers[_BEATS], self._numbers[_ROUNDS]
 
     def note(self, lines: Sequence[str]) -> None:
         """Say more about the current step, in case it never ends."""
         text = "\n".join(lines).encode(errors="replace")[: _HEARTBEAT_BYTES - _HEADER.size]
         self._memory[_HEADER.size : _HEADER.size + len(text)] = text
-        self._numbers[2] = len(text)
+        self._numbers[_NOTE_BYTES] = len(text)
 
     def read(self) -> tuple[int, tuple[str, ...]]:
         """The step, and its notes."""
-        _, step, length, _ = _HEADER.unpack_from(self._memory)
+        step, length = self._numbers[_STEP], self._numbers[_NOTE_BYTES]
         text = self._memory[_HEADER.size : _HEADER.size + length].decode(errors="replace")
         return step, tuple(text.splitlines())

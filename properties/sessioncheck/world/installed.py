@@ -37,9 +37,7 @@ def collations() -> Iterator[list[str]]:
     yield ["--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
     yield ["--locale=en_US.UTF-8"]
     with contextlib.suppress(OSError):
-        names = subprocess.run(["locale", "-a"], capture_output=True).stdout.decode(
-            errors="replace"
-        )
+        names = subprocess.run(["locale", "-a"], capture_output=True, errors="replace").stdout
         if found := re.search(r"(?im)^[a-z]{2}_[a-z]{2}\.utf-?8$", names):
             yield [f"--locale={found[0]}"]
 

@@ -42,9 +42,9 @@ def rebind(replacements: Mapping[Any, Callable[..., Any]], adopt: Callable[[Any]
     for name, module in list(sys.modules.items()):
         package = name.partition(".")[0]
         if name in _STANDARD:
-            _Rebinder(by_id, lambda value: value, name).visit(
-                vars(module), _DEPTH * (name == "tempfile")
-            )
+            # Of these, only `tempfile` keeps such functions in classes and default arguments.
+            depth = _DEPTH if name == "tempfile" else 0
+            _Rebinder(by_id, lambda value: value, name).visit(vars(module), depth)
         elif package not in _TOOLS and package not in sys.stdlib_module_names:
             names = getattr(module, "__dict__", {})
             # Of a framework's thousand modules, few have anything to do with files or locks.

@@ -34,10 +34,8 @@ class Switches:
                     self._add(lock)
 
     def ended(self, task: int) -> None:
-        if (
-            whereabouts.is_active()
-            and (place := Place(f"task {task} ran to its end")) not in self.places
-        ):
+        place = Place(f"task {task} ran to its end")
+        if whereabouts.is_active() and place not in self.places:
             self._add(place)
 
     def _add(self, place: Place) -> None:

@@ -29,12 +29,17 @@ def loaded_since(modules: Collection[str]) -> Loaded:
     return Loaded(new, frozenset(_name(model) for model in _models() if _is_built(model)))
 
 
-def load(modules: Collection[str], models: Collection[str]) -> None:
+def import_all(modules: Collection[str]) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for module in modules:
             with contextlib.suppress(Exception):  # the fork that needs it will say what is wrong
                 importlib.import_module(module)
+
+
+def build(models: Collection[str]) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         for model in list(_models()):
             if not _is_built(model) and _name(model) in models:
                 with contextlib.suppress(Exception):
