@@ -12,7 +12,7 @@ from sessioncheck.targets.loading import load
 from tests.agents import little, test_examples
 from tests.agents.test_oracles import AFTER_PAYING, BROKEN
 from tests.language.scripts import run_script
-from tests.scripts.running import assert_tells_apart, name_of, script_for
+from tests.scripts.running import assert_tells_apart, captions_in, name_of, script_for
 
 QUICK = (little.CountsInMemory, little.WritesInPlace, little.LeavesCallsOpen, little.DrawsItsKeys)
 
@@ -28,6 +28,7 @@ def test_it_tells_the_broken_agent_from_a_correct_one(agent):
     script = script_for(subject, steps, name)
     correct = little.TellsTheTime if agent is little.CountsInMemory else little.Agent
     assert_tells_apart(script, agent, correct)
+    assert captions_in(script)[0] == f"step 1: {steps[0]['op']}"
 
 
 @pytest.mark.long

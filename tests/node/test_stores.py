@@ -18,6 +18,7 @@ from tests.hunting import (
     violated,
 )
 from tests.node.running import EXAMPLES, HERE, fails_only_on, store
+from tests.scripts.running import captions_for, captions_in
 
 GET = {"op": "get_items", "session": "s1"}
 
@@ -56,6 +57,7 @@ def test_an_await_race_is_found_with_a_schedule_and_a_script(name, volatile, cur
     assert found.repeats
     assert not found.took_luck
     assert fails_only_on(found.script, name, cured)
+    assert captions_in(found.script) == captions_for(found.violation.steps)
 
 
 def test_an_offset_gives_the_same_interleaving_each_time():

@@ -1,5 +1,7 @@
 """A trace's script, run on the store that the trace breaks and on one that is mended."""
 
+import re
+
 from sessioncheck.search.findings import Finding
 from tests.hunting import result_of
 from tests.language.scripts import run_script
@@ -12,6 +14,15 @@ def script_for(subject, steps, name):
 
 def name_of(factory):
     return f"{factory.__module__}:{factory.__name__}"
+
+
+def captions_in(script):
+    """The comments that name its steps, in Python or JavaScript."""
+    return re.findall(r"(?m)(?:#|//) ((?:step \d+|after the kill): .*)$", script)
+
+
+def captions_for(steps):
+    return [f"step {number}: {step['op']}" for number, step in enumerate(steps, 1)]
 
 
 def with_instead(script, broken, correct):

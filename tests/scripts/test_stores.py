@@ -11,7 +11,14 @@ from tests.chats import stores as chats
 from tests.disk.stores import Sqlite
 from tests.engine.samples import APPEND, GET, POP, WHERE, add
 from tests.hunting import bound, first_failure
-from tests.scripts.running import assert_tells_apart, name_of, script_for, struck
+from tests.scripts.running import (
+    assert_tells_apart,
+    captions_for,
+    captions_in,
+    name_of,
+    script_for,
+    struck,
+)
 from tests.servers import redis_stores as redis
 from tests.upgrades import on_sqlite as upgraded
 from tests.upgrades.binding import chat
@@ -82,6 +89,7 @@ def test_a_first_use():
     found = first_failure(name_of(broken), "openai", "concurrency")
     assert any(step.get("cold") for step in found.violation.steps)
     assert_tells_apart(found.script, broken, losing.Files)
+    assert captions_in(found.script) == captions_for(found.violation.steps)
 
 
 def test_a_cancellation():
@@ -96,6 +104,7 @@ def test_a_simulated_kill_is_a_real_one_and_a_power_cut_has_no_script():
     steps = [APPEND, {"op": "truncate", **WHERE, "count": 0, "crash": "kill"}]
     script = script_for(bound(name_of(broken)), steps, "survives-kill")
     assert "it raised FileExistsError" in assert_tells_apart(script, broken, FsStore)
+    assert captions_in(script) == [*captions_for(steps), "after the kill: truncate"]
     unsynced = bound(name_of(subject("segments", "NeverSyncsAFolder").target.factory))
     assert script_for(unsynced, [APPEND | {"crash": "power-cut"}], "survives-power-cut") is None
 
@@ -112,6 +121,7 @@ def test_an_added_field():
     found = first_failure(name_of(broken), chats.CHATS, "sequential", volatile=True)
     assert found.violation.property.name == "added-fields-stay"
     assert_tells_apart(found.script, broken, chats.Objects)
+    assert captions_in(found.script) == captions_for(found.violation.steps)
 
 
 @pytest.mark.parametrize(

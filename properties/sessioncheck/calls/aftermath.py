@@ -35,8 +35,10 @@ def add_fault(steps: Steps, struck: Op, later: Trace, state: Any) -> None:
         answers.ignored.add((0, 0))
     answers.ignored |= {(0, place) for place, step in enumerate(later, 1) if "fault" in step}
     code.add("answers = []")
+    steps.caption(struck)
     _add_struck(steps, answers, struck)
     for place, step in enumerate(later, 1):
+        steps.caption(step)
         if not is_operation(step):
             steps.reopen(step)
         elif "fault" in step:
@@ -50,6 +52,7 @@ def add_fault(steps: Steps, struck: Op, later: Trace, state: Any) -> None:
                 code.add("fault.deliver()")
         else:
             steps.note(answers, 0, place, step)
+    code.add("")
     is_promised = (
         "kill" in model.survives if source.effect is Effect.PROCESS_DIES else model.recovers
     )
@@ -65,10 +68,12 @@ def add_uncertain(steps: Steps, trace: Trace, state: Any) -> None:
     answers.check_telling()
     steps.code.add("answers = []")
     for place, step in enumerate(trace):
+        steps.caption(step)
         if is_operation(step):
             steps.note(answers, 0, place, step)
         else:
             steps.step(step, state)
+    steps.code.add("")
     test = "answers in possible"
     if steps.violation.property == properties.EXPIRED_STAYS_GONE:
         allowed = (

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sessioncheck.calls import staging
+from sessioncheck.calls.captions import caption
 from sessioncheck.calls.code import Code, has_no_answer
 from sessioncheck.calls.helpers import dialects
 from sessioncheck.calls.helpers.model import Model, TurnFault, words_changed
@@ -69,12 +70,14 @@ class _Script:
         if self._found.kind == "changed":
             self._add_unbroken()
         for index, step in enumerate(steps):
+            code.add("", f"# {caption(index + 1, step)}")
             if step is steps[-1] and self._found.kind in _IN_A_REQUEST:
                 code.add("model.requests.clear()")
             if "tasks" in step:
                 self._add_overlap(step)
             else:
                 self._add_step(step, steps[index - 1] if index else {})
+        code.add("")
         self._add_assertion()
         fault = ", fault" if self._is_at_the_model else ""
         code.setup += [

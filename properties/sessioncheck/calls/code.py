@@ -11,7 +11,7 @@ from typing import Any
 from sessioncheck.calls.helpers.checking import check, check_each_point
 from sessioncheck.calls.source import Definitions, Inexpressible, bound_by
 from sessioncheck.core.compare import HUNG
-from sessioncheck.core.properties import Violation
+from sessioncheck.core.properties import Property, Violation
 from sessioncheck.world.servers import Server
 
 _INDENT = "    "
@@ -74,7 +74,7 @@ class Code:
     ) -> str:
         """`store` has the lines that import it. `head` is that of `main`."""
         helpers, broken = self._helpers, self._violation.property
-        main = "\n".join([head, *indented(self.lines)])
+        main = "\n".join([head, "\n".join(indented(self.lines)).lstrip("\n")])
         self._keep_names_apart(main, store, binding)
         own = "\n".join([main, *store, *self.setup, *ending, self._url()])
         used = (line for word, line in _IMPORTS.items() if re.search(rf"\b{re.escape(word)}", own))
@@ -83,9 +83,8 @@ class Code:
         if self.setup:
             top = list(filter(_is_standard, imports))
             later = [*self.setup, "", *(line for line in imports if line not in top), *store]
-        title = textwrap.fill(f"{broken.name}: {broken.sentence}", 96)
         rest = dict.fromkeys([*helpers.blocks.values(), "\n".join(later), *binding.blocks.values()])
-        blocks = ["\n".join([f'"""{title}"""', "", *top]), self._url(), main, *rest]
+        blocks = ["\n".join([_docstring(broken), "", *top]), self._url(), main, *rest]
         return "\n\n\n".join(filter(None, [*blocks, "\n".join(ending)])) + "\n"
 
     def _keep_names_apart(self, main: str, store: Sequence[str], binding: Definitions) -> None:
@@ -123,6 +122,12 @@ def has_no_answer(violation: Violation) -> bool:
 
 def indented(lines: Iterable[str]) -> list[str]:
     return [line and _INDENT + line for line in lines]
+
+
+def _docstring(broken: Property) -> str:
+    """A contract's author words its properties, so all that could end the text is escaped."""
+    title = textwrap.fill(f"{broken.name}: {broken.sentence}", 96)
+    return '"""' + re.sub(r'\\|"(?="|\Z)', r"\\\g<0>", title) + '"""'
 
 
 def _assigned_in(source: str) -> Iterator[str]:

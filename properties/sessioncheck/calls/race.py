@@ -1,5 +1,6 @@
 """The part of a script in which tasks overlap."""
 
+import itertools
 from typing import Any
 
 from sessioncheck import faults
@@ -42,8 +43,10 @@ def add_race(steps: Steps, step: Op, later: Trace, state: Any) -> None:
         raise Inexpressible
     if struck:
         _stage(steps, struck, is_forced=paused is not None)
-    for op in () if steps.are_cold else (op for ops in tasks for op in ops):
-        handles.prepare(op)
+    steps.caption(step)
+    if not steps.are_cold:
+        for op in itertools.chain(*tasks):
+            handles.prepare(op)
     for index, ops in enumerate(tasks):
         code.add("")
         with (
@@ -68,13 +71,17 @@ def add_race(steps: Steps, step: Op, later: Trace, state: Any) -> None:
             code.setup.append(f"{code.helper(show_locks)}()")
         order = "[::-1]" if paused else ""
         code.add(f"raced = pause.run(paused=task_{paused}, meanwhile=task_{1 - paused}){order}")
-    code.add(*(["answers = []"] if later else []))
+    if later:
+        code.add("answers = []")
     for place, op in enumerate(later):
+        steps.caption(op)
         if is_operation(op):
             steps.note(answers, len(tasks), place, op)
         else:
             steps.reopen(op)
-    code.add(*answers.listed(steps.syntax, "what the calls answer one at a time, in each order"))
+    code.add(
+        "", *answers.listed(steps.syntax, "what the calls answer one at a time, in each order")
+    )
     actual = "[*raced, answers]" if later else "raced"
     code.add(f"assert {actual} in possible, {actual}")
 

@@ -11,9 +11,11 @@ class Unreadable(TypeError):
 
 
 class Reader:
-    """Reads objects by their fields, and what the store has made by its name.
+    """Turns an answer into plain data, with a name in place of each id or cursor of the store's.
 
-    `new` has the name for a new value of each kind, which may equal an old one if it is `repeated`.
+    `new` has the name for the next new value of each kind. One of a kind in `repeated` gets that
+    name even if it equals an earlier one. A layout has the form of the answer: a text stands for a
+    value of that kind, a tuple for a stored value, and None for one that is taken as it is.
     """
 
     def __init__(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sessioncheck.calls import aftermath, staging
+from sessioncheck.calls.captions import captioned
 from sessioncheck.calls.code import has_no_answer, indented
 from sessioncheck.calls.helpers.added import NotingReader
 from sessioncheck.calls.javascript import script as javascript
@@ -22,7 +23,6 @@ from sessioncheck.core.steps import (
     handle_of,
     in_sequence,
     is_operation,
-    numbered,
     operations,
     without,
 )
@@ -33,6 +33,8 @@ _ATTEMPTS = 200
 _MAX_SPELLED_OUT = 200
 _ONLY_FOR_THE_CHECKER = {"growth", "cost", "dry_run", "burst"}
 _STAGED = {"fault", "crash", "cold", "wire", "clock"}
+_NAMES = "names = Names()  # the ids and cursors that the store makes, as the report names them"
+_ABOUT_THE_READER = "# A Reader turns an answer into plain data, with those names in it."
 
 
 def write(violation: Violation, words: Vocabulary, target: Target) -> str | None:
@@ -74,6 +76,7 @@ class _Script:
             self._follow_the_field(trace)
         else:
             for step in trace[:start]:
+                steps.caption(step)
                 steps.step(step, state)
                 state = model.after(state, [step])
             self._conclude(trace[start:], state)
@@ -86,7 +89,9 @@ class _Script:
             else:
                 code.lines.insert(0, "kept = {}")
         if steps.syntax.uses_names:
-            code.lines.insert(0, "names = Names()")
+            code.lines.insert(0, _NAMES)
+        if steps.syntax.uses_reader:
+            code.lines.insert(1, _ABOUT_THE_READER)
         head = f"{'async ' if steps.is_async else ''}def main(directory):"
         return code.text(head, imports, steps.syntax.definitions, self._ending())
 
@@ -128,6 +133,7 @@ class _Script:
         elif later or (is_operation(first) and steps.may_be_turned_away(first)):
             aftermath.add_uncertain(steps, trace, state)
         else:
+            steps.caption(first)
             steps.last(first, state)
 
     def _follow_the_field(self, trace: Trace) -> None:
@@ -139,8 +145,9 @@ class _Script:
         value = literal(without(self._violation.difference.expected, name))
         steps.syntax.reader = NotingReader
         around = f"{steps.syntax.definitions.name_of(NotingReader)}.added(", f", {value}, {name!a})"
-        code.add("seen = []")
+        code.add("seen = []  # the added field, each time that an answer shows the value")
         for step in trace:
+            steps.caption(step)
             if is_operation(step) and "repeat" not in step and self._model.operation(step).answers:
                 steps.move_clock(step)
                 code.add(f"seen += {steps.handles.call(step, answer=True, around=around)}")
@@ -170,25 +177,20 @@ class _Script:
         return self._model.traits.is_shared_by_cases or bool(self._model.declared.binding.symbols)
 
 
-def _spelled_out(violation: Violation, words: Vocabulary) -> list[Op]:
-    """The steps, with the last as the one call that went wrong, and none that no loop can say."""
-    model, syntax = words.model, Syntax(words)
-    *earlier, last = violation.steps
-    if "crash" in last:
-        *earlier, last = with_a_real_kill(violation, model)
-    if "repeat" in last and "fault" not in last:
-        number = violation.repetition
-        earlier += [last | {"repeat": number}] if number else []
-        last = numbered(without(last, "repeat", *(["clock"] if number else [])), number)
-    steps: list[Op] = []
-    for step in (*earlier, last):
+def _spelled_out(violation: Violation, words: Vocabulary) -> list[tuple[str, Op]]:
+    """The steps with their captions. One that no loop can say becomes a step for each call."""
+    model, syntax, trace = words.model, Syntax(words), violation.steps
+    if "crash" in trace[-1]:
+        trace = with_a_real_kill(violation, model)
+    steps: list[tuple[str, Op]] = []
+    for caption, step in captioned(violation, trace):
+        if model.traits.processes:
+            step = in_two_processes(step, versions.has_old(trace))
         if not is_operation(step) or syntax.is_compact(step):
-            steps.append(step)
+            steps.append((caption, step))
         else:
             first, *rest = model.calls(step)
-            steps += [first, *(without(call, "clock") for call in rest)]
+            steps += [(caption, first), *(("", without(call, "clock")) for call in rest)]
     if len(steps) > _MAX_SPELLED_OUT:
         raise Inexpressible
-    if not model.traits.processes:
-        return steps
-    return [in_two_processes(step, versions.has_old(steps)) for step in steps]
+    return steps

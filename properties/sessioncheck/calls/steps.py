@@ -14,7 +14,6 @@ from sessioncheck.core.properties import SIDE_BY_SIDE, Violation
 from sessioncheck.core.steps import (
     LOCAL_HANDLES,
     Op,
-    Trace,
     handle_of,
     in_sequence,
     is_old,
@@ -30,8 +29,15 @@ _MAX_LITERAL = 1500
 
 class Steps:
     def __init__(
-        self, violation: Violation, words: Vocabulary, target: Target, trace: Trace
+        self,
+        violation: Violation,
+        words: Vocabulary,
+        target: Target,
+        captioned: Sequence[tuple[str, Op]],
     ) -> None:
+        # Copies, since a step is known by its identity, and a trace may hold one object twice.
+        trace = [dict(step) for _, step in captioned]
+        self._captions = {id(s): text for s, (text, _) in zip(trace, captioned, strict=True)}
         self.violation, self.words, self.model, self.trace = violation, words, words.model, trace
         self.code, self.syntax = Code(violation, target.server), Syntax(words)
         self._names = list(dict.fromkeys(map(handle_of, in_sequence(trace))))
@@ -54,8 +60,13 @@ class Steps:
             for handle in sorted(self._names) if is_all else ():
                 self._open(handle)
 
+    def caption(self, step: Op) -> None:
+        """Adds the comment that goes above the lines of this step of `trace`."""
+        if text := self._captions[id(step)]:
+            self.code.add("", f"# {text}")
+
     def step(self, step: Op, state: Any) -> None:
-        """One whose answer is of no interest."""
+        """A step whose answer is of no interest."""
         self.move_clock(step)
         if step["op"] == "reopen":
             return self.reopen(step)
@@ -85,7 +96,7 @@ class Steps:
             answers.note(self.code, self.handles, group, place, [*loop, *heads])
 
     def last(self, step: Op, state: Any) -> None:
-        """The one that answers wrongly."""
+        """The step that answers wrongly."""
         if step["op"] == "reopen" or (step.get("scribble") and self.syntax.stored_parameter(step)):
             return self.step(step, state)
         self.move_clock(step)
@@ -182,7 +193,7 @@ def _must_raise(call: str, error: str) -> list[str]:
         "try:",
         f"    actual = {call}",
         "except Exception:",
-        f"    pass  # as it should: {error}",
+        f"    pass  # as it should: {error!a}",
         "else:",
         "    raise AssertionError(f'no error, but {actual!r}')",
     ]

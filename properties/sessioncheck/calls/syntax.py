@@ -60,8 +60,9 @@ class Syntax:
         self._words, self._model = words, words.model
         self._binding = words.model.declared.binding
         self._symbols = self._binding.symbols and self._binding.symbols(0)
-        #: Whether it needs the variable `names`, for what the store has made.
+        #: Whether the script needs the variable `names`, for what the store has made.
         self.uses_names = False
+        self.uses_reader = False
         self.reader: type[Reader] = Reader
         #: Whether the script's functions are coroutines.
         self.is_async = self._model.traits.awaits or self._binding.is_async
@@ -93,13 +94,14 @@ class Syntax:
 
     def _read(self, op: Op, result: str) -> str:
         operation, name_of = self._model.operation(op), self.definitions.name_of
-        new = literal(new_names(op, self._model), numbered="repeat" in op)
+        listed, self.uses_reader = ["names"], True
+        if new := new_names(op, self._model):
+            listed.append(f"new={literal(new, numbered='repeat' in op)}")
+            if repeated := repeated_kinds(op, self._model):
+                listed.append(f"repeated={literal(repeated)}")
         convert = (self._binding.values or Codec()).from_native
-        listed = ["names", new, literal(repeated_kinds(op, self._model))]
         if convert and operation.converts_while_reading:
-            listed.append(name_of(convert))
-        elif not operation.makes:
-            listed = ["names"]
+            listed.append(f"convert={name_of(convert)}")
         layout = f"{operation.name.upper()}_ANSWER"
         self.definitions.blocks[layout] = f"{layout} = {operation.answer_layout!a}"
         return f"{name_of(self.reader)}({', '.join(listed)}).read({result}, {layout})"

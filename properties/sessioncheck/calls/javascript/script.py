@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sessioncheck.calls.captions import captioned
 from sessioncheck.calls.javascript.source import MESSAGE, declarations, literal, used_by
 from sessioncheck.calls.source import Inexpressible
 from sessioncheck.core.properties import Violation
@@ -18,7 +19,6 @@ from sessioncheck.core.steps import (
     bare,
     handle_of,
     is_operation,
-    numbered,
     on,
     without,
 )
@@ -57,7 +57,9 @@ def write(violation: Violation, model: Model, target: Target, export: Export) ->
     constants = [each for each in used if re.match(r"(//.*\n)*const ", each)]
     functions = [each for each in used if each not in (*imports, *constants)]
     broken = violation.property
-    title = "\n".join(f"// {s}" for s in textwrap.wrap(f"{broken.name}: {broken.sentence}", 96))
+    # JavaScript also ends a comment at U+2028, which `split` takes out and `wrap` does not.
+    sentence = " ".join(f"{broken.name}: {broken.sentence}".split())
+    title = "\n".join(f"// {line}" for line in textwrap.wrap(sentence, 96))
     blocks = [title, _merged(imports), "\n".join([*opening, *constants]), f"{main}\n{ending}"]
     if len(text := "\n\n".join([*blocks, *functions]) + "\n") > _MAX_SCRIPT:
         raise Inexpressible
@@ -65,7 +67,7 @@ def write(violation: Violation, model: Model, target: Target, export: Export) ->
 
 
 def _merged(imports: Sequence[str]) -> str:
-    """Each has one name."""
+    """One line for each module. Each of the `imports` has one name."""
     names = defaultdict(list)
     for _, _, name, _, _, module in map(str.split, imports):
         names[module].append(name)
@@ -82,20 +84,18 @@ class _Body:
         # Messages hold fields of LangChain's own, and what is not JSON is equal only to itself.
         spelled = json.dumps(violation.steps)
         self._compares_json = bool(MESSAGE.search(spelled)) or "$unserialisable" in spelled
-        *earlier, last = violation.steps
-        if "repeat" in last:
-            earlier += [last | {"repeat": violation.repetition}] if violation.repetition else []
-            last = numbered(without(last, "repeat"), violation.repetition)
-        steps = [*earlier, last]
+        captions, steps = zip(*captioned(violation, violation.steps), strict=True)
         race = next((i for i, step in enumerate(steps) if step["op"] == "concurrently"), None)
-        state = model.initial()
-        for step in steps[: -1 if race is None else race]:
+        judged, state = len(steps) - 1 if race is None else race, model.initial()
+        for caption, step in zip(captions[:judged], steps, strict=False):
+            self._lines.append(f"// {caption}")
             self._step(step, state)
             state = model.after(state, [step])
+        self._lines.append(f"// {captions[judged]}")
         if race is None:
-            self._last_step(last)
+            self._last_step(steps[-1])
         else:
-            self._race(steps[race], steps[race + 1 :], state)
+            self._race(steps[race], steps[race + 1 :], captions[race + 1 :], state)
         self.lines = _block("await inNewDirectory(async (directory) => {", self._lines, "});")
         if race is not None:
             self.lines = _at_each_offset(steps[race]["schedule"], self.lines)
@@ -140,7 +140,7 @@ class _Body:
         self._lines.append(f"const actual = {actual};")
         self._compare("actual", list(dict.fromkeys(map(self._expected, values))))
 
-    def _race(self, step: Op, later: Trace, state: Any) -> None:
+    def _race(self, step: Op, later: Trace, captions: Sequence[str], state: Any) -> None:
         tasks = [[on(task["handle"], op) for op in task["ops"]] for task in step["tasks"]]
         ops = [*itertools.chain.from_iterable(tasks), *later]
         if len(ops) > _MAX_RACING_OPS or any(not is_operation(op) or "repeat" in op for op in ops):
@@ -151,8 +151,9 @@ class _Body:
         ]
         self._lines += _block("const answers = await Promise.all([", started, "]);")
         if later:
-            afterwards = self._answers(later)
-            self._lines.append(f"answers.push({afterwards});")
+            pairs = zip(later, captions, strict=True)
+            afterwards = [f"{self._answer(op)}, // {caption}" for op, caption in pairs]
+            self._lines += _block("answers.push([", afterwards, "]);")
         possible = list(dict.fromkeys(map(self._expected, self._possible(tasks, later, state))))
         if len(possible) > _MAX_POSSIBLE:
             raise Inexpressible
