@@ -61,9 +61,9 @@ class Adapter:
         self._target, self._binding = target, words.model.declared.binding
         self._directory = attrs.evolve(directory, path=directory.path / self._binding.subfolder)
         self._symbols = self._binding.symbols and self._binding.symbols(directory.nonce)
-        # Held on to, since the directories of a crash's recoveries push it out of the cache.
+        # An attribute, since the directories of a crash's recoveries push it out of the cache.
         self._kept = _kept_in(self._directory.path)
-        #: By what the factory took, and perhaps by thread. The first stays open.
+        #: The open stores, by what the factory took and perhaps by thread. The first stays open.
         self._objects: dict[tuple[Any, ...], tuple[Any, contextlib.ExitStack]] = {}
         #: Whether another handle has written since this one was opened.
         self._may_be_stale = False
@@ -280,7 +280,7 @@ class Adapter:
         methods = self._model.required_methods
         if not self._model.declared.store.binding.wrap:
             methods = methods + _coroutines_of(self.store.__class__)
-        return Blocking(store, methods, lambda name: self._directory.beat(), note)
+        return Blocking(store, methods, self._directory.beat, note)
 
     def _outcome(self, op: Op, result: Any) -> Outcome:
         operation, convert = (

@@ -39,7 +39,7 @@ _DIALECTS: dict[tuple[str | None, bool], Callable[..., Any]] = {
 }
 #: The kinds of difference that a request of the last turn shows.
 _IN_A_REQUEST = ("leaked", "doubled", "lost", "untraced", "unfinished")
-#: Those for which the model refuses a request.
+#: The kinds for which the model refuses a request.
 _REFUSED = ("refused", "endless")
 
 
@@ -189,7 +189,7 @@ class _Script:
         return sum(op["op"] == "send" and op["message"] == message for op in self._ops)
 
     def _orders(self, message: int) -> int:
-        """How often it is surely sent."""
+        """How often the message is surely sent."""
         pairs = zip([{}, *self._ops], self._ops, strict=False)
         unasked = [op for before, op in pairs if before.get("op") != "resume"]
         return max(sum(op.get("message") == message for op in unasked), 1)

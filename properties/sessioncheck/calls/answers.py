@@ -20,7 +20,7 @@ _MAX_LISTED = 200
 
 
 class Answers:
-    """Those of some `tasks` that overlap, and of the calls that follow, from one state on."""
+    """The answers of `tasks` that overlap, and of the calls that follow, from one state on."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class Answers:
             raise Inexpressible
         return [f"possible = [  # {comment}", *(f"    {line}," for line in lines), "]"]
 
-    def check_telling(self) -> None:
+    def check_distinguishable(self) -> None:
         """Raises `Inexpressible` if the finding is an error that a script takes for a right one."""
         *_, last = self._groups[-1]
         raised, may_fail = raised_in(self._violation), self.can_fail(-1, -1)

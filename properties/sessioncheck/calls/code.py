@@ -15,7 +15,7 @@ from sessioncheck.core.properties import Property, Violation
 from sessioncheck.world.servers import Server
 
 _INDENT = "    "
-#: For a whole run of `main`, if the finding is a hang, and if it is not.
+#: The time limit of a run of `main`, if the finding is a hang, and if it is not.
 _SECONDS_OF_A_HANG, _SECONDS = 30, 120
 #: The lines of `main` and of the ending may use these without saying so.
 _IMPORTS = {
@@ -30,7 +30,7 @@ class Code:
     def __init__(self, violation: Violation, server: Server | None) -> None:
         #: The body of `main`.
         self.lines: list[str] = []
-        #: These run before the store is imported.
+        #: The lines that run before the store is imported.
         self.setup: list[str] = []
         #: The names of the variables that hold its faults.
         self.faults: list[str] = []
@@ -51,11 +51,11 @@ class Code:
         self._depth -= len(heads)
 
     def helper(self, thing: Callable[..., Any]) -> str:
-        """Its name in the script, which now has a copy."""
+        """Copies the helper into the script, and gives its name there."""
         return self._helpers.name_of(thing)
 
     def fault(self, name: str, made: str) -> None:
-        """The script then has that variable."""
+        """Gives the script a fault, in a variable of that name."""
         self.faults.append(name)
         self.setup.append(f"{name} = {made}")
 
@@ -73,7 +73,7 @@ class Code:
         self, head: str, store: Sequence[str], binding: Definitions, ending: Sequence[str]
     ) -> str:
         """`store` has the lines that import it. `head` is that of `main`."""
-        helpers, broken = self._helpers, self._violation.property
+        helpers = self._helpers
         main = "\n".join([head, "\n".join(indented(self.lines)).lstrip("\n")])
         self._keep_names_apart(main, store, binding)
         own = "\n".join([main, *store, *self.setup, *ending, self._url()])
@@ -84,11 +84,16 @@ class Code:
             top = list(filter(_is_standard, imports))
             later = [*self.setup, "", *(line for line in imports if line not in top), *store]
         rest = dict.fromkeys([*helpers.blocks.values(), "\n".join(later), *binding.blocks.values()])
-        blocks = ["\n".join([_docstring(broken), "", *top]), self._url(), main, *rest]
+        blocks = [
+            "\n".join([_docstring(self._violation.property), "", *top]),
+            self._url(),
+            main,
+            *rest,
+        ]
         return "\n\n\n".join(filter(None, [*blocks, "\n".join(ending)])) + "\n"
 
     def _keep_names_apart(self, main: str, store: Sequence[str], binding: Definitions) -> None:
-        """The store and its binding have chosen theirs without knowing of the script's own."""
+        """The store and its binding have chosen their names without knowing the script's own."""
         helpers = self._helpers
         imports = [*binding.imports, *(line for line in store if line.startswith("from "))]
         theirs = {*map(bound_by, imports), *binding.blocks}

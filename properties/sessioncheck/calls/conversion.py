@@ -1,4 +1,4 @@
-"""Scripts hold a copy of this."""
+"""Applies a binding's codec to values. Scripts hold a copy of this."""
 
 from collections.abc import Callable
 from typing import Any

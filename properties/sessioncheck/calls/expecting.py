@@ -12,7 +12,7 @@ from sessioncheck.derive.model import Allowed, Left, Model
 
 #: Stands for any error.
 FAILS: Outcome = {"error": "any"}
-_MAX_COURSES = 3000
+_MAX_EXECUTIONS = 3000
 
 
 class Call(NamedTuple):
@@ -23,11 +23,17 @@ class Call(NamedTuple):
     late: bool = False
 
 
-class _Course(NamedTuple):
+class _Execution(NamedTuple):
     state: Any
-    #: For each task, and then for the calls that follow.
+    #: The outcomes of each task, and then those of the calls that follow.
     outcomes: tuple[tuple[Outcome, ...], ...]
     pending: tuple[Op, ...] = ()
+
+
+def may_refuse(model: Model, state: Any, step: Op) -> bool:
+    """Whether a correct store may answer the step's first call with an error."""
+    first = next(iter(model.calls(step)))
+    return model.is_refusable(first) or any("ok" not in a.outcome for a in model.step(state, first))
 
 
 def possible(
@@ -39,41 +45,41 @@ def possible(
 ) -> list[Json]:
     """The outcomes of each task and of the `later` calls, in every order that keeps `broken`."""
     groups = [*tasks, later]
-    courses = [_Course(state, ((),) * len(groups))]
+    executions = [_Execution(state, ((),) * len(groups))]
     for _ in range(sum(map(len, groups))):
         following = {}
-        for course in (each for now in courses for each in _landed(model, broken, now)):
-            due = [i for i, calls in enumerate(tasks) if len(course.outcomes[i]) < len(calls)]
+        for execution in (each for now in executions for each in _landed(model, broken, now)):
+            due = [i for i, calls in enumerate(tasks) if len(execution.outcomes[i]) < len(calls)]
             for index in due or [len(tasks)]:
-                call = groups[index][len(course.outcomes[index])]
-                for after in _after(model, broken, course, index, call):
+                call = groups[index][len(execution.outcomes[index])]
+                for after in _after(model, broken, execution, index, call):
                     following[fingerprint(after)] = after
-        if len(courses := list(following.values())) > _MAX_COURSES:
+        if len(executions := list(following.values())) > _MAX_EXECUTIONS:
             raise Inexpressible
-    return list({fingerprint(each.outcomes): each.outcomes for each in courses}.values())
+    return list({fingerprint(each.outcomes): each.outcomes for each in executions}.values())
 
 
-def _landed(model: Model, broken: Property, course: _Course) -> Iterator[_Course]:
-    yield course
-    for op in course.pending:
-        for left in model.interrupted(course.state, op):
+def _landed(model: Model, broken: Property, execution: _Execution) -> Iterator[_Execution]:
+    yield execution
+    for op in execution.pending:
+        for left in model.interrupted(execution.state, op):
             if left.breaks != broken:
-                yield _Course(left.state, course.outcomes)
+                yield _Execution(left.state, execution.outcomes)
 
 
 def _after(
-    model: Model, broken: Property, course: _Course, index: int, call: Call
-) -> Iterator[_Course]:
-    def then(outcome: Outcome, state: Any, *pending: Op) -> _Course:
-        outcomes = list(course.outcomes)
+    model: Model, broken: Property, execution: _Execution, index: int, call: Call
+) -> Iterator[_Execution]:
+    def then(outcome: Outcome, state: Any, *pending: Op) -> _Execution:
+        outcomes = list(execution.outcomes)
         outcomes[index] += (outcome if "ok" in outcome else FAILS,)
-        return _Course(state, tuple(outcomes), (*course.pending, *pending))
+        return _Execution(state, tuple(outcomes), (*execution.pending, *pending))
 
     if not is_operation(call.op):
-        yield then({"ok": None}, model.reopened(course.state, handle_of(call.op)))
+        yield then({"ok": None}, model.reopened(execution.state, handle_of(call.op)))
         return
     *earlier, op = model.calls(call.op)
-    state = functools.reduce(lambda now, each: model.after(now, [each]), earlier, course.state)
+    state = functools.reduce(lambda now, each: model.after(now, [each]), earlier, execution.state)
     allowed: Sequence[Allowed] = model.step(state, op)
     yield from (then(each.outcome, each.state) for each in allowed if each.breaks != broken)
     left: Sequence[Left] = model.refused(state, op) if model.is_refusable(op) else ()

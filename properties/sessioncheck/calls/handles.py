@@ -19,15 +19,15 @@ _STACK = "stack"
 
 
 class Handles:
-    """If they are `apart`, every handle is in a child process, and `main` only directs them.
+    """With `in_subprocesses`, every handle is in a child process, and `main` only directs them.
 
     No process is then forked from one that has the store open.
     """
 
     def __init__(
-        self, code: Code, syntax: Syntax, model: Model, target: Target, *, are_apart: bool
+        self, code: Code, syntax: Syntax, model: Model, target: Target, *, in_subprocesses: bool
     ) -> None:
-        self.are_apart = are_apart
+        self.in_subprocesses = in_subprocesses
         self._code, self._syntax, self._model, self._target = code, syntax, model, target
         self._binding = model.declared.binding
         self._imports: dict[str, None] = {}
@@ -44,9 +44,9 @@ class Handles:
         return self._source(handle).opening
 
     def process(self, handle: str) -> str:
-        """Its variable, once the line that starts it has been added. A and B share one."""
+        """Starts the handle's process if need be, and gives its variable. A and B share one."""
         name = _process_of(handle)
-        if self.are_apart and name not in self._running:
+        if self.in_subprocesses and name not in self._running:
             self._running[name] = None
             on_loop = "on_loop=True" if self._syntax.is_async else ""
             self._code.add(f"{name} = {self._code.helper(Process)}({on_loop})")
@@ -55,19 +55,19 @@ class Handles:
     def prepare(self, op: Op) -> None:
         """Opens what the step needs, unless each call opens that for itself."""
         self.process(handle_of(op))
-        if not self.is_passing(op) and not self._binding.selection_for(op):
+        if not self.opens_per_call(op) and not self._binding.selection_for(op):
             self.store(op)
 
-    def is_passing(self, op: Op) -> bool:
+    def opens_per_call(self, op: Op) -> bool:
         """Whether each of the step's calls needs another object."""
         return any(text.startswith("f") for text in self._taken(op))
 
     @contextlib.contextmanager
-    def passing(self, *, is_wanted: bool = True) -> Iterator[None]:
+    def scope(self) -> Iterator[None]:
         """What is opened meanwhile is not there for later lines."""
         before = dict(self._open)
         yield
-        self._open = before if is_wanted else self._open
+        self._open = before
 
     def store(self, op: Op) -> str:
         """The object that the call goes to, once the lines that open it have been added."""
@@ -77,7 +77,7 @@ class Handles:
         if key in self._open:
             return self._open[key]
         opening = self._opening(handle, taken)
-        if self.is_passing(op):
+        if self.opens_per_call(op):
             return f"({opening})"
         others = sum(known[0] == handle for known in self._names)
         name = self._names.setdefault(key, f"{_spelled(handle)}{others + 1 if others else ''}")
@@ -88,7 +88,7 @@ class Handles:
         return name
 
     def call(self, op: Op, *, answer: bool, around: Sequence[str] = ()) -> str:
-        """An expression. `around` has a text for each side of it, in the store's own process."""
+        """The call as an expression. `around` has a text for each side, in the store's process."""
         store, (before, after) = self.store(op), around or ("", "")
         call = self._syntax.call(op, self._inner(store), answer=answer)
         return self._sent(store, before + call + after)
@@ -135,7 +135,7 @@ class Handles:
         opening = opening.replace(f"{_STACK}.enter_", f"{_spelled(handle)}_{_STACK}.enter_", 1)
         if self._binding.wrap:
             opening = self._syntax.function(self._binding.wrap, opening, {})
-        if not self.are_apart:
+        if not self.in_subprocesses:
             return opening
         return f"{self.process(handle)}.open({self._callable(opening, '')})"
 
@@ -154,10 +154,10 @@ class Handles:
         return source
 
     def _inner(self, store: str) -> str:
-        return "store" if self.are_apart else store
+        return "store" if self.in_subprocesses else store
 
     def _sent(self, store: str, call: str) -> str:
-        return f"{store}.call({self._callable(call, 'store')})" if self.are_apart else call
+        return f"{store}.call({self._callable(call, 'store')})" if self.in_subprocesses else call
 
     def _callable(self, call: str, parameter: str) -> str:
         if plain := _unawaited(call):
@@ -189,7 +189,7 @@ def _unawaited(call: str) -> str | None:
 
 
 def _as_old(previous: Target) -> Source | None:
-    """Under another name, since the two versions may have the same one, and their modules too."""
+    """The previous factory under another name, since both versions may have the same one."""
     where, _, attribute = previous.name.rpartition(":")
     if previous.source is None or not where:
         return None

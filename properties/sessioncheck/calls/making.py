@@ -25,7 +25,7 @@ class Unmade(Exception):
 
 
 def with_made_values(op: Op, model: Model, names: CaseNames) -> Op:
-    """Raises `Unmade`."""
+    """The step, with the store's own ids and cursors in place of their names. Raises `Unmade`."""
     layouts = model.operation(op).handed_back
 
     def value_of(kind: str, name: str) -> Any:
@@ -41,7 +41,7 @@ def with_made_values(op: Op, model: Model, names: CaseNames) -> Op:
 
 
 def new_names(op: Op, model: Model) -> dict[str, str]:
-    """By kind."""
+    """The names that the step gives to what the store makes, by kind."""
     return {kind_of(op[name]): op[name] for name in model.operation(op).makes}
 
 

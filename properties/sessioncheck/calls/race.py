@@ -37,7 +37,7 @@ def add_race(steps: Steps, step: Op, later: Trace, state: Any) -> None:
     answers = Answers(steps.violation, steps.words, state, racing, following)
     processes = {handles.process(task["handle"]) for task in step["tasks"]}
     paused = None if steps.is_async else _paused_in(step)
-    if handles.are_apart and (
+    if handles.in_subprocesses and (
         len(processes) < len(tasks) or (paused is None and _is_steered(step))
     ):
         raise Inexpressible
@@ -50,7 +50,7 @@ def add_race(steps: Steps, step: Op, later: Trace, state: Any) -> None:
     for index, ops in enumerate(tasks):
         code.add("")
         with (
-            handles.passing(),
+            handles.scope(),
             code.block(f"{'async ' if steps.is_async else ''}def task_{index}():"),
         ):
             code.add(*(_HEAD_START if steps.is_async else ()), "answers = []")
@@ -97,7 +97,7 @@ def in_two_processes(step: Op, is_upgrade: bool) -> Op:
 
 
 def _stage(steps: Steps, struck: list[Json], *, is_forced: bool) -> None:
-    """Only a failing disk, after which every call must be whole or absent."""
+    """A race can have only a failing disk, after which every call must be whole or absent."""
     source = faults.source_of(struck[0])
     is_plain = source.effect is Effect.DISK_FAILS and not source.lands_late and steps.model.recovers
     if len(struck) > 1 or not is_plain or not is_forced or raised_in(steps.violation):
@@ -111,7 +111,7 @@ def _check_expressible(steps: Steps, tasks: list[list[Op]], later: Trace) -> Non
     is_staged = any({"repeat", "clock", "tasks"} & op.keys() for op in ops)
     if len(ops) > _MAX_OPS or is_staged or any(not is_operation(op) for ops in tasks for op in ops):
         raise Inexpressible
-    if ONE_THREAD in model.traits.details and not steps.handles.are_apart:
+    if ONE_THREAD in model.traits.details and not steps.handles.in_subprocesses:
         raise Inexpressible
     kinds = (made for op in ops for made in model.operation(op).made_kinds.values())
     if any(made.id not in model.declared.key.values() for made in kinds):

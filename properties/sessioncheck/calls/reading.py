@@ -74,7 +74,7 @@ class Reader:
 
 
 def fields_of(value: Any) -> dict[str, Any]:
-    """Those of a dict, a row or an object."""
+    """The fields of a dict, a row or an object."""
     if hasattr(value, "_asdict"):
         return dict(value._asdict())
     if callable(getattr(value, "keys", None)):

@@ -44,7 +44,7 @@ def with_a_real_kill(violation: Violation, model: Model) -> list[Op]:
 
 
 def _fewest(violation: Violation, model: Model, struck: Op) -> list[tuple[Op, Outcome]]:
-    """Without the reads that it takes none of to tell that the answers are wrong."""
+    """The calls of the recovery, without the reads that are not needed to show the damage."""
     state = model.after(model.initial(), violation.steps[:-1])
 
     def are_wrong(calls: Sequence[tuple[Op, Outcome]]) -> bool:

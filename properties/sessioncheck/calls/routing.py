@@ -8,6 +8,7 @@ from typing import Any
 from sessioncheck.core.steps import Op
 from sessioncheck.derive.twins import names_to_try
 from sessioncheck.spec.binding import Attribute, Binding, Method, has
+from sessioncheck.targets.proxies import collected
 from sessioncheck.world.awaits import call_on_the_loop, resolve
 
 
@@ -57,10 +58,6 @@ class Routed:
         if not method.iterates:
             return result
         return resolve(collected(result)) if hasattr(result, "__aiter__") else list(result)
-
-
-async def collected(values: Any) -> list[Any]:
-    return [value async for value in values]
 
 
 class Twinned:

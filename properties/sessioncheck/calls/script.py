@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sessioncheck.calls import aftermath, staging
+from sessioncheck.calls import staging, uncertain
 from sessioncheck.calls.captions import captioned
 from sessioncheck.calls.code import has_no_answer, indented
 from sessioncheck.calls.helpers.added import NotingReader
@@ -84,7 +84,7 @@ class _Script:
             steps.close_all()
         imports = steps.handles.imports
         if any("kept=kept" in line for line in code.lines):
-            if steps.handles.are_apart:  # each process has its own
+            if steps.handles.in_subprocesses:  # each process has its own
                 imports.append("kept = {}")
             else:
                 code.lines.insert(0, "kept = {}")
@@ -104,7 +104,7 @@ class _Script:
         if THREAD_HANDLE in map(handle_of, flat) or is_twice or (struck and is_raced):
             raise Inexpressible
         if moves_the_clock:
-            if self._steps.handles.are_apart:
+            if self._steps.handles.in_subprocesses:
                 raise Inexpressible
             staging.stage_clock(code, self._model.traits)
         for step, name in zip(struck, ("fault", "second_fault"), strict=False):
@@ -129,9 +129,9 @@ class _Script:
         if "tasks" in first:
             add_race(steps, first, later, state)
         elif "fault" in first:
-            aftermath.add_fault(steps, first, later, state)
+            uncertain.add_fault(steps, first, later, state)
         elif later or (is_operation(first) and steps.may_be_turned_away(first)):
-            aftermath.add_uncertain(steps, trace, state)
+            uncertain.add_uncertain(steps, trace, state)
         else:
             steps.caption(first)
             steps.last(first, state)
@@ -162,7 +162,7 @@ class _Script:
             if self._target.server and self._shares_its_data():
                 raise Inexpressible
             return code.checked(each_point=True)
-        if code.setup or steps.handles.are_apart or has_no_answer(self._violation):
+        if code.setup or steps.handles.in_subprocesses or has_no_answer(self._violation):
             ending = code.checked()
         else:
             run = "asyncio.run(asyncio.wait_for({}, 30))" if steps.is_async else "{}"

@@ -1,11 +1,13 @@
 """A trace's steps as the lines of a script, one at a time."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from sessioncheck.calls.answers import Answers
 from sessioncheck.calls.code import Code
+from sessioncheck.calls.expecting import may_refuse
 from sessioncheck.calls.handles import Handles
 from sessioncheck.calls.source import Inexpressible
 from sessioncheck.calls.syntax import Syntax
@@ -41,23 +43,23 @@ class Steps:
         self.violation, self.words, self.model, self.trace = violation, words, words.model, trace
         self.code, self.syntax = Code(violation, target.server), Syntax(words)
         self._names = list(dict.fromkeys(map(handle_of, in_sequence(trace))))
-        are_apart = not self.model.traits.volatile and not {*self._names} <= {*LOCAL_HANDLES}
-        self.handles = Handles(self.code, self.syntax, self.model, target, are_apart=are_apart)
-        self.syntax.fit(trace, "".join(map(self.handles.opening, self._names)))
+        in_subprocesses = not self.model.traits.volatile and not {*self._names} <= {*LOCAL_HANDLES}
+        self.handles = Handles(
+            self.code, self.syntax, self.model, target, in_subprocesses=in_subprocesses
+        )
+        self.syntax.choose_async(trace, "".join(map(self.handles.opening, self._names)))
         #: Whether `main` is a coroutine.
-        self.is_async = self.syntax.is_async and not are_apart
+        self.is_async = self.syntax.is_async and not in_subprocesses
         #: Whether a handle opens the store only at its first call.
         self.are_cold = versions.has_old(trace) or any(step.get("cold") for step in trace)
         #: Whether it matters which handles are open, as it does to their files and their locks.
-        self._is_staged = are_apart or any("fault" in step for step in trace)
+        self._is_staged = in_subprocesses or any("fault" in step for step in trace)
 
     def begin(self) -> None:
         """Opens the handles that a case has open from its start."""
-        if self._is_staged and not self.are_cold:
-            is_all = not any(
-                step.get("restart") or "crash" in step for step in self.violation.steps
-            )
-            for handle in sorted(self._names) if is_all else ():
+        restarts = any(step.get("restart") or "crash" in step for step in self.violation.steps)
+        if self._is_staged and not self.are_cold and not restarts:
+            for handle in sorted(self._names):
                 self._open(handle)
 
     def caption(self, step: Op) -> None:
@@ -70,13 +72,11 @@ class Steps:
         self.move_clock(step)
         if step["op"] == "reopen":
             return self.reopen(step)
-        first, heads = next(iter(self.model.calls(step))), []
+        heads = []
         self.handles.prepare(step)
         if "repeat" in step:
             heads.append(f"for n in range({step['repeat']}):")
-        if self.model.is_refusable(first) or any(
-            "ok" not in a.outcome for a in self.model.step(state, first)
-        ):
+        if may_refuse(self.model, state, step):
             heads.append("with contextlib.suppress(Exception):  # it may refuse")
         with self.code.block(*heads):
             self.code.add(*(self._scribbled(step) or [self.handles.call(step, answer=False)]))
@@ -89,10 +89,11 @@ class Steps:
         if not self.are_cold:
             self.handles.prepare(op)
         loop = [f"for n in range({op['repeat']}):"] if "repeat" in op else []
-        if loop and answers.can_fail(group, place):
+        can_fail = answers.can_fail(group, place)
+        if loop and can_fail:
             raise Inexpressible
         # A handle that may have failed to open is opened anew by its next call.
-        with self.handles.passing(is_wanted=answers.can_fail(group, place)):
+        with self.handles.scope() if can_fail else contextlib.nullcontext():
             answers.note(self.code, self.handles, group, place, [*loop, *heads])
 
     def last(self, step: Op, state: Any) -> None:
@@ -118,8 +119,8 @@ class Steps:
         if self.model.traits.volatile:
             return
         if how:
-            for name in self._names if how == "kill" else ():
-                if name not in LOCAL_HANDLES:
+            for name in self._names:
+                if how == "kill" and name not in LOCAL_HANDLES:
                     self.handles.kill(name)
             self.handles.close(self._names)
             for name in self._names:
@@ -134,17 +135,19 @@ class Steps:
         self.handles.close(self._names)
 
     def move_clock(self, step: Op) -> None:
-        if move := step.get("clock"):
-            line = "clock.stop()" if move == moves.STOP else f"clock.move({move})"
-            self.code.add(line if move == moves.STOP else f"{line}  # {moves.in_words(move)}")
+        move = step.get("clock")
+        if move == moves.STOP:
+            self.code.add("clock.stop()")
+        elif move:
+            self.code.add(f"clock.move({move})  # {moves.in_words(move)}")
 
     def may_be_turned_away(self, op: Op) -> bool:
         """Beside the new version, the old one loses nothing if it raises."""
         return self.violation.property == SIDE_BY_SIDE and is_old(handle_of(op))
 
     def _open(self, handle: str) -> None:
-        """For the first thing that it is used on, or else that any handle is."""
-        ops = [op for op in operations(self.trace) if not self.handles.is_passing(op)]
+        """Opens the handle for the first key that it is used on, or else that any handle is."""
+        ops = [op for op in operations(self.trace) if not self.handles.opens_per_call(op)]
         for op in ([op for op in ops if handle_of(op) == handle] or ops)[:1]:
             self.handles.prepare(on(handle, op))
         if not ops and not self.model.declared.binding.factory_takes:
@@ -155,7 +158,7 @@ class Steps:
         syntax = self.syntax
         if not step.get("scribble") or not isinstance(self.model.operation(step).native, Method):
             return []
-        if self.handles.are_apart:
+        if self.handles.in_subprocesses:
             raise Inexpressible
         store = self.handles.store(step)
         if not (name := syntax.stored_parameter(step)):

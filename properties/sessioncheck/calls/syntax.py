@@ -53,7 +53,7 @@ class _Source:
 
 
 class Syntax:
-    """One for each script, since it collects the definitions that the script needs."""
+    """Each script has its own `Syntax`, which collects the definitions that the script needs."""
 
     def __init__(self, words: Vocabulary) -> None:
         self.definitions = Definitions()
@@ -67,7 +67,7 @@ class Syntax:
         #: Whether the script's functions are coroutines.
         self.is_async = self._model.traits.awaits or self._binding.is_async
 
-    def fit(self, steps: Trace, opening: str) -> None:
+    def choose_async(self, steps: Trace, opening: str) -> None:
         """Where there are twins, a script is async only if it has something to await."""
         if self._model.twinned and not self._binding.is_async:
             self.is_async = any(map(self._model.twins_used, self._model.calls_in(steps)))
@@ -107,7 +107,7 @@ class Syntax:
         return f"{name_of(self.reader)}({', '.join(listed)}).read({result}, {layout})"
 
     def _with_made_values(self, op: Op) -> Op:
-        """With the source of each in place of its name."""
+        """The step, with the expression for each value that the store made in place of its name."""
 
         def source(kind: str, name: str) -> _Source:
             return _Source(f"names[{literal(name, numbered='repeat' in op)}]")
@@ -178,7 +178,7 @@ class Syntax:
         return f"{self.definitions.name_of(param.make)}({', '.join(listed)})"
 
     def stored_parameter(self, op: Op) -> str:
-        """The last one that holds a list or an object, if any does."""
+        """The last parameter that holds a list or an object, if any does."""
         method = self._model.operation(op).native
         sources = method.sources.items() if isinstance(method, Method) else ()
         held = [n for n, s in sources if isinstance(s, str) and isinstance(op.get(s), list | dict)]

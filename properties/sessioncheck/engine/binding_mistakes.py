@@ -6,7 +6,7 @@ from typing import Any
 
 from sessioncheck.calls.adapter import Adapter
 from sessioncheck.calls.reading import Unreadable
-from sessioncheck.core.errors import CannotCheck, describe, explain
+from sessioncheck.core.errors import CannotCheck, describe, explain, without_passwords
 from sessioncheck.core.steps import RAISED, Op, Outcome, Trace
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.fitting import as_offered
@@ -106,7 +106,7 @@ def _check_call(
         is_named = outcome["error"] in subject.contract.binding.errors.values()
         if is_among_the_first and is_named and "ok" in expected:
             raise CannotCheck(
-                f"{name}: the very first call raises {subject.target.scrubbed(explain(error))}, "
+                f"{name}: the very first call raises {without_passwords(explain(error))}, "
                 f'which the binding names "{outcome["error"]}". Are its arguments in the order of '
                 'the store\'s method? To be sure, name each, as in Method("...", chat="session")'
             ) from None
@@ -126,7 +126,7 @@ def _check_error(
     is_unnamed = named and named not in subject.contract.binding.errors.values()
     if is_unnamed and outcome["error"] == RAISED and not subject.contract.strict:
         raise CannotCheck(
-            f"{name}: the store raises {subject.target.scrubbed(describe(error))} where the model "
+            f"{name}: the store raises {without_passwords(describe(error))} where the model "
             f'has the error "{named}". If it means that, write '
             f'errors={{{type(error).__name__}: "{named}"}}'
         )

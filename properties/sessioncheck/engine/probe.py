@@ -10,7 +10,7 @@ from typing import NamedTuple
 import attrs
 
 from sessioncheck.core.compare import HUNG, same
-from sessioncheck.core.errors import CannotCheck, explain
+from sessioncheck.core.errors import CannotCheck, explain, without_passwords
 from sessioncheck.core.steps import UNKNOWN, Op, Outcome, is_exception, on, restart
 from sessioncheck.core.traits import Traits
 from sessioncheck.derive.limits import Limits
@@ -175,7 +175,7 @@ def _try_opening(subject: Subject, workspace: Workspace) -> bool:
         except CannotCheck:
             raise
         except Exception as error:
-            problem = subject.target.scrubbed(explain(error))
+            problem = without_passwords(explain(error))
             raise CannotCheck(f"{subject.target.name} will not open: {problem}") from None
         with contextlib.suppress(Exception):  # a finding, which the checks will make
             adapter.close()
@@ -262,7 +262,7 @@ def _are_calls_visible(subject: Subject, workspace: Workspace) -> bool:
 
 def _refuse_if_unreachable(target: Target, outcomes: list[Outcome]) -> None:
     if all(is_exception(outcome) for outcome in outcomes):
-        problem = target.scrubbed(outcomes[0]["exception"])
+        problem = without_passwords(outcomes[0]["exception"])
         if is_unreachable(problem) or outcomes[0]["error"] == UNKNOWN:
             raise CannotCheck(f"{target.name} cannot connect: {problem}")
 

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from sessioncheck.core import properties, versions
-from sessioncheck.core.errors import masked_throughout
+from sessioncheck.core.errors import masked_throughout, without_passwords
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import (
@@ -71,7 +71,7 @@ def scrubber(
 
     def scrub(text: str) -> str:
         text = re.sub(re.escape(workspace.scratch) + r"(/case\w+)*", "<store>", text)
-        text = subject.target.scrubbed(text.replace(directory.path.name, "<case>"))
+        text = without_passwords(text.replace(directory.path.name, "<case>"))
         symbols = subject.contract.store.binding.symbols
         return symbols(directory.nonce).in_text(text) if symbols else text
 

@@ -18,7 +18,7 @@ import attrs
 
 from sessioncheck import faults
 from sessioncheck.core import versions
-from sessioncheck.core.errors import CannotCheck, describe
+from sessioncheck.core.errors import CannotCheck, describe, without_passwords
 from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Violation
 from sessioncheck.core.records import Tree
@@ -155,7 +155,7 @@ class Worker:
     def violation(self, steps: Trace, how: WorkerLost) -> Violation:
         """What it means that the worker was lost while it ran `steps`."""
         index, notes = self._last_seen
-        steps, notes = steps[: index + 1], tuple(map(self.subject.target.scrubbed, notes))
+        steps, notes = steps[: index + 1], tuple(map(without_passwords, notes))
         effect = next((source.effect for source in faults.sources_in(steps[:-1])), None)
         seen = lost.Lost(steps, notes, how.status, how.allowed, effect, faults.is_repeatable(steps))
         violation = attrs.evolve(lost.violation(seen), places=self._last_places)

@@ -4,6 +4,7 @@ import contextlib
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -12,6 +13,7 @@ from sessioncheck.contracts import examine, examine_as_whichever
 from sessioncheck.core import agent_properties, defaults, waiver_files
 from sessioncheck.core.errors import CannotCheck, harmless
 from sessioncheck.core.properties import DEPLOYED, GENERAL, LEVELS, TIMED, UPGRADED, Level
+from sessioncheck.core.waivers import Waiver
 from sessioncheck.engine.subject import Subject
 from sessioncheck.front import differential
 from sessioncheck.front.report import data, text
@@ -39,15 +41,10 @@ def check(
     level: Level | None,
     timeout: float,
     allow: Path | None,
-    volatile: bool,
     server: str | None,
-    promises: str | None,
-    limits: str | None,
-    tools: str | None,
-    previous: str | None,
-    cleanup: str | None,
     exitfirst: bool,
     report: Path | None,
+    **target_options: Any,
 ) -> int:
     if time is not None and work is not None:
         raise CannotCheck("--work takes the place of --time: give one of them")
@@ -59,17 +56,7 @@ def check(
     if save.exists() and not save.is_dir():
         raise CannotCheck(f"{save}: not a folder, so traces cannot be saved there")
     allowed = waiver_files.load(allow) if allow else ()
-    loaded = load(
-        target,
-        volatile=volatile,
-        waivers=allowed,
-        promises=promises or (),
-        limits=limits or (),
-        cleanup=cleanup,
-        tools=tools or (),
-        previous=previous,
-        is_agent=is_agent,
-    )
+    loaded = _load(target, allowed, is_agent=is_agent, **target_options)
     with served(loaded, server) as ready:
         subject = examine(kind, ready, timeout) if kind else examine_as_whichever(ready, timeout)
         if kind is None and subject.contract.name != contracts.DEFAULT:
@@ -102,15 +89,10 @@ def replay(
     level: Level | None,
     timeout: float,
     allow: Path | None,
-    volatile: bool,
     server: str | None,
-    promises: str | None,
-    limits: str | None,
-    tools: str | None,
-    previous: str | None,
-    cleanup: str | None,
     report: Path | None,
     keep: Path | None,
+    **target_options: Any,
 ) -> int:
     if report:
         data.check_destination(report)
@@ -120,23 +102,11 @@ def replay(
         contracts.find(contract)
     paths = _expanded(files)
     allowed = waiver_files.load(allow) if allow else ()
-    stores = [
-        load(
-            name,
-            volatile=volatile,
-            waivers=allowed,
-            promises=promises or (),
-            limits=limits or (),
-            cleanup=cleanup,
-            tools=tools or (),
-            previous=previous,
-            is_agent=any(map(_is_of_an_agent, paths)),
-        )
-        for name in targets
-    ]
+    is_agent = any(map(_is_of_an_agent, paths))
+    stores = [_load(name, allowed, is_agent=is_agent, **target_options) for name in targets]
     are_cases = [differential.holds_cases(path) for path in paths]
     if all(are_cases):
-        if previous is not None or keep:
+        if stores[0].previous or keep:
             option = "--keep" if keep else "--previous"
             raise CannotCheck(f"{option} is for saved traces: name a trace, or a folder of them")
         with contextlib.ExitStack() as servers:
@@ -207,7 +177,9 @@ def _replay_traces(
     terminal, width = Terminal(), max(len(str(trace.path)) for trace in loaded)
     for index, (trace, subject) in enumerate(runs):
         if index % len(loaded) == 0:
-            echo("\n" * bool(index) + harmless(f"Replaying on {subject.target.name}") + "\n")
+            if index:
+                echo("")
+            echo(harmless(f"Replaying on {subject.target.name}") + "\n")
         terminal.finished(tally := replay_trace(trace, subject, result, timeout, keep), width)
         for folder in tally.kept:
             echo(harmless(f"  what it left is kept in {folder}"))
@@ -221,6 +193,12 @@ def list_properties(contract: str) -> int:
         echo(f"{listed.name}  ({listed.level}; {listed.source})")
         echo(textwrap.fill(listed.sentence, 96, initial_indent="    ", subsequent_indent="    "))
     return 0
+
+
+def _load(name: str, waivers: tuple[Waiver, ...], **options: Any) -> Target:
+    """The `options` are keywords of `load`. The command line has None for a list left out."""
+    options |= {option: options[option] or () for option in ("promises", "limits", "tools")}
+    return load(name, waivers=waivers, **options)
 
 
 def _conclude(result: Report, terminal: Terminal, destination: Path | None) -> int:

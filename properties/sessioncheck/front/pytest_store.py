@@ -48,7 +48,7 @@ class SuiteStore:
         self._subject: Subject | None = None
 
     def subject(self, request: pytest.FixtureRequest) -> Subject:
-        """Anew if a fixture has another value, or if a test has since left a thread behind."""
+        """Examines the store anew if a fixture has changed, or a test has left a thread behind."""
         values = {name: request.getfixturevalue(name) for name in self.fixtures}
         given = [*values.values(), starting.is_safe_to_fork()]
         is_current = all(a is b for a, b in zip(given, self._examined_with, strict=False))

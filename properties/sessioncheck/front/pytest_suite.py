@@ -104,7 +104,7 @@ def suite(
     saved = [path for path in sorted(folder.glob("*.jsonl")) if _may_be_of(kind.name, path)]
 
     store = SuiteStore(kind, loaded, server, timeout)
-    allowance = _Allowance(deadline)
+    budget = _TimeBudget(deadline)
 
     def search(check: Check, shard: Shard, request: pytest.FixtureRequest) -> Report:
         config, subject = request.config, store.subject(request)
@@ -151,7 +151,7 @@ def suite(
                 total = getattr(metafunc.config, "workerinput", {}).get("sessioncheck_shards", 1)
                 # In this order, because xdist gives each worker a run of consecutive tests.
                 parts = [(check, Shard(n, total)) for n in range(total) for check in selected]
-                ids = [c.name + f"-{shard.number}" * (total > 1) for c, shard in parts]
+                ids = [f"{c.name}-{shard.number}" if total > 1 else c.name for c, shard in parts]
                 metafunc.parametrize(("check", "shard"), parts, ids=ids)
 
         if saved:
@@ -167,19 +167,19 @@ def suite(
                         raise CannotCheck(f"{path.name} passes now: take out its strict waiver")
                     return result
 
-                with allowance.used():
+                with budget.used():
                     _conclude(run, in_full=True)
 
         @pytest.mark.sessioncheck_search
         def test_check(self, check: Check, shard: Shard, request: pytest.FixtureRequest) -> None:
             # The controller shows each finding of its workers once, when all are done.
-            with allowance.used():
+            with budget.used():
                 _conclude(lambda: search(check, shard, request), in_full=not _is_worker(request))
 
     return pytest.mark.usefixtures(*store.fixtures)(Suite) if store.fixtures else Suite
 
 
-class _Allowance:
+class _TimeBudget:
     """What is left of a suite's deadline. The time of other tests does not count."""
 
     def __init__(self, seconds: float | None) -> None:

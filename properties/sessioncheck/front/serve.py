@@ -94,13 +94,14 @@ class _Server:
         with contextlib.ExitStack() as brief:
             folder = scratch.make()
             brief.callback(scratch.remove, folder)
-            # One of its own, since a store expects it empty, and its name to be a valid SQL name.
+            # A new directory, since a store expects it empty, and its name to be a valid SQL name.
             directory = Path(folder, f"case{secrets.token_hex(6)}")
             directory.mkdir()
             brief.callback(self._target.discard, directory)
             capabilities = self._open(params["contract"], directory, brief, params).capabilities()
         self._contract = params["contract"]
-        capabilities["methods"] += ["discard"] * self._target.keeps_data_elsewhere
+        if self._target.keeps_data_elsewhere:
+            capabilities["methods"].append("discard")
         return {"protocol": VERSION, "contract": self._contract} | capabilities
 
     def _open(

@@ -27,7 +27,7 @@ class ShardReport:
     caller: str
     #: How many checks the suite has. Some may have been deselected.
     checks: int
-    #: As the suite was given them.
+    #: The arguments `save` and `report` of the suite.
     save: str | None
     destination: str | None
 
@@ -42,7 +42,7 @@ class Delivered(NamedTuple):
 
 
 def findings_in(packed: str, root: Path) -> list[str]:
-    """Those of one shard in full, with their traces saved."""
+    """The findings of one shard in full, with their traces saved."""
     report = _merged([_unpacked(packed)], root)
     return [line for each in report.findings for line in ("", *text.finding_lines(each, report))]
 

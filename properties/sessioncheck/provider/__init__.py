@@ -8,36 +8,17 @@
 `script` says how a request is answered, and `purpose` which requests are the agent's own.
 """
 
-from sessioncheck.provider.request import (
-    Message,
-    Reply,
-    Request,
-    Tool,
-    ToolCall,
-    ToolResult,
-    Trouble,
-)
+from sessioncheck.provider.request import Message, Request, Tool, ToolResult, Trouble
 from sessioncheck.provider.server import ScriptedModel
-from sessioncheck.provider.tokens import (
-    answer_token,
-    call_token,
-    token,
-    tokens_in,
-    user_text,
-    user_token,
-)
+from sessioncheck.provider.tokens import token, tokens_in, user_text, user_token
 
 __all__ = [
     "Message",
-    "Reply",
     "Request",
     "ScriptedModel",
     "Tool",
-    "ToolCall",
     "ToolResult",
     "Trouble",
-    "answer_token",
-    "call_token",
     "token",
     "tokens_in",
     "user_text",

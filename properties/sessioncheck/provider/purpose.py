@@ -18,7 +18,7 @@ from sessioncheck.provider.tokens import (
 )
 
 # An instruction to digest a conversation. "Summary so far:" only introduces the outcome of one.
-_CHORE = re.compile(
+_ASKS_FOR_A_DIGEST = re.compile(
     r"\b(?:summari[sz]e|condense|compress|recap)\b(?!:)"
     r"|\b(?:create|extend|generate|give|make|produce|provide|suggest|update|write)\b"
     r"[^.\n]{0,40}\b(?:summary|title)\b",
@@ -47,7 +47,9 @@ def turn_of(request: Request, tools: Collection[str]) -> Turn | None:
     turn = _last_text(request) or _without_its_text(request)
     if turn is None:
         return None
-    if any(message.role == "user" and _CHORE.search(message.text) for message in turn.since):
+    if any(
+        message.role == "user" and _ASKS_FOR_A_DIGEST.search(message.text) for message in turn.since
+    ):
         return None
     if _is_answered(turn) and turn.since[-1].role == "user":
         return None
@@ -58,7 +60,9 @@ def turn_of(request: Request, tools: Collection[str]) -> Turn | None:
         return None
     asking = request.messages[len(request.messages) - len(turn.since) - 1]
     added = [message.text for message in turn.since if message.role == "system"]
-    return None if any(map(_CHORE.search, [request.system, asking.text, *added])) else turn
+    return (
+        None if any(map(_ASKS_FOR_A_DIGEST.search, [request.system, asking.text, *added])) else turn
+    )
 
 
 def _is_answered(turn: Turn) -> bool:
@@ -83,7 +87,7 @@ def _only_quotes(text: str, token: str, request: Request) -> bool:
     others = set(tokens_in(text)) - {token}
     if not others:
         return False
-    if any(user_token(other) == token for other in others) or _CHORE.search(text):
+    if any(user_token(other) == token for other in others) or _ASKS_FOR_A_DIGEST.search(text):
         return True
     # Texts with no answers between them are joined ones, of which the first was never answered.
     has_answers = any(other != user_token(other) for other in others)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Json = Mapping[str, Any]
+DialectName = Literal["chat", "responses", "anthropic", "gemini"]
 Role = Literal["system", "user", "assistant", "tool"]
 
 
@@ -51,7 +52,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Request:
-    dialect: Literal["chat", "responses", "anthropic", "gemini"]
+    dialect: DialectName
     #: The instructions before the conversation. Later ones are messages with the role `system`.
     system: str = ""
     #: All that the model sees, so also what a request only refers to by an id.

@@ -58,9 +58,7 @@ def load(
 ) -> Target:
     with model_address.while_importing() if is_agent else contextlib.nullcontext():
         found = target if isinstance(target, Target) else _find(target, is_agent)
-    named = [
-        name.strip() for name in (promises.split(",") if isinstance(promises, str) else promises)
-    ]
+    named = _listed(promises)
     for name in named:
         if name not in PROMISES:
             raise CannotCheck(f"unknown promise {name!r:.60}: choose from {', '.join(PROMISES)}")
@@ -91,8 +89,12 @@ def _previous(given: "str | Callable[..., Any] | Target", is_agent: bool) -> Tar
         raise CannotCheck(f"--previous: {error}") from None
 
 
+def _listed(given: str | Sequence[str]) -> list[str]:
+    return [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+
+
 def _tools(given: str | Sequence[str]) -> tuple[str, ...]:
-    names = [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+    names = _listed(given)
     for name in names:
         if not re.fullmatch(r"[\w.:/-]+", name):
             raise CannotCheck(f"{name!r:.60} is not the name of a tool: write --tools A,B")
@@ -116,7 +118,7 @@ def on_server(target: Target, server: servers.Server) -> Target:
 
 
 def takes_url(target: Target) -> bool:
-    """Whether it could be given a server."""
+    """Whether the target could be given a server."""
     if target.introduce or target.server:
         return target.server is None
     with contextlib.suppress(ValueError, TypeError):  # it has no signature
@@ -124,7 +126,7 @@ def takes_url(target: Target) -> bool:
     return False
 
 
-def _find(target: str | Callable[..., Any], is_agent: bool = False) -> Target:
+def _find(target: str | Callable[..., Any], is_agent: bool) -> Target:
     if callable(target):
         name = _name_of(target)
         where, _, attribute = name.rpartition(":")

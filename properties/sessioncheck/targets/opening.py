@@ -10,8 +10,8 @@ from sessioncheck.spec.binding import has
 from sessioncheck.spec.contract import Contract
 from sessioncheck.targets.target import Target
 
-#: Finding that out costs more than opening a store does. Each factory is opened on the loop or
-#: not, and is kept so that its id stays its own.
+#: The factories that fit their contract, since a check costs more than opening a store. Each entry
+#: says whether to open on the loop, and holds the factory so that its id stays its own.
 _known_to_fit: dict[tuple[Contract, int, bool], tuple[bool, Any]] = {}
 
 

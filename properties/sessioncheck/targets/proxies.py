@@ -12,24 +12,24 @@ from sessioncheck.world.awaits import resolve
 class Blocking:
     """The named methods return their results.
 
-    `before` gets the name of each as it is about to be called, and `note` all about the call.
+    `beat` shows before each call that the store has not hung. `note` is told all about the call.
     """
 
     def __init__(
         self,
         store: Any,
         methods: Container[str],
-        before: Callable[[str], None] = lambda method: None,
+        beat: Callable[[], None] = lambda: None,
         note: Callable[..., None] | None = None,
     ) -> None:
         self.wrapped = store
-        self._methods, self._before, self._note = methods, before, note
+        self._methods, self._beat, self._note = methods, beat, note
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self.wrapped, name)
 
         def call(*arguments: Any, **options: Any) -> Any:
-            self._before(name)
+            self._beat()
             start = time.monotonic_ns()
             try:
                 result = resolve(found(*arguments, **options))
@@ -60,6 +60,10 @@ class Awaitable:
             return _awaited(found(*arguments, **options))
 
         return call if inspect.isroutine(found) or isinstance(found, functools.partial) else found
+
+
+async def collected(values: Any) -> list[Any]:
+    return [value async for value in values]
 
 
 async def _awaited(result: Any) -> Any:

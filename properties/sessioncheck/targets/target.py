@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from sessioncheck.core.errors import CannotCheck, explain, without_passwords
+from sessioncheck.core.errors import CannotCheck, explain
 from sessioncheck.core.waivers import Waiver
 from sessioncheck.spec.contract import Contract
 from sessioncheck.world.awaits import call_on_the_loop, resolve
@@ -59,7 +59,7 @@ class Target:
     promises: frozenset[str] = frozenset()
     #: What the store is not meant to take, as `derive.limits` reads it.
     limits: tuple[str, ...] = ()
-    #: Those of an agent's tools that the model may call.
+    #: The agent's tools that the model may call.
     tools: tuple[str, ...] = ()
     source: Source | None = None
     export: Export | None = None
@@ -67,13 +67,13 @@ class Target:
     #: gives the target with its `handshake`.
     introduce: Callable[["Target", Contract, str, float], "Target"] | None = None
     handshake: Mapping[str, Any] | None = None
-    #: What starts it, if it is `exec:COMMAND`.
+    #: The command of an `exec:COMMAND` target.
     command: Sequence[str] = ()
     #: The store's earlier version.
     previous: "Target | None" = None
     #: Removes what handles on a directory, or on any below it, have stored outside it.
     discard: Callable[[Path], None] = _nothing_to_discard
-    #: The user's own function for that. It gets each case's directory, and any server's `url`.
+    #: The user's `--cleanup`. It gets each case's directory, and any server's `url`.
     cleanup: Callable[..., Any] | None = None
     server: Server | None = None
     #: The handles of one process share its data, and nothing is meant to outlast that process.
@@ -93,10 +93,6 @@ class Target:
             resolve(self.cleanup(directory, **options))
         except Exception as error:
             raise CannotCheck(f"--cleanup raised {explain(error)}") from None
-
-    def scrubbed(self, text: str) -> str:
-        """Without passwords."""
-        return without_passwords(text)
 
     def open(
         self,

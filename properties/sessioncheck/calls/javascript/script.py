@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sessioncheck.calls.captions import captioned
+from sessioncheck.calls.expecting import may_refuse
 from sessioncheck.calls.javascript.source import MESSAGE, declarations, literal, used_by
 from sessioncheck.calls.source import Inexpressible
 from sessioncheck.core.properties import Violation
@@ -108,11 +109,8 @@ class _Body:
                 if not self._model.traits.volatile:
                     self._lines.append(f"await close({self._open.pop(key)});")
             return
-        first = next(iter(self._model.calls(step)))
-        may_refuse = self._model.is_refusable(first) or any(
-            "ok" not in each.outcome for each in self._model.step(state, first)
-        )
-        ending = ".catch(() => {}); // it may refuse" if may_refuse else ";"
+        is_refusable = may_refuse(self._model, state, step)
+        ending = ".catch(() => {}); // it may refuse" if is_refusable else ";"
         if step.get("scribble"):
             given = f"const given = {self._arguments(step) or '{}'};"
             call = self._call(step, "given")

@@ -61,8 +61,8 @@ def _case(record: Json, path: Path, where: str, model: Model) -> Case:
         )
     if unknown := [field for field in record if field not in _FIELDS]:
         raise CannotCheck(f"{where}: a case has no field {unknown[0]!r:.60}")
-    # Only the service is bound to refuse a value that cannot be stored.
-    translator = Translator(poison=model.declared.name == "service")
+    # Only a strict interface is bound to refuse a value that cannot be stored.
+    translator = Translator(poison=model.declared.strict)
     steps: list[Op] = []
     for number, operation in enumerate(operations, 1):
         try:

@@ -13,7 +13,7 @@ from sessioncheck.derive.naming import name_failure
 from sessioncheck.engine.running import scrubber
 from sessioncheck.engine.subject import Subject
 from sessioncheck.engine.worker import Worker, WorkerLost
-from sessioncheck.front.differential.spots import Spot, spots
+from sessioncheck.front.differential.mismatches import Mismatch, mismatches
 from sessioncheck.judges.possibilities import Possibilities
 from sessioncheck.runner.handles import HandleFailed, LocalHandle
 from sessioncheck.runner.workspace import Workspace
@@ -25,7 +25,7 @@ class Answer(NamedTuple):
     outcome: Outcome
     #: The allowed outcome that is nearest to it, and each place at which it differs from that.
     expected: Outcome
-    errors: Sequence[tuple[Spot, Property]]
+    errors: Sequence[tuple[Mismatch, Property]]
     #: What the model holds possible afterwards.
     states: Sequence[Any] = ()
 
@@ -37,7 +37,7 @@ def observe(worker: Worker, steps: Mapping[int, Op]) -> dict[int, Answer]:
         outcomes = worker.ask(_perform, trace)
     except WorkerLost as lost:
         violation = worker.violation(trace, lost)
-        error = Spot(violation.difference), violation.property
+        error = Mismatch(violation.difference), violation.property
         return {keys[len(violation.steps) - 1]: Answer({}, {}, [error])}
     states = Possibilities(worker.subject.model)
     return {
@@ -85,7 +85,9 @@ def _judged(states: Possibilities, steps: Trace, outcome: Outcome) -> Answer:
     if op["op"] == "reopen":
         if not model.traits.volatile:
             states.reopen(handle_of(op))
-        failed = [(spot, properties.NO_UNEXPECTED_ERROR) for spot in spots(_DONE, outcome)]
+        failed = [
+            (mismatch, properties.NO_UNEXPECTED_ERROR) for mismatch in mismatches(_DONE, outcome)
+        ]
         return Answer(outcome, _DONE, failed, states.possible)
     objection = states.accept(op, outcome)
     if objection is None:
@@ -94,13 +96,14 @@ def _judged(states: Possibilities, steps: Trace, outcome: Outcome) -> Answer:
         states.possible = states.if_interrupted(op)  # so that one wrong answer is one difference
     actual = model.comparable(state, op, outcome)
     expected = min(
-        objection.allowed, key=lambda o: (("ok" in o) != ("ok" in actual), len(spots(o, actual)))
+        objection.allowed,
+        key=lambda o: (("ok" in o) != ("ok" in actual), len(mismatches(o, actual))),
     )
     # Blaming goes through the whole case, so it is done once for a field of all the items.
     blamed: dict[tuple[str, str], Property] = {}
     errors = []
-    for spot in spots(expected, actual):
-        found = spot.difference
+    for mismatch in mismatches(expected, actual):
+        found = mismatch.difference
         look = re.sub(r"^\[\d+\]", "", found.path), found.kind
         if is_exception(outcome):
             blamed[look] = properties.NO_UNEXPECTED_ERROR
@@ -109,5 +112,5 @@ def _judged(states: Possibilities, steps: Trace, outcome: Outcome) -> Answer:
             blamed[look] = objection.breaks or name_failure(
                 model, operations(steps), state, found._replace(path=path)
             )
-        errors.append((spot, blamed[look]))
+        errors.append((mismatch, blamed[look]))
     return Answer(outcome, expected, errors, states.possible)

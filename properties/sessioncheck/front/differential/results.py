@@ -38,11 +38,11 @@ class Replay:
         listed = []
         for one in found:
             so_far = steps[: one.index + 1]
-            location = locate(so_far, one.spot, case.labels)
+            location = locate(so_far, one.mismatch, case.labels)
             name, path = one.property.name, location["path"]
             self._used |= {waiver for waiver in waivers if waiver.covers(name, path)}
             shown = [*case.steps[: one.index], so_far[-1]]
-            violation = Violation(one.property, shown, one.spot.difference._replace(path=path))
+            violation = Violation(one.property, shown, one.mismatch.difference._replace(path=path))
             finding = Finding(violation, tally.name, one.backends[1], False, file=_file(case))
             finding.waiver = covering(waivers, name, path)
             first.setdefault((finding.target, name, finding.waiver), finding)
@@ -65,14 +65,14 @@ class Replay:
         for violation in whole["violations"]:
             files = filter(None, [violation["file"]])
             violation["command"] = shlex.join(["sessioncheck", "replay", *files, *self.options])
-        idle = [attrs.asdict(waiver) for waiver in self.unused_waivers]
-        return whole | {"differences": self.differences, "unused_waivers": idle}
+        unused = [attrs.asdict(waiver) for waiver in self.unused_waivers]
+        return whole | {"differences": self.differences, "unused_waivers": unused}
 
 
 def _as_json(
     case: Case, one: Disagreement, finding: Finding, location: Mapping[str, Json], report: Report
 ) -> Json:
-    found = one.spot.difference
+    found = one.mismatch.difference
     return {
         "case": case.id,
         "check": finding.check,
@@ -85,13 +85,15 @@ def _as_json(
         "operation": finding.violation.steps[-1],
         "property": one.property.name,
         "level": one.property.level,
-        "status": "failed"
-        if report.fails_on(finding)
-        else "allowed"
-        if finding.waiver
-        else "warning",
+        "status": _status(finding, report),
         "waived": finding.waiver and finding.waiver.reason,
     }
+
+
+def _status(finding: Finding, report: Report) -> str:
+    if report.fails_on(finding):
+        return "failed"
+    return "allowed" if finding.waiver else "warning"
 
 
 def _gist(differences: Sequence[Json]) -> str:

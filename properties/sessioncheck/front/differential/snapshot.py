@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import Op, Trace, on, reopen
-from sessioncheck.front.differential.spots import Spot
+from sessioncheck.front.differential.mismatches import Mismatch
 
 _ROOTS = {
     "read_events": "events",
@@ -29,10 +29,10 @@ def snapshot(steps: Trace) -> list[Op]:
     return [*distinct, reopen("B"), *(on("B", read) for read in distinct)]
 
 
-def locate(steps: Trace, spot: Spot, labels: Mapping[str, str]) -> Json:
-    """Where a spot in the last step's outcome is, in the terms of the report."""
+def locate(steps: Trace, mismatch: Mismatch, labels: Mapping[str, str]) -> Json:
+    """Where a mismatch in the last step's outcome is, in the terms of the report."""
     op = steps[-1]
-    item = spot.item if isinstance(spot.item, dict) else {}
+    item = mismatch.item if isinstance(mismatch.item, dict) else {}
     root, session = _ROOTS.get(op["op"]) or op["op"], op.get("session")
     if op["op"] == "search_memory":
         root = f"memory.{labels.get(op['query'], op['query'])}"
@@ -44,9 +44,9 @@ def locate(steps: Trace, spot: Spot, labels: Mapping[str, str]) -> Json:
     is_summary = op["op"] == "read_summary" or (in_events and "summary" in item)
     return {
         "session_id": session,
-        "event_index": spot.position if in_events else None,
+        "event_index": mismatch.position if in_events else None,
         "summary_id": item.get("id") if is_summary else None,
-        "path": root + spot.difference.path,
+        "path": root + mismatch.difference.path,
     }
 
 

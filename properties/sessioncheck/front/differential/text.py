@@ -36,7 +36,7 @@ class Printer(Observer):
 
 
 def _conclusion(replay: Replay) -> Iterator[str]:
-    """What follows the cases' verdicts: each difference, idle waivers, and the sum of it all."""
+    """What follows the cases' verdicts: each difference, unused waivers, and a summary."""
     groups = grouped(replay.differences)
     for _, in_case in itertools.groupby(groups, key=lambda group: group.first["check"]):
         listed = sorted(in_case, key=lambda group: group.first["status"] != "failed")
@@ -46,9 +46,9 @@ def _conclusion(replay: Replay) -> Iterator[str]:
             yield from ("", click.style(heading, fg=colour, bold=True), *details)
         if more := listed[_MAX_PER_CASE:]:
             yield from ("", f"This case has {len(more)} more; --report lists them all.")
-    if idle := dict.fromkeys(map(str, replay.unused_waivers)):
+    if unused := dict.fromkeys(map(str, replay.unused_waivers)):
         yield ""
-        yield from (harmless(f"The waiver for {waiver} matched nothing.") for waiver in idle)
+        yield from (harmless(f"The waiver for {waiver} matched nothing.") for waiver in unused)
     yield from ("", _summary(replay, groups))
 
 
@@ -73,6 +73,8 @@ def _summary(replay: Replay, groups: Sequence[Group]) -> str:
         parts = [f"{counted(failing, 'difference')} in {cases['failed']} of {counted(ran, 'case')}"]
     if warned := statuses["warning"]:
         parts.append(f"{counted(warned, 'warning')} below level {replay.report.level}")
-    parts += [f"{statuses['allowed']} allowed"] * bool(statuses["allowed"])
-    parts += [f"{cases['skipped']} skipped"] * bool(cases["skipped"])
+    if allowed := statuses["allowed"]:
+        parts.append(f"{allowed} allowed")
+    if skipped := cases["skipped"]:
+        parts.append(f"{skipped} skipped")
     return ", ".join(parts) + "."

@@ -10,8 +10,8 @@ from sessioncheck.core.compare import same
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import Trace, bare, without
 from sessioncheck.derive.model import Model
+from sessioncheck.front.differential.mismatches import Mismatch, mismatches
 from sessioncheck.front.differential.observe import Answer
-from sessioncheck.front.differential.spots import Spot, spots
 
 MODEL = "model"
 _SOURCE = "docs/replay.md"
@@ -25,15 +25,15 @@ SAME_WRITES = Property(
 
 @attrs.frozen
 class Disagreement:
-    #: Of the step that showed it.
+    #: The index of the step that showed the mismatch.
     index: int
-    spot: Spot
+    mismatch: Mismatch
     property: Property
-    #: Whose values the spot holds. The first is a backend that is right there, or else the model.
+    #: Whose values the mismatch holds. The first is a backend that is right there, or the model.
     backends: tuple[str, str]
     #: Whether the model rejects the second value. If not, it allows both.
     is_wrong: bool = False
-    #: Whether it rejects every backend's, of several.
+    #: Whether there are several backends, and the model rejects the value of each.
     all_wrong: bool = False
 
 
@@ -53,7 +53,7 @@ def disagreements(
         for one in (*_against_model(index, here), *_among_the_right(index, here, diverged, rule)):
             name = one.backends[1]
             seen = one.is_wrong and here[name].outcome.get("exception")
-            look = json.dumps([name, seen or [bare(op), one.spot.difference]], sort_keys=True)
+            look = json.dumps([name, seen or [bare(op), one.mismatch.difference]], sort_keys=True)
             # A backend may be right from its cache, and wrong like the others once it reads.
             if look not in found or (one.all_wrong and not found[look].all_wrong):
                 found[look] = one
@@ -65,12 +65,14 @@ def disagreements(
 
 def _against_model(index: int, here: Mapping[str, Answer]) -> Iterator[Disagreement]:
     for name, answer in here.items():
-        for spot, broken in answer.errors:
-            right = [other for other in here if not _errs_near(here[other], spot)]
+        for mismatch, broken in answer.errors:
+            right = [other for other in here if not _errs_near(here[other], mismatch)]
             witnesses = (other for other in right if same(here[other].expected, answer.expected))
             backends = next(witnesses, MODEL), name
             all_wrong = len(here) > 1 and not right
-            yield Disagreement(index, spot, broken, backends, is_wrong=True, all_wrong=all_wrong)
+            yield Disagreement(
+                index, mismatch, broken, backends, is_wrong=True, all_wrong=all_wrong
+            )
 
 
 def _among_the_right(
@@ -86,12 +88,15 @@ def _among_the_right(
     for position, name in enumerate(right):
         if other := next((other for other in right[:position] if comparable(other, name)), None):
             outcomes = (without(here[backend].outcome, "exception") for backend in (other, name))
-            yield from (Disagreement(index, spot, rule, (other, name)) for spot in spots(*outcomes))
+            yield from (
+                Disagreement(index, mismatch, rule, (other, name))
+                for mismatch in mismatches(*outcomes)
+            )
 
 
-def _errs_near(answer: Answer, spot: Spot) -> bool:
-    """At the spot, above it or below it."""
-    path = spot.difference.path
+def _errs_near(answer: Answer, mismatch: Mismatch) -> bool:
+    """Whether the answer is wrong at the path of the mismatch, above it or below it."""
+    path = mismatch.difference.path
     others = (other.difference.path for other, _ in answer.errors)
     return any(_is_within(path, other) or _is_within(other, path) for other in others)
 

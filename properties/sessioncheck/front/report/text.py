@@ -64,9 +64,11 @@ def findings_lines(report: Report) -> Iterator[str]:
     for first, *related in groups[:_MAX_IN_FULL]:
         yield ""
         yield from finding_lines(first, report)
-        yield from ["", "  The same cause also shows as:"] if related else []
-        yield from (f"    {_in_brief(finding)}" for finding in related)
-    yield from ["", "Also:"] if groups[_MAX_IN_FULL:] else []
+        if related:
+            yield from ["", "  The same cause also shows as:"]
+            yield from (f"    {_in_brief(finding)}" for finding in related)
+    if len(groups) > _MAX_IN_FULL:
+        yield from ["", "Also:"]
     for first, *related in groups[_MAX_IN_FULL:]:
         more = f"  and {len(related)} related" if related else ""
         yield f"  {_verdict(first, report)} {_in_brief(first)}{more}"
@@ -159,8 +161,10 @@ def difference_lines(violation: Violation, *, with_call: bool = False) -> Iterat
 def place_lines(places: Sequence[Place]) -> Iterator[str]:
     for event, lines, statement in places:
         yield f"  {event} {lines[0]}" if lines else f"  {event}"
-        yield from (f"      {line.text}" for line in lines[:1] if line.text)
-        yield from [f"      sending {statement}"] if statement else []
+        if lines and lines[0].text:
+            yield f"      {lines[0].text}"
+        if statement:
+            yield f"      sending {statement}"
         if callers := [
             f"{os.path.basename(each.file)}:{each.number} ({each.function})" for each in lines[1:]
         ]:
@@ -247,7 +251,7 @@ def value_text(value: Json) -> str:
 
 
 def summary(report: Report, *, under_pytest: bool = False) -> str:
-    """The last line."""
+    """The last line of a run's output."""
     causes = [first for first, *_ in grouped(report.findings)]
     failing = sum(map(report.fails_on, causes))
     undecided = [tally.name for tally in report.checks if tally.status == "undecided"]

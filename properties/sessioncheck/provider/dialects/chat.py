@@ -5,15 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from sessioncheck.provider.dialects import openai
-from sessioncheck.provider.dialects.dialect import (
-    event,
-    halves,
-    new_id,
-    parsed,
-    split_system,
-    text_of,
-    usage_of,
-)
+from sessioncheck.provider.dialects.dialect import event, halves, new_id, parsed, text_of, usage_of
 from sessioncheck.provider.request import Json, Message, Reply, Request, ToolCall, ToolResult
 
 
@@ -22,19 +14,9 @@ class Chat(openai.OpenAI):
     paths = ("/chat/completions",)
 
     def read(self, path: str, body: Json) -> Request:
-        system, messages = split_system([_message(each) for each in body["messages"]])
-        tools = openai.offered_tools(body)
-        return Request(
-            self.name,
-            system,
-            messages,
-            tools,
-            streamed=bool(body.get("stream")),
-            answer_schema=openai.answer_schema(body.get("response_format")),
-            forced_tool=openai.forced_tool(body, tools),
-            most_calls=openai.most_calls(body),
-            refusal=next(_refusals(body["messages"]), None),
-        )
+        messages = [_message(each) for each in body["messages"]]
+        refusal = next(_refusals(body["messages"]), None)
+        return self._request(body, messages, body.get("response_format"), refusal)
 
     def write(self, request: Request, reply: Reply, body: Json) -> Json:
         message: Json = {"role": "assistant", "content": reply.text or None, "refusal": None}

@@ -5,16 +5,16 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any
 
-from sessioncheck.provider.request import Json, Message, Reply, Request, Tool
+from sessioncheck.provider.request import DialectName, Json, Message, Reply, Request, Tool
 
 # The providers' rule of thumb. Agents that summarise by the reported usage need it to grow.
 _CHARACTERS_PER_TOKEN = 4
 
 
 class Dialect(ABC):
-    name: Literal["chat", "responses", "anthropic", "gemini"]
+    name: DialectName
     #: How the paths end that ask for a reply, and those that ask for a count of tokens.
     paths: tuple[str, ...]
     counting_paths: tuple[str, ...] = ()

@@ -7,15 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sessioncheck.provider.dialects import openai
-from sessioncheck.provider.dialects.dialect import (
-    event,
-    halves,
-    new_id,
-    parsed,
-    split_system,
-    text_of,
-    usage_of,
-)
+from sessioncheck.provider.dialects.dialect import event, halves, new_id, parsed, text_of, usage_of
 from sessioncheck.provider.request import Json, Message, Reply, Request, ToolCall, ToolResult
 
 
@@ -32,19 +24,9 @@ class Responses(openai.OpenAI):
     def read(self, path: str, body: Json) -> Request:
         items = self._input(body)
         instructions = Message("system", body.get("instructions") or "")
-        system, messages = split_system([instructions, *_messages(items)])
-        tools = openai.offered_tools(body)
-        return Request(
-            self.name,
-            system,
-            messages,
-            tools,
-            streamed=bool(body.get("stream")),
-            answer_schema=openai.answer_schema((body.get("text") or {}).get("format")),
-            forced_tool=openai.forced_tool(body, tools),
-            most_calls=openai.most_calls(body),
-            refusal=next(self._refusals(body, items), None),
-        )
+        form = (body.get("text") or {}).get("format")
+        refusal = next(self._refusals(body, items), None)
+        return self._request(body, [instructions, *_messages(items)], form, refusal)
 
     def write(self, request: Request, reply: Reply, body: Json) -> Json:
         output = [_call(call) for call in reply.calls] or [_answer(reply.text)]

@@ -17,6 +17,7 @@ from sessioncheck.core.conversations import (
     Ending,
     Played,
 )
+from sessioncheck.core.errors import without_passwords
 from sessioncheck.core.steps import FREE, Op, handle_of, in_sequence, on
 from sessioncheck.faults import turns as turn_faults
 from sessioncheck.faults.wire import Watch, Wire
@@ -231,4 +232,4 @@ class Conversation:
             text = text.replace(id, f"<session {session}>")
         path = self._directory.path
         text = text.replace(str(path), "<directory>").replace(path.name, "<case>")
-        return self._target.scrubbed(text)
+        return without_passwords(text)

@@ -23,7 +23,7 @@ _CODES = {ConnectionRefusedError: "ECONNREFUSED", TimeoutError: "ETIMEDOUT"}
 
 
 class AgentFactory:
-    """It is called only in a worker, which is a fork that no other case gets."""
+    """The factory is called only in a worker, which is a fork that no other case gets."""
 
     def __init__(self, name: str, command: Sequence[str]) -> None:
         self._name, self._command = name, command
@@ -74,7 +74,7 @@ class AgentFactory:
         try:
             return driver.ask(method, {"session": session} | params)
         except DriverError:
-            _share_its_fate(driver)
+            _die_with(driver)
             raise
 
     def _start(self, effect: Callable[..., None]) -> Driver:
@@ -85,13 +85,13 @@ class AgentFactory:
                 driver = start(self._command, "agent", START_SECONDS, shared=[self._ledger])
             except (DriverError, RemoteError) as error:
                 raise CannotCheck(f"{self._name} will not open: {why_not_started(error)}") from None
-        for work in (lambda: _serve(ours, effect), lambda: _share_its_fate(driver)):
+        for work in (lambda: _serve(ours, effect), lambda: _die_with(driver)):
             threading.Thread(target=work, name="sessioncheck node", daemon=True).start()
         return driver
 
 
-def _share_its_fate(driver: Driver) -> None:
-    """Once it has been killed and is gone, as the holder of a lock may check, the worker dies."""
+def _die_with(driver: Driver) -> None:
+    """The worker dies once its killed driver is gone, since a lock may check for its holder."""
     if driver.wait() == -signal.SIGKILL:
         os.kill(os.getpid(), signal.SIGKILL)
 

@@ -15,7 +15,7 @@ from sessioncheck.spec.context import call_by_name
 from sessioncheck.spec.contract import Contract
 from sessioncheck.targets.errors import RemoteError, is_unknown, kind_of
 from sessioncheck.targets.opening import open_store
-from sessioncheck.targets.proxies import Blocking
+from sessioncheck.targets.proxies import Blocking, collected
 from sessioncheck.targets.stdio.link import Link
 from sessioncheck.targets.target import Target
 from sessioncheck.world.awaits import call_on_the_loop, resolve
@@ -128,7 +128,7 @@ class ServedStore:
                 else:
                     result = resolve(getattr(store, name)(*arguments, **options))
                 if hasattr(result, "__aiter__"):
-                    return resolve(_collected(result))
+                    return resolve(collected(result))
                 return list(result) if method.iterates else result
             except Exception as error:
                 is_absent = binding.is_stub(error) or not has(store, name)
@@ -143,7 +143,7 @@ class ServedStore:
         return own or {"kind": kind_of(error)}
 
     def _has(self, method: Method) -> bool:
-        """Not if it is missing, or only the protocol's stub."""
+        """Whether the store has the method, and more than the protocol's stub for it."""
         given = method.parameters(dict.fromkeys(self._contract.key, "unused"))
         if method in self._contract.binding.methods:  # no operation says what to pass it
             given = dict.fromkeys([*method.positional_names, *method.keywords], "")
@@ -153,10 +153,6 @@ class ServedStore:
             is_stub = isinstance(error, NotImplementedError)
             return not is_stub and any(has(self._first, name) for name in method.names)
         return True
-
-
-async def _collected(values: Any) -> list[Any]:
-    return [value async for value in values]
 
 
 def _convert(convert: Callable[..., Any] | None, value: Any, details: Mapping[str, Json]) -> Any:

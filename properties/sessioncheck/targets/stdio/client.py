@@ -51,7 +51,7 @@ def target(spelled: str) -> Target:
 
 
 def running(name: str, command: list[str], start_seconds: float = 0) -> Target:
-    """It gets at least so long for its handshake."""
+    """The target for a driver, which gets at least `start_seconds` for its handshake."""
     introduce = functools.partial(_introduce, command, start_seconds)
     return Target(name, _before_the_handshake, introduce=introduce, command=command)
 
@@ -63,7 +63,7 @@ def _before_the_handshake(*arguments: object) -> NoReturn:
 def _introduce(
     command: list[str],
     start_seconds: float,
-    stranger: Target,
+    unstarted: Target,
     store: Contract,
     contract: str,
     timeout: float,
@@ -71,9 +71,9 @@ def _introduce(
     if store.binding.wire is None:
         raise CannotCheck(f"the {contract} contract needs Python objects, not a driver")
     kind = store.name
-    url = stranger.server.url if stranger.server else None
+    url = unstarted.server.url if unstarted.server else None
     pool = Pool(command, kind, max(timeout, start_seconds), url)
-    handshake = _checked(_apart(pool, None, stranger.name), kind, stranger.name)
+    handshake = _checked(_in_own_group(pool, None, unstarted.name), kind, unstarted.name)
     handshake["methods"] = [*store.required_methods, *handshake["methods"]]
     if not handshake.get("expected_count", True):
         if contract != kind:
@@ -95,7 +95,7 @@ def _introduce(
         except RemoteError as error:
             if "fits" not in error.fields:
                 raise
-            raise WrongInterface(f"{stranger.name}: {error}", (), error.fields["fits"]) from None
+            raise WrongInterface(f"{unstarted.name}: {error}", (), error.fields["fits"]) from None
         return RemoteStore(store, link, handshake, *key)
 
     def discard(directory: Path) -> None:
@@ -104,15 +104,15 @@ def _introduce(
         if Heartbeat.current and pool.idle:
             pool.idle[0].ask("discard", {"directory": str(directory)})
         elif not Heartbeat.current:
-            _apart(pool, directory, stranger.name)
+            _in_own_group(pool, directory, unstarted.name)
 
     parts = {"operations": RemoteFunctions(store, handshake)}
     return attrs.evolve(
-        stranger, factory=open_store, handshake=handshake, parts=parts, discard=discard
+        unstarted, factory=open_store, handshake=handshake, parts=parts, discard=discard
     )
 
 
-def _apart(pool: Pool, discarding: Path | None, name: str) -> Json:
+def _in_own_group(pool: Pool, discarding: Path | None, name: str) -> Json:
     """The handshake of a driver that runs in a process group of its own, and ends with it."""
 
     def serve(pipe: Any) -> None:

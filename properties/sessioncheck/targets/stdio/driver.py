@@ -18,14 +18,14 @@ from sessioncheck.targets.stdio.protocol import MAX_LINE_BYTES, VERSION, encode
 from sessioncheck.world.heartbeat import Heartbeat
 from sessioncheck.world.syscalls import tracing
 
-_PATIENCE = 0.05
-_SHOWN = 160
-#: Far more than is shown, so that a password is masked before it is cut.
-_KEPT = 2**14
+_POLL_SECONDS = 0.05
+_MAX_SHOWN = 160
+#: Far more output is kept than shown, so that a password is masked before it is cut.
+_MAX_KEPT = 2**14
 
 
 class Driver:
-    """It stays in its parent's process group, which ends with the worker."""
+    """The process stays in its parent's process group, which ends with the worker."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class Driver:
         *,
         shared: Sequence[int] = (),
     ) -> None:
-        """It inherits the `shared` descriptors."""
+        """The process inherits the `shared` descriptors."""
         pipe = subprocess.PIPE
         # Python ignores SIGXFSZ. Inheriting that turns a size limit into a failing write.
         self._process = subprocess.Popen(
@@ -86,7 +86,7 @@ class Driver:
         raise self._broken(f"printed {_excerpt(line)}, which is no answer to {_excerpt(request)}")
 
     def stop(self) -> None:
-        """Kills it, with any children of its own."""
+        """Kills the process, with any children of its own."""
         if self.alive:
             self.alive = False
             for pid in self.family() if self._process.returncode is None else ():
@@ -95,7 +95,7 @@ class Driver:
             self._process.__exit__(None, None, None)
 
     def wait(self) -> int:
-        """Until it has ended, and gives its status."""
+        """Waits until the process has ended, and gives its status."""
         return self._process.wait()
 
     def family(self) -> list[int]:
@@ -113,8 +113,9 @@ class Driver:
         unsent, started = memoryview(request), time.monotonic()
         sources = [self._output, self._errors]
         while not self._received.endswith(b"\n"):
-            wait = 0 if meanwhile else _PATIENCE
-            readable, writable, _ = select.select(sources, [self._input] * bool(unsent), [], wait)
+            wait = 0 if meanwhile else _POLL_SECONDS
+            sinks = [self._input] if unsent else []
+            readable, writable, _ = select.select(sources, sinks, [], wait)
             if writable:
                 try:
                     unsent = unsent[os.write(self._input, unsent) :]
@@ -126,7 +127,7 @@ class Driver:
                 self._read_output(request)
             elif meanwhile and not unsent:
                 meanwhile()
-            if time.monotonic() > started + _PATIENCE and not self._received.endswith(b"\n"):
+            if time.monotonic() > started + _POLL_SECONDS and not self._received.endswith(b"\n"):
                 self._still_waiting(request, started + starts_within)
         line, _, self._received = self._received.partition(b"\n")
         return bytes(line)
@@ -149,12 +150,13 @@ class Driver:
             chunk = os.read(self._errors, 2**20)
         except BlockingIOError:
             return False
-        self._stderr = (self._stderr + chunk)[-_KEPT:]
+        self._stderr = (self._stderr + chunk)[-_MAX_KEPT:]
         return bool(chunk)
 
     def _still_waiting(self, request: bytes, deadline: float) -> None:
-        unfinished = f", after printing {_excerpt(self._received)}" * bool(self._received)
-        problem = f"gave no answer to {_excerpt(request)}{unfinished}"
+        problem = f"gave no answer to {_excerpt(request)}"
+        if self._received:
+            problem += f", after printing {_excerpt(self._received)}"
         if time.monotonic() > deadline:
             raise self._broken(problem)
         if Heartbeat.current:  # the watchdog decides what a hang is, except for a slow start
@@ -168,12 +170,14 @@ class Driver:
         return DriverError(self._described(problem))
 
     def _described(self, problem: str) -> str:
-        ending = " ".join(masked(self._stderr.decode(errors="replace")).split())[-2 * _SHOWN :]
-        return f"the driver {problem}" + f"; its stderr ends: {ending}" * bool(ending)
+        ending = " ".join(masked(self._stderr.decode(errors="replace")).split())[-2 * _MAX_SHOWN :]
+        if ending:
+            problem += f"; its stderr ends: {ending}"
+        return f"the driver {problem}"
 
 
 def start(command: Sequence[str], *arguments: Any, **options: Any) -> Driver:
-    """The one for JavaScript may ask to be started anew, with one more argument."""
+    """The driver for JavaScript may ask to be started anew, with one more argument."""
     try:
         return Driver(command, *arguments, **options)
     except RemoteError as error:
@@ -183,5 +187,5 @@ def start(command: Sequence[str], *arguments: Any, **options: Any) -> Driver:
 
 
 def _excerpt(line: bytes | bytearray) -> str:
-    text = masked(line[:_KEPT].decode(errors="replace")).strip()
-    return f"'{text[:_SHOWN]}{'...' * (len(text) > _SHOWN)}'"
+    text = masked(line[:_MAX_KEPT].decode(errors="replace")).strip()
+    return f"'{text[:_MAX_SHOWN]}...'" if len(text) > _MAX_SHOWN else f"'{text}'"

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 #: A call mostly reads its store near its start and writes it near its end, or else just after a
 #: turn. Its other microtasks, often hundreds, are mostly a serializer's.
-_TELLING_TICKS = 4
+_TICKS_NEAR_AN_END = 4
 _TURN = "t"
 
 _current = threading.local()
@@ -127,7 +127,7 @@ class Overlap:
         ticks = answer["ticks"]
         waiting = tuple(t for t in self._tasks if t not in self._started_at | self._offsets)
         for at in range(len(ticks)) if waiting else ():
-            is_near_an_end = min(at, len(ticks) - 1 - at) < _TELLING_TICKS
+            is_near_an_end = min(at, len(ticks) - 1 - at) < _TICKS_NEAR_AN_END
             self._decisions.append(Decision(waiting, True, is_near_an_end or ticks[at] == _TURN))
         self._ticks += ticks
         self._exact &= answer["exact"]

@@ -38,7 +38,7 @@ def unpacked(text: str) -> list[Change]:
 
 
 class RemoteSteps:
-    """As an adapter. Raises `DriverError`, or `RemoteError` if the store will not open."""
+    """Stands for an adapter. Raises `DriverError`, or `RemoteError` if the store will not open."""
 
     def __init__(self, pool: Pool, opening: Json, names: CaseNames) -> None:
         self._names, self._told = names, 0
@@ -48,7 +48,7 @@ class RemoteSteps:
             self._driver.ask("load", opening, starts_within=pool.timeout)
             self._driver.ask("open", opening)
         except RemoteError as error:
-            pool.idle.append(self._driver)
+            pool.give_back(self._driver)
             raise (CannotCheck(str(error)) if error.kind == "usage" else error) from None
 
     def prepare(self, op: Op) -> None:
@@ -75,8 +75,7 @@ class RemoteSteps:
             try:
                 self._driver.ask("close", {})
             finally:
-                if self._driver.alive:
-                    self._pool.idle.append(self._driver)
+                self._pool.give_back(self._driver)
 
     def _ask(self, method: str, op: Op) -> Any:
         if not self._driver.alive:

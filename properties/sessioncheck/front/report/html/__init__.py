@@ -28,7 +28,8 @@ def page(data: Json) -> str:
     facts = [f"{data['target']} against {data['contract']}", f"level {data['level']}"]
     if data.get("previous"):
         facts.append(f"previous version {data['previous']}")
-    facts += [f"seed {data['seed']}"] * (data["seed"] is not None)
+    if data["seed"] is not None:
+        facts.append(f"seed {data['seed']}")
     style = resources.files(__name__).joinpath("style.css").read_text(encoding="utf-8")
     head = [_META, tag("title", f"{headline}: {facts[0]}"), tag("style", Markup(style))]
     body = tag(
@@ -61,7 +62,7 @@ def _by_cause(data: Json) -> list[list[Json]]:
 
 
 def _replay(data: Json) -> Content:
-    """Its violations are among its differences."""
+    """The violations of a replay are among its differences, so they get no section."""
     checks = _checks(data["checks"], "Case", "Targets")
     return [section("Cases", checks), section("Differences", cases(data))]
 
@@ -96,12 +97,12 @@ def _checks(checks: Sequence[Json], kind: str, runs: str) -> Markup:
 
 
 def _remarks(data: Json) -> list[str]:
-    idle = (Waiver(**waiver) for waiver in data.get("unused_waivers", ()))
+    unused = (Waiver(**waiver) for waiver in data.get("unused_waivers", ()))
     return [
         *(f"Warning: {warning}" for warning in data.get("warnings", ())),
         *(f"Skipped {part['name']}: {part['reason']}" for part in data.get("skipped", ())),
         *(f"The store refused {what}." for what in data.get("refused", ())),
-        *dict.fromkeys(f"The waiver for {waiver} matched nothing." for waiver in idle),
+        *dict.fromkeys(f"The waiver for {waiver} matched nothing." for waiver in unused),
     ]
 
 

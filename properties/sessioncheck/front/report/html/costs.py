@@ -7,7 +7,7 @@ from sessioncheck.core.costs import Usage, in_words
 from sessioncheck.front.report.html.markup import Content, Markup, tag
 
 _WIDTH, _HEIGHT = 300, 130
-#: Of the plotted area. Around it is room for the labels.
+#: The edges of the plotted area. Around it is room for the labels.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 34, 266, 22, 108
 
 

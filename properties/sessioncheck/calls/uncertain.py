@@ -1,4 +1,4 @@
-"""The part of a script from its fault on, where a store may rightly answer in several ways."""
+"""The part of a script after a fault or an expiry, where several answers may be right."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ def add_fault(steps: Steps, struck: Op, later: Trace, state: Any) -> None:
         *(Call(step, "fault" in step) for step in later),
     ]
     answers = Answers(steps.violation, steps.words, state, [], calls)
-    answers.check_telling()
+    answers.check_distinguishable()
     if is_upgrade and model.is_read(op):  # it only stands for the opening
         answers.ignored.add((0, 0))
     answers.ignored |= {(0, place) for place, step in enumerate(later, 1) if "fault" in step}
@@ -65,7 +65,7 @@ def add_uncertain(steps: Steps, trace: Trace, state: Any) -> None:
     """Steps of which some may be turned away, or may find that data has expired."""
     calls = [Call(step, is_operation(step) and steps.may_be_turned_away(step)) for step in trace]
     answers = Answers(steps.violation, steps.words, state, [], calls)
-    answers.check_telling()
+    answers.check_distinguishable()
     steps.code.add("answers = []")
     for place, step in enumerate(trace):
         steps.caption(step)
@@ -89,7 +89,7 @@ def _add_struck(steps: Steps, answers: Answers, struck: Op) -> None:
     source = faults.source_of(struck["fault"])
     dies = source.effect is Effect.PROCESS_DIES
     if source.effect is Effect.CALLER_CANCELS:
-        if handles.are_apart:
+        if handles.in_subprocesses:
             raise Inexpressible
         handles.prepare(struck)
 

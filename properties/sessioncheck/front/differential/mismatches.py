@@ -9,7 +9,7 @@ from sessioncheck.core.compare import ABSENT, Difference, Json, differences, sam
 from sessioncheck.core.steps import Outcome
 
 
-class Spot(NamedTuple):
+class Mismatch(NamedTuple):
     #: Its path starts below the outcome.
     difference: Difference
     #: In a list: the position of the item that differs, and that item.
@@ -17,31 +17,31 @@ class Spot(NamedTuple):
     item: Json = None
 
 
-def spots(expected: Outcome, actual: Outcome) -> list[Spot]:
+def mismatches(expected: Outcome, actual: Outcome) -> list[Mismatch]:
     if "ok" not in expected or "ok" not in actual:
         kind = str(actual.get("exception") or actual.get("error", "accepted")).partition(":")[0]
-        return [] if same(expected, actual) else [Spot(Difference("", expected, actual, kind))]
+        return [] if same(expected, actual) else [Mismatch(Difference("", expected, actual, kind))]
     left, right = expected["ok"], actual["ok"]
     if same(left, right):
         return []
     if isinstance(left, list) and isinstance(right, list):
-        return sorted(_in_lists(left, right), key=lambda spot: spot.position or 0)
-    return [Spot(found, None, left or right) for found in differences(left, right)]
+        return sorted(_in_lists(left, right), key=lambda mismatch: mismatch.position or 0)
+    return [Mismatch(found, None, left or right) for found in differences(left, right)]
 
 
-def _in_lists(expected: list[Json], actual: list[Json]) -> Iterator[Spot]:
+def _in_lists(expected: list[Json], actual: list[Json]) -> Iterator[Mismatch]:
     wanted, found = _positions(expected), _positions(actual)
 
-    def whole(index: int, left: Json, right: Json, kind: str) -> Spot:
+    def whole(index: int, left: Json, right: Json, kind: str) -> Mismatch:
         item = right if left is ABSENT else left
-        return Spot(Difference(f"[{index}]", left, right, kind), index, item)
+        return Mismatch(Difference(f"[{index}]", left, right, kind), index, item)
 
     for identity, index in wanted.items():
         item = expected[index]
         if identity not in found:
             yield whole(index, item, ABSENT, "lost")
         elif not same(item, other := actual[found[identity]]):
-            yield from (Spot(d, index, item) for d in differences(item, other, f"[{index}]"))
+            yield from (Mismatch(d, index, item) for d in differences(item, other, f"[{index}]"))
     for identity, index in found.items():
         if identity not in wanted:
             yield whole(index, ABSENT, actual[index], "extra")
