@@ -214,11 +214,11 @@ class Syntax:
         if "count" not in op or not (batch := self._model.operation(op).batch):
             return {}
         template, first = (
-            batch[1].element.usual(Context(self._model.traits.details)),
+            batch.shape.element.usual(Context(self._model.traits.details)),
             op.get("first", 0),
         )
         numbers = f"range({first}, {first + op['count']})"
-        return {batch[0]: f"[{self.value(template, numbered=True)} for n in {numbers}]"}
+        return {batch.name: f"[{self.value(template, numbered=True)} for n in {numbers}]"}
 
     def scribbling(self, *names: str) -> str:
         spared = ", names.values.values()" if self.uses_names else ""

@@ -1,10 +1,9 @@
 """The properties of a whole agent."""
 
 from sessioncheck.core import properties
-from sessioncheck.core.properties import Property
+from sessioncheck.core.properties import ASSUMED, Property
 
 _SOURCE = "docs/agents.md"
-_ASSUMED = "what callers commonly assume"
 
 RESTART_CHANGES_NOTHING = Property(
     "restart-changes-nothing",
@@ -53,19 +52,19 @@ EFFECT_IS_NOT_REPEATED = Property(
     "effect-is-not-repeated",
     "An effect with no key does not repeat once the model has seen its result, and one with a key "
     "keeps it after any failure.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 EFFECT_LEAVES_A_TRACE = Property(
     "effect-leaves-a-trace",
     "The call of a tool whose effect has run stays in the conversation.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 TURNS_MAY_OVERLAP = Property(
     "turns-may-overlap",
     "Two workers that are in one session at once lose and double nothing.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 
@@ -83,7 +82,7 @@ ALL = (
     EFFECT_LEAVES_A_TRACE,
     TURNS_MAY_OVERLAP,
 )
-#: Those that an agent shares with a store. All but the last two name a hang.
+#: The properties that an agent shares with a store. All but the last two name a hang.
 SHARED = (
     properties.NO_HANG,
     properties.NO_DEADLOCK,

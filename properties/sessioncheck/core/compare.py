@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
+from sessioncheck.core.steps import error_name
 from sessioncheck.core.waivers import Waiver
 
 Json: TypeAlias = Any
@@ -21,6 +22,7 @@ WAIVED = "waived"
 ROLLED_BACK = "rolled-back"
 #: The kind of a difference if there was no answer.
 HUNG = "hung"
+#: The ways in which a value can change. A waiver for `changed` covers them all.
 CHANGES = (
     *("field-lost", "field-added", "float-to-int", "sign-of-zero", "number-changed"),
     *("text-cut", "text-changed", "value-changed"),
@@ -49,15 +51,17 @@ class Difference(NamedTuple):
 
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 _canonical_bytes = msgspec.json.Encoder(order="sorted").encode
-_EXOTIC = re.compile(r"\\u0000|[ \[]-?\d{16,}[,\]}]|[\]}]{32}")
+_NUL, _LONG_INTEGER, _DEEP_NESTING = r"\\u0000", r"[ \[]-?\d{16,}[,\]}]", r"[\]}]{32}"
+_EXOTIC = re.compile(f"{_NUL}|{_LONG_INTEGER}|{_DEEP_NESTING}")
 _UNUSUAL = {
     "an object that is not JSON": r'"\$unserialisable"',
-    "a NUL in a text": r"\\u0000",
+    "a NUL in a text": _NUL,
     "a lone surrogate": r"\\ud[89ab]..(?!\\ud[c-f])",
-    "an integer of 16 digits or more": r"[ \[]-?\d{16,}[,\]}]",
-    "very deep nesting": r"[\]}]{32}",
+    "an integer of 16 digits or more": _LONG_INTEGER,
+    "very deep nesting": _DEEP_NESTING,
 }
-_LARGE = 400_000
+#: A store may refuse a call whose JSON has more characters than this.
+LARGE_CALL = 400_000
 _TEXT, _SCALARS = frozenset({str}), frozenset({str, int, bool, type(None)})
 
 
@@ -181,8 +185,10 @@ def outcome_difference(
                 return found
             if unwaived is None and not waiver_for(waivers, None, found):
                 unwaived = found
-        found = unwaived or difference(expected, value, path)
-        return unwaived or found._replace(kind=WAIVED, detail=found.name)
+        if unwaived:
+            return unwaived
+        found = difference(expected, value, path)
+        return found._replace(kind=WAIVED, detail=found.name)
 
     if "ok" in actual:
         values = [outcome["ok"] for outcome in allowed if "ok" in outcome]
@@ -193,8 +199,7 @@ def outcome_difference(
     for outcome in allowed:
         if outcome.get("error") == actual["error"]:
             return first(outcome, actual, "error")
-    kind = actual.get("exception", actual["error"]).partition(":")[0]
-    return Difference("", allowed[0], actual, kind)
+    return Difference("", allowed[0], actual, error_name(actual))
 
 
 def copied(value: Json) -> Json:
@@ -237,6 +242,6 @@ def unusual_in(op: Json) -> str:
     for what, pattern in _UNUSUAL.items():
         if re.search(pattern, text):
             return what
-    return (
-        "a very large value" if len(text) > _LARGE else "an unusual id or field, or a stale writer"
-    )
+    if len(text) > LARGE_CALL:
+        return "a very large value"
+    return "an unusual id or field, or a stale writer"

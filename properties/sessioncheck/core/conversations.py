@@ -21,7 +21,7 @@ NOTHING_TO_RESUME = "an effect ran, and there is nothing to resume"
 class AgentTraits:
     """What a first conversation with an agent showed."""
 
-    #: Those that the model may call.
+    #: The names of the tools that the model may call.
     tools: Sequence[str] = ()
     resumes: bool = False
     is_async: bool = False
@@ -38,7 +38,7 @@ class AgentTraits:
     #: The API in which it asks the model, if its first turn asked only for a plain answer.
     dialect: str | None = None
     streams: bool = False
-    #: Those of the parameters of its `tools`, by name.
+    #: The JSON schema of each tool's parameters, by the tool's name.
     schemas: Mapping[str, Any] = attrs.Factory(dict)
 
 
@@ -88,7 +88,7 @@ class Ending(enum.Enum):
 class Played:
     """One operation: a `send` with its approvals, a `resume` or a `restart`."""
 
-    #: That of its step, which two that overlap share.
+    #: The index of its step. Two operations that overlap share one.
     index: int
     op: Op
     events: list[Asked | Acted] = attrs.Factory(list)

@@ -14,7 +14,7 @@ ITEMS_A_BATCH = 50
 class Usage(NamedTuple):
     bytes_written: int = 0
     bytes_read: int = 0
-    #: To a server, or system calls that read or write.
+    #: Requests to a server, or system calls that read or write.
     requests: int = 0
 
     def plus(self, other: "Usage") -> "Usage":
@@ -25,7 +25,7 @@ class Usage(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """That of one operation."""
+    """The cost of one operation."""
 
     operation: str
     #: What a call of it uses, by the number of items in the history.

@@ -14,6 +14,7 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 State = TypeVar("State", bound=Hashable)
 
+#: The search of one key gives way to that of the next after so many nodes.
 _NODES_PER_TURN = 256
 
 
@@ -127,11 +128,13 @@ def _may_go_next(calls: list[Call[In, Out]], done: int) -> list[int]:
     """The calls that no other pending call precedes. The first to end is last, so tried first."""
     found, first_end = [], float("inf")
     chains: set[Hashable] = set()
-    for index in range((~done & (done + 1)).bit_length() - 1, len(calls)):
+    first_pending = (~done & (done + 1)).bit_length() - 1  # the lowest bit that is not set
+    for index in range(first_pending, len(calls)):
         if calls[index].start > first_end:
             break
         if not done >> index & 1 and calls[index].chain not in chains:
             found.append(index)
-            chains |= {calls[index].chain} - {None}
+            if calls[index].chain is not None:
+                chains.add(calls[index].chain)
             first_end = min(first_end, calls[index].end)
     return sorted(found, key=lambda index: -calls[index].end)

@@ -24,7 +24,9 @@ def check_move(move: Json) -> None:
 
 def shorter(move: Json) -> Iterator[int]:
     """The moves to try in its place, the shortest first."""
-    for seconds in () if move == STOP else _LIFETIMES:
+    if move == STOP:
+        return
+    for seconds in _LIFETIMES:
         if seconds + 1 < abs(move):
             yield seconds + 1 if move > 0 else -seconds - 1
 

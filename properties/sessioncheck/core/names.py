@@ -49,7 +49,7 @@ class Change(NamedTuple):
 
 
 class CaseNames(Names):
-    """Those of one case. Its other processes keep up by way of the `changes`."""
+    """The names of one case. Its other processes keep up by way of the `changes`."""
 
     def __init__(self, changes: Iterable[Change] = ()) -> None:
         super().__init__()

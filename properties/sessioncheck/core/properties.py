@@ -43,8 +43,6 @@ class Violation:
     timeline: Sequence[tuple[int, str]] = ()
     #: False if something ran unsupervised, so that the same steps may end otherwise.
     exact: bool = True
-    #: The model lists the answer as a weaker one.
-    excused: bool = False
     #: If the last step has a `repeat`: the `n` of the call that went wrong.
     repetition: int = 0
     #: A waiver names this path or kind of difference, so it must not stand for any other.
@@ -59,6 +57,13 @@ class Violation:
     recovery: Sequence[tuple[Op, Outcome]] = ()
     #: That disk, if the worker was asked to keep it.
     disk: Tree | None = None
+
+    def is_weaker(self) -> bool:
+        """Whether it breaks less than a `must`."""
+        return self.property.level != "must"
+
+    def is_as_grave_as(self, other: "Violation") -> bool:
+        return other.is_weaker() or not self.is_weaker()
 
     def signature(self) -> tuple[str, str]:
         """Violations with equal signatures are reported once."""
@@ -108,12 +113,13 @@ SURVIVES_POWER_CUT = Property(
     _SOURCE,
 )
 
-_ASSUMED = "what callers commonly assume"
+#: The source of a property that no contract states.
+ASSUMED = "what callers commonly assume"
 
 NO_ALIASING = Property(
     "no-aliasing",
     "A store copies what it is given and what it gives back, and changes neither.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 ADDED_FIELDS_STAY = Property(
@@ -122,12 +128,12 @@ ADDED_FIELDS_STAY = Property(
     "acknowledged data is not altered",
 )
 BATCH_IS_WHOLE = Property(
-    "batch-is-whole", "A batch that fails stores none of its items.", _ASSUMED, "implied"
+    "batch-is-whole", "A batch that fails stores none of its items.", ASSUMED, "implied"
 )
 BATCH_IS_CONTIGUOUS = Property(
     "batch-is-contiguous",
     "Concurrent calls never get between the items of a batch.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 SURVIVES_CLOCK = Property(
@@ -138,25 +144,25 @@ SURVIVES_CLOCK = Property(
 EXPIRED_STAYS_GONE = Property(
     "expired-stays-gone", "What has expired never comes back, in whole or in part.", _SOURCE
 )
-NO_EXPIRY = Property("no-expiry", "What is stored stays until it is deleted.", _ASSUMED, "implied")
+NO_EXPIRY = Property("no-expiry", "What is stored stays until it is deleted.", ASSUMED, "implied")
 CLOCK_IS_NO_ERROR = Property(
     "clock-is-no-error",
     "A call does not fail because the clock has stopped or moved.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
-#: Those of every contract that are about the time of day.
+#: The shared properties that are about the time of day.
 TIMED = (SURVIVES_CLOCK, EXPIRED_STAYS_GONE, NO_EXPIRY, CLOCK_IS_NO_ERROR)
 OVERLAP_IS_NO_ERROR = Property(
     "overlap-is-no-error",
     "A call does not fail because another overlaps it, except by saying that it is busy.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 SHOWS_IN_ORDER = Property(
     "shows-in-order",
     "Writes that overlap become visible in the order in which they are kept.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 
@@ -176,26 +182,26 @@ ACROSS_PROCESSES = Property(
 SECOND_PROCESS = Property(
     ACROSS_PROCESSES.name,
     "A second process is not turned away. With --promises processes, this is a must.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 ACROSS_THREADS = Property(
     "across-threads",
     "Handles on the event loops of different threads act as handles on one loop do.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 NO_GROWTH = Property(
     "no-growth",
     "Open files, connections and threads do not grow with the number of calls.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 FLAT_COST = Property(
     "flat-cost",
     "What an append or a read of the newest item writes, reads and requests does not grow with "
     "the history.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
 _SERVERS = "docs/servers.md"
@@ -218,10 +224,10 @@ SURVIVES_SERVER_RESTART = Property(
 RECONNECTS = Property(
     "reconnects",
     "A handle whose connection broke or whose disk failed works again.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
-#: Those of every contract that are about where the store runs: processes, threads and servers.
+#: The shared properties that are about where the store runs: processes, threads and servers.
 DEPLOYED = (
     SURVIVES_RESTART,
     ACROSS_PROCESSES,
@@ -256,12 +262,12 @@ BOTH_VERSIONS_WORK = Property(
     "both-versions-work",
     "While both versions run, the previous one does not refuse the new one's data, and the new "
     "one is not kept from opening.",
-    _ASSUMED,
+    ASSUMED,
     "implied",
 )
-#: Those of every contract that need `--previous`.
+#: The shared properties that need `--previous`.
 UPGRADED = (SURVIVES_UPGRADE, UPGRADE_RESUMES, SIDE_BY_SIDE, BOTH_VERSIONS_WORK)
-#: The others of every contract.
+#: The other properties that every contract has.
 GENERAL = (
     NO_UNEXPECTED_ERROR,
     NO_HANG,

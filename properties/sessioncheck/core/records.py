@@ -129,7 +129,7 @@ class Recovered(NamedTuple):
     failure: str | None = None
     #: After a second crash: which of the step's earlier recoveries that one cut off.
     cut_off: int | None = None
-    #: That of the last change before each crash.
+    #: Where in the store's source the last change before each crash was made.
     places: Sequence[Place] = ()
     #: The disk itself, if the worker was asked to keep it.
     disk: Tree | None = None

@@ -33,7 +33,7 @@ class Result:
     costs: list[Cost] = attrs.Factory(list)
     crash_states: int = 0
     faults_fired: int = 0
-    #: Those of them that are known to have met a call of the store.
+    #: How many of the fired faults are known to have met a call of the store.
     faults_seen: int = 0
     #: Whether a call met a lock that expires by itself, and for how long that was waited out.
     leases_met: int = 0
@@ -46,3 +46,7 @@ class Result:
     @property
     def has_hung(self) -> bool:
         return self.lost_worker and self.violations[-1].difference.kind == HUNG
+
+    @property
+    def breaks_a_must(self) -> bool:
+        return not all(violation.is_weaker() for violation in self.violations)

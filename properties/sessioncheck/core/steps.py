@@ -39,7 +39,8 @@ UNMADE: Outcome = {"error": "unmade"}
 #: Growth must go on for this many calls, which is more than any usual pool holds.
 GROWTH_CALLS = 210
 
-_ENGINE_KEYS = ("handle", "fault", "dry_run", "crash", "clock", "repeat", "growth", "cost")
+#: The fields that the engine may add to any operation.
+ENGINE_FIELDS = ("handle", "fault", "dry_run", "crash", "clock", "repeat", "growth", "cost")
 #: In the texts of a repeated step, `{n}` is the number of the call, and `{n:04}` the same, padded.
 NUMBER = re.compile(r"\{n(?::(0\d))?\}")
 #: This text stands for the number itself.
@@ -62,6 +63,10 @@ def handle_of(step: Op) -> str:
     return handle
 
 
+def other_handle(handle: str) -> str:
+    return "B" if handle == "A" else "A"
+
+
 def on(handle: str, op: Op) -> Op:
     return without(op, "handle") if handle == "A" else op | {"handle": handle}
 
@@ -71,7 +76,7 @@ def without(step: Op, *keys: str) -> Op:
 
 
 def bare(op: Op) -> Op:
-    return without(op, *_ENGINE_KEYS)
+    return without(op, *ENGINE_FIELDS)
 
 
 def first_call(step: Op) -> Op:
@@ -143,23 +148,8 @@ def numbered(value: Any, number: int) -> Any:
     return value
 
 
-def is_exception(outcome: object) -> bool:
-    return isinstance(outcome, dict) and outcome.get("error") in (RAISED, BUSY, UNKNOWN)
-
-
-def check_fields(op: Op, fields: str) -> None:
-    """`fields` lists their names. A question mark ends an optional one."""
-    names = fields.split()
-    for name in names:
-        if not name.endswith("?") and name not in op:
-            raise ValueError(f"{op['op']} needs {name!r}")
-    for name in without(op, "op"):
-        if name not in names and f"{name}?" not in names:
-            raise ValueError(f"{op['op']} takes no {name!r:.60}")
-
-
-def has_timed_out(outcome: Outcome) -> bool:
-    return outcome.get("error") == UNKNOWN
+def with_schedule(steps: Trace, schedule: Any) -> list[Op]:
+    return [step | {"schedule": schedule} if "tasks" in step else step for step in steps]
 
 
 def last_concurrent(steps: Trace) -> int | None:
@@ -169,3 +159,24 @@ def last_concurrent(steps: Trace) -> int | None:
 def count_calls(steps: Trace) -> int:
     total: int = sum(step.get("repeat", 1) for step in in_sequence(steps))
     return total
+
+
+def raised(message: str) -> Outcome:
+    return {"error": RAISED, "exception": message}
+
+
+def is_exception(outcome: object) -> bool:
+    return isinstance(outcome, dict) and outcome.get("error") in (RAISED, BUSY, UNKNOWN)
+
+
+def has_timed_out(outcome: Outcome) -> bool:
+    return outcome.get("error") == UNKNOWN
+
+
+def error_message(outcome: Outcome) -> str:
+    """The exception of a call that has failed, or else the contract's name for its error."""
+    return str(outcome.get("exception", outcome["error"]))
+
+
+def error_name(outcome: Outcome) -> str:
+    return error_message(outcome).partition(":")[0]

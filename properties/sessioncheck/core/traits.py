@@ -53,7 +53,7 @@ class Traits:
     waiting: float = 0.0
     #: Set if it is a whole agent, and no store.
     agent: AgentTraits | None = None
-    #: Those of the version that `--previous` names.
+    #: The traits of the version that `--previous` names.
     previous: "Traits | None" = None
 
     @property

@@ -10,13 +10,13 @@ from sessioncheck.spec.operation import Operation
 from sessioncheck.spec.shapes import LEFT_OUT
 
 
-def check_arguments(
+def problem_with_arguments(
     operation: Operation, call: Op, flags: Collection[str], details: Mapping[str, Json]
-) -> None:
-    """Raises `ValueError`. The `flags` are further fields that it may have, as true or false."""
+) -> str | None:
+    """The `flags` are further fields that the call may have, as true or false."""
     for name, value in without(call, "op").items():
         if name not in operation.arguments and not (name in flags and type(value) is bool):
-            raise ValueError(f"{operation.name} takes no {name!r:.60}")
+            return f"{operation.name} takes no {name!r:.60}"
     at = Context(details, call)
     for name, shape in operation.arguments.items():
         try:
@@ -28,5 +28,6 @@ def check_arguments(
         except (TypeError, LookupError, AttributeError) as error:
             problem = describe(error)
         if name not in call:
-            raise ValueError(f"{operation.name} needs {name!r}")
-        raise ValueError(f"bad {name!r} in {operation.name}: {problem}")
+            return f"{operation.name} needs {name!r}"
+        return f"bad {name!r} in {operation.name}: {problem}"
+    return None

@@ -14,16 +14,18 @@ from sessioncheck.spec.ids import Id, New, OrAll, id_in
 from sessioncheck.spec.layouts import made_in
 from sessioncheck.spec.made import Made
 from sessioncheck.spec.operation import Operation
+from sessioncheck.spec.pools import PAST_A_HUNDRED
 from sessioncheck.spec.serial import Serial, serial_in
 from sessioncheck.spec.shapes import LEFT_OUT, Optional, Shape
 
 #: One thing in the store: its id of each kind.
 Address: TypeAlias = dict[Id, str]
 
-_MAX_AUDITED = 8
-_READ_IN_EVERY_WAY = 2
+#: An audit follows most traces, so it is kept short. It reads so many of the things that were
+#: named last, and a thorough one reads so many of those in every way.
+_MAX_AUDITED, _READ_IN_EVERY_WAY = 8, 2
+#: A read that takes an id which the store has made is given those of so many writes.
 _LATEST_WRITES = 2
-_MAX_REPEATS = 130
 
 
 def addresses_of(model: Model, op: Op) -> list[Address]:
@@ -107,7 +109,7 @@ def _reads_at(
         for variant, op in enumerate(_reads(model, operation, dict(address), every_way, serials)):
             if repeat and NUMBER.search(json.dumps(op)):
                 is_main = operation is operations[0] and variant == 0
-                op = op | {"repeat": min(repeat, _MAX_REPEATS)} if is_main else numbered(op, 0)
+                op = op | {"repeat": min(repeat, PAST_A_HUNDRED)} if is_main else numbered(op, 0)
             if model.offers(op["op"], *op):
                 reads[json.dumps(op)] = op
     return reads

@@ -17,6 +17,7 @@ from sessioncheck.spec.contract import Race, Use
 
 #: Examples come after this many derived traces of their kind, which keeps them in the minimum.
 _BEFORE_EXAMPLES = 7
+#: The writes that follow a trace are numbered from here, so that their values are new.
 _PAST_ANY_TRACE = 90_000
 
 
@@ -82,14 +83,14 @@ class Cases:
         further = itertools.chain(self.examples("further"), derived)
         if not self.model.has_twins:
             return further
-        return (twins.by_turns(steps, turns) for steps in further for turns in twins.PATTERNS)
+        return (twins.in_pattern(steps, each) for steps in further for each in twins.PATTERNS)
 
     @functools.cached_property
     def short_scenarios(self) -> list[Trace]:
         """They end in each kind of call, for faults to strike."""
         short = programs.short_scenarios(self.words) if self._derives else ()
         derived = list({_outline(steps): steps for steps in short}.values())
-        examples = [s for s in self.examples("faults") if self._can_stage(operations(s))]
+        examples = [s for s in self.examples("faults") if self._can_run(operations(s))]
         every = [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
         return list(self._both_ways(every))
 
@@ -103,7 +104,7 @@ class Cases:
         examples = [
             race
             for race in self._declared.races
-            if self._can_stage([op for steps in (race.setup, *race.tasks) for op in steps])
+            if self._can_run([op for steps in (race.setup, *race.tasks) for op in steps])
         ]
         every = [*derived[:_BEFORE_EXAMPLES], *examples, *derived[_BEFORE_EXAMPLES:]]
         return list(twins.both_races(every)) if self.model.has_twins else every
@@ -132,7 +133,7 @@ class Cases:
         steps = rules.draw_trace(self.words, choose, wanted)
         if not self.model.has_twins:
             return steps
-        return twins.by_turns(steps, choose.several(lambda: choose.chance(0.5), most=5, least=1))
+        return twins.in_pattern(steps, choose.several(lambda: choose.chance(0.5), most=5, least=1))
 
     def opening(self) -> Trace:
         """The steps from which sequences are enumerated."""
@@ -143,7 +144,7 @@ class Cases:
         draft = Draft(self.words).resume(steps, state)
         draft.skip_numbers(10 * len(steps))  # so that equal states have equal futures
         alphabet = self._declared.alphabet or programs.alphabet(draft)
-        return twins.by_turns(alphabet, twins.PATTERNS[0]) if self.model.has_twins else alphabet
+        return twins.in_pattern(alphabet, twins.PATTERNS[0]) if self.model.has_twins else alphabet
 
     def simpler(self, op: Op) -> Iterator[Op]:
         """Operations for the shrinker to try in place of `op`. Some may be invalid."""
@@ -168,13 +169,16 @@ class Cases:
         if self._derives:
             every = scenarios.scenarios(self.words, examples)
         for steps in every:
-            yield list(twins.by_handle([steps]))[is_awaited] if self.model.has_twins else steps
+            if self.model.has_twins:
+                sync_on_a, async_on_a = twins.by_handle([steps])
+                steps = async_on_a if is_awaited else sync_on_a
+            yield steps
             is_awaited = not is_awaited
 
     def _both_ways(self, traces: Iterable[Trace]) -> Iterable[Trace]:
         return twins.by_handle(traces) if self.model.has_twins else traces
 
-    def _can_stage(self, ops: Trace) -> bool:
+    def _can_run(self, ops: Trace) -> bool:
         has_faults = any("fault" in op for op in ops)
         return all(self.model.offers(op["op"], *op) for op in ops) and (
             self.traits.calls_are_visible or not has_faults

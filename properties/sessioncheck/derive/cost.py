@@ -12,7 +12,7 @@ from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import is_stored
 from sessioncheck.derive.scenarios.values import with_text
 from sessioncheck.spec.scalars import Count
-from sessioncheck.spec.shapes import Optional
+from sessioncheck.spec.shapes import without_optional
 
 #: An item gets the length of a short message. Tiny ones would vanish beside a database's pages.
 _PADDING = " and so on" * 20
@@ -36,7 +36,7 @@ def _measured(words: Vocabulary, setup: Trace, append: Op) -> Op:
     if read := _read_of_the_newest(words, setup, append):
         cost["read"] = read
     if batch := words.model.operation(append).batch:
-        cost["batch"] = batch[0]
+        cost["batch"] = batch.name
     return append | {"repeat": SIZES[-1], "cost": cost}
 
 
@@ -77,7 +77,7 @@ def _read_of_the_newest(words: Vocabulary, setup: Trace, append: Op) -> Op | Non
         limits = [
             name
             for name, shape in draft.arguments(read)
-            if isinstance(shape.shape if isinstance(shape, Optional) else shape, Count)
+            if isinstance(without_optional(shape), Count)
         ]
         for op in filter(model.is_possible, [*(usual | {name: 1} for name in limits), usual]):
             answer = json.dumps(draft.answer(op))

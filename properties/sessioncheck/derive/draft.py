@@ -18,6 +18,7 @@ from sessioncheck.spec.operation import Operation
 from sessioncheck.spec.serial import Earlier, Serial
 from sessioncheck.spec.shapes import LEFT_OUT, Optional, Shape
 
+#: So many of a contract's writes count as its commonest, and get every variant in the minimum.
 _MAX_CORE_WRITES = 5
 
 
@@ -218,7 +219,7 @@ class Draft:
     def counted(self, operation: Operation, count: int) -> Op:
         """One call with a batch of that many values."""
         op = self.usual(operation)
-        del op[operation.batch[0] if operation.batch else ""]
+        del op[operation.batch.name if operation.batch else ""]
         op |= {"count": count, "first": self._number + 1}
         self._number += count
         return op

@@ -1,4 +1,4 @@
-"""Matches an answer with the model's, where the names of what the store made are in doubt.
+"""Matches an answer with the model's, where the store has made values that have no name yet.
 
 An outcome's `known` lists the names that the caller has learnt, if its answer holds a value that
 is none of them. That may be one whose own call failed, or has not returned yet. An outcome's

@@ -10,7 +10,7 @@ from sessioncheck.core.steps import Trace
 from sessioncheck.derive.model import Model
 from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.context import call_by_name
-from sessioncheck.spec.shapes import Payload
+from sessioncheck.spec.payload import Payload
 
 
 def name_failure(model: Model, calls: Trace, state: Any, found: Difference) -> Property:

@@ -26,11 +26,8 @@ def short_scenarios(words: Vocabulary) -> Iterator[Trace]:
     for change in words.changes[1:]:
         draft = two.copy()
         yield draft.add(draft.usual(change)).fill(1).steps
-    one, empty, both = (
-        Draft(words).fill(1),
-        Draft(words),
-        two.copy().fill(1, words.neighbours()[0]) if words.key else two,
-    )
+    one, empty = Draft(words).fill(1), Draft(words)
+    both = two.copy().fill(1, words.neighbours()[0]) if words.key else two
     for write in words.writes:
         yield from ([*two.steps, op] for op in two.small(write))
         for start in (empty, one, both):
@@ -50,11 +47,7 @@ def races(words: Vocabulary) -> Iterator[Race]:
     calls += [(read, len(two.small(read)) - 1) for read in reads[:1]]
     calls += [(second, other_last), *((each, 0) for each in (*changes[2:], *reads[1:]))]
     calls = list(dict.fromkeys(calls))
-    # Those of the commonest calls first. A call against its own kind shows the most.
-    pairs = sorted(
-        itertools.combinations_with_replacement(range(len(calls)), 2),
-        key=lambda pair: pair[1] + (pair[0] > 0 and pair[0] != pair[1]) * 2,
-    )
+    pairs = sorted(itertools.combinations_with_replacement(range(len(calls)), 2), key=_rank)
     on_one = (
         _race(two, [calls[a], calls[b]])
         for a, b in pairs
@@ -79,7 +72,7 @@ def races(words: Vocabulary) -> Iterator[Race]:
     yield Race(two.steps, [[same], [same]])
     yield from itertools.islice(on_one, 7)
     if grow.batch:
-        yield Race(two.steps, [[two.counted(grow, 130)], [two.usual(grow)]])
+        yield Race(two.steps, [[two.counted(grow, pools.PAST_A_HUNDRED)], [two.usual(grow)]])
     for address in words.neighbours():
         both = two.copy().fill(1, address)
         yield from (_race(both, [(grow, 0), (c, 0)], [address, words.home]) for c in changes)
@@ -98,6 +91,12 @@ def races(words: Vocabulary) -> Iterator[Race]:
     for pair in itertools.combinations_with_replacement(tasks, 2):
         if any(each.kind == "write" for task in pair for each in task):
             yield Race(two.steps, [[two.usual(each) for each in task] for task in pair])
+
+
+def _rank(pair: tuple[int, int]) -> int:
+    """The commonest calls first. A call shows the most against the very commonest, or itself."""
+    first, second = pair
+    return second if first in (0, second) else second + 2
 
 
 def _guarded_races(start: Draft, changes: Sequence[Operation]) -> Iterator[Race]:

@@ -1,6 +1,7 @@
 """One rule for each operation: it draws a step that fits the trace so far.
 
-The state machine and the checks both draw from these.
+The state machine and the checks both draw from these. The chances are weights of the search: they
+keep most steps ordinary and on one thing, and a change to any of them changes every seed's cases.
 """
 
 import itertools
@@ -33,6 +34,7 @@ from sessioncheck.spec.shapes import LEFT_OUT, Optional
 _COUNTS = (2, 3, 11, 12, 17, 33, 51, 65, 101, 101, 130)
 #: Every later read pays for a large step, so a case that has made this many values makes no more.
 _ENOUGH_VALUES = 100
+#: The most edges of one write that a drawn trace takes in a row.
 _MAX_STRETCH = 24
 
 
@@ -58,23 +60,14 @@ def draw_step(draft: Draft, operation: Operation, choose: Chooser, *, careless: 
     op = _draw_call(draft, operation, address, choose)
     if choose.mix.small:
         return op
-    if (
-        operation.batch
-        and not operation.batch[1].atomic
-        and choose.uses("poison")
-        and choose.chance(0.05)
-    ):
-        values = op[operation.batch[0]]
-        op[operation.batch[0]] = [
-            *values[:-1],
-            *(v | POISON for v in values[-1:] if isinstance(v, dict)),
-        ]
+    if (batch := operation.divisible_batch) and choose.uses("poison") and choose.chance(0.05):
+        values = op[batch]
+        op[batch] = [*values[:-1], *(v | POISON for v in values[-1:] if isinstance(v, dict))]
+    # Two features must both be on, so that few cases have a careless caller.
     is_careless = careless and choose.uses("scribble") and choose.uses("and often")
-    return (
-        op | {"scribble": True}
-        if is_careless and can_scribble(operation) and choose.chance(0.3)
-        else op
-    )
+    if is_careless and can_scribble(operation) and choose.chance(0.3):
+        return op | {"scribble": True}
+    return op
 
 
 def draw_opening(draft: Draft, choose: Chooser) -> list[Op]:
@@ -106,8 +99,9 @@ def draw_run(draft: Draft, choose: Chooser, *, damage: bool = True) -> list[Op]:
     """A few of the commonest writes to one thing, with no look in between, perhaps after damage."""
     words, ahead = draft.vocabulary, draft.copy()
     address = _draw_address(ahead, choose)
-    for _ in range(choose.pick([0, 0, 1, 2, 3]) if damage and words.damage else 0):
-        ahead.add(_draw_call(ahead, choose.pick(words.damage[:2]), address, choose))
+    if damage and words.damage:
+        for _ in range(choose.pick([0, 0, 1, 2, 3])):
+            ahead.add(_draw_call(ahead, choose.pick(words.damage[:2]), address, choose))
     for _ in range(choose.between(1, 3)):
         ahead.add(ahead.usual(choose.pick(words.changes[:2]), address))
     return ahead.steps[len(draft.steps) :]

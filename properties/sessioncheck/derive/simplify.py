@@ -21,7 +21,7 @@ from sessioncheck.derive.scenarios.arguments import is_stored
 from sessioncheck.spec.ids import Id
 from sessioncheck.spec.pools import keys_reversed
 from sessioncheck.spec.scalars import PLAIN_TEXT, Count
-from sessioncheck.spec.shapes import ListOf, Optional
+from sessioncheck.spec.shapes import ListOf, Optional, without_optional
 from sessioncheck.spec.simpler import simpler_json
 
 _QUOTED_PLAIN_TEXT = re.compile(f'"{PLAIN_TEXT.pattern}"')
@@ -38,7 +38,8 @@ def simpler(words: Vocabulary, op: Op) -> Iterator[Op]:
         for address in addresses_of(model, op)[::-1]:
             if address.keys() >= words.home.keys():
                 yield Draft(words).usual(plainer, address)
-    yield from operation.simpler(op) if operation.simpler else ()
+    if operation.simpler:
+        yield from operation.simpler(op)
     if operation.batch and "count" in op:
         if type(op["count"]) is int and op["count"] <= 3 and "each" not in op:
             yield from model.calls(op)
@@ -51,19 +52,19 @@ def simpler(words: Vocabulary, op: Op) -> Iterator[Op]:
 
 
 def realigned(model: Model, original: Trace, changed: Trace) -> Iterator[Trace]:
+    """The changed trace, with the further edits that may be needed to keep it failing."""
     if len(changed) == len(original):
         yield _with_equal_values_changed(original, changed)
     yield _with_counts_moved(model, original, changed)
     # A step that took a value away can go only if that value goes too.
     gone = len(original) - len(changed)
-    for index, step in enumerate(changed if 0 < gone <= 2 else ()):
+    if not 0 < gone <= 2:
+        return
+    for index, step in enumerate(changed):
         batch = model.operation(step).batch if is_operation(step) else None
-        if batch and len(step.get(batch[0], ())) > gone:
-            yield [
-                *changed[:index],
-                step | {batch[0]: step[batch[0]][:-gone]},
-                *changed[index + 1 :],
-            ]
+        if batch and len(step.get(batch.name, ())) > gone:
+            shorter = step | {batch.name: step[batch.name][:-gone]}
+            yield [*changed[:index], shorter, *changed[index + 1 :]]
             return
 
 
@@ -134,7 +135,7 @@ def _with_equal_values_changed(original: Trace, changed: Trace) -> Trace:
     ]
 
     def alike(op: Op) -> Op:
-        # So is it that the two have their keys in different orders.
+        # If the two had their keys in different orders, that may be the point too.
         return op | {
             name: new if repr(op[name]) == repr(old) else keys_reversed(new)
             for name, old, new in edits
@@ -150,7 +151,7 @@ def _with_counts_moved(model: Model, original: Trace, changed: Trace) -> Trace:
     def counts(op: Op) -> dict[str, Count]:
         operation = model.declared.operations.get(op["op"])
         shapes = operation.arguments.items() if operation and "repeat" not in op else ()
-        bare_shapes = ((n, s.shape if isinstance(s, Optional) else s) for n, s in shapes if n in op)
+        bare_shapes = ((n, without_optional(s)) for n, s in shapes if n in op)
         return {name: shape for name, shape in bare_shapes if isinstance(shape, Count)}
 
     def sizes(state: object, op: Op) -> dict[str, int]:

@@ -14,7 +14,7 @@ from sessioncheck.spec.contract import Race
 ASYNC = "async"
 #: The detail that lists which of the methods and their twins the store lacks.
 ABSENT = "absent"
-#: Which steps are async, for `by_turns`. Between them, each way follows each.
+#: Which steps are async, for `in_pattern`. Between them, each way follows each.
 PATTERNS = ((False, True, True), (True, False, False))
 
 
@@ -35,10 +35,10 @@ def by_handle(traces: Iterable[Trace]) -> Iterator[Trace]:
         yield awaited(steps, lambda op: handle_of(op) == "A")
 
 
-def by_turns(steps: Trace, pattern: Iterable[bool]) -> list[Op]:
+def in_pattern(steps: Trace, pattern: Iterable[bool]) -> list[Op]:
     """With the pattern over and over, so that one handle is used in both ways."""
-    turns = itertools.cycle(pattern)
-    return awaited(steps, lambda op: next(turns))
+    flags = itertools.cycle(pattern)
+    return awaited(steps, lambda op: next(flags))
 
 
 def both_races(races: Iterable[Race]) -> Iterator[Race]:

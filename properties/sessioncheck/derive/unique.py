@@ -24,16 +24,17 @@ class Unique:
         self._used: set[str] = set()
         self._next = _FIRST_NUMBER
 
-    def fitted(self, step: Op) -> Op:
-        return edited([step], self._fitted)[0]
+    def renumbered(self, step: Op) -> Op:
+        """The step, with a new number in each such text that the case has used already."""
+        return edited([step], self._made_unique)[0]
 
-    def _fitted(self, op: Op) -> Op:
+    def _made_unique(self, op: Op) -> Op:
         layout = _unique_places(self._model.operation(op), self._model.declared.resends)
         if not layout:
             return op
         texts = self._texts_in(op, layout)
         if len(set(texts)) < len(texts) or not self._used.isdisjoint(texts):
-            op = self._renumbered(op, layout)
+            op = self._with_new_numbers(op, layout)
             texts = self._texts_in(op, layout)
         self._used.update(texts)
         return op
@@ -44,7 +45,7 @@ class Unique:
             mapped(call, layout, lambda template, text: texts.append(text))
         return texts
 
-    def _renumbered(self, op: Op, layout: Layout) -> Op:
+    def _with_new_numbers(self, op: Op, layout: Layout) -> Op:
         seen = set(self._used)
 
         def unused(template: str, text: str) -> str:

@@ -42,7 +42,7 @@ def run_case(subject: Subject, workspace: Workspace, steps: Trace) -> Result:
     seen: set[tuple[str, str]] = set()
     keeps_all = versions.has_old(steps)
     result.violations = []
-    for violation in (levels.settled(each, subject.model) for each in every):
+    for violation in (levels.reclassified(each, subject.model) for each in every):
         if keeps_all or violation.signature() not in seen or len(violation.steps) == len(steps):
             result.violations.append(violation)
         seen.add(violation.signature())
@@ -57,7 +57,7 @@ def with_aliasing_told_apart(
     anyway = _run_once(subject, workspace, careful).violations
     wrong_steps = {len(violation.steps) for violation in anyway}
     aliased = (
-        attrs.evolve(violation, property=properties.NO_ALIASING, excused=True)
+        attrs.evolve(violation, property=properties.NO_ALIASING)
         for violation in violations
         if len(violation.steps) not in wrong_steps
     )

@@ -101,7 +101,7 @@ class Subject:
         return self.model.calls(step)
 
     def without_repeats(self) -> Callable[[Op], Op]:
-        return Unique(self.model).fitted
+        return Unique(self.model).renumbered
 
     def is_read(self, op: Op) -> bool:
         return self.model.is_read(op)

@@ -55,7 +55,7 @@ def _validate_cost(step: Op, model: Model) -> None:
     if not model.is_write(step) or step.get("repeat") != SIZES[-1]:
         raise ValueError(f'"cost" needs a write with a "repeat" of {SIZES[-1]}')
     batch = model.operation(step).batch
-    if "batch" in cost and not (batch and cost["batch"] == batch[0] and batch[0] in step):
+    if "batch" in cost and not (batch and cost["batch"] == batch.name and batch.name in step):
         raise ValueError(f'"batch" names no batch of {step["op"]}')
     if "read" in cost:
         validate(cost["read"], model)

@@ -159,7 +159,7 @@ class Worker:
         effect = next((source.effect for source in faults.sources_in(steps[:-1])), None)
         seen = lost.Lost(steps, notes, how.status, how.allowed, effect, faults.is_repeatable(steps))
         violation = attrs.evolve(lost.violation(seen), places=self._last_places)
-        return levels.settled(violation, self.subject.model)
+        return levels.reclassified(violation, self.subject.model)
 
     def notes(self) -> tuple[str, ...]:
         """What a lost worker last said about the step that it was at."""

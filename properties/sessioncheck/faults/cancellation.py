@@ -1,17 +1,17 @@
 """The caller cancels a coroutine at one of its awaits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
 from sessioncheck.core.traits import Traits
-from sessioncheck.faults.source import FaultSource
+from sessioncheck.faults.source import Errors, FaultSource
 from sessioncheck.world.tamper import AWAIT, CANCEL, LATE_CANCEL
 
 
 class Cancellations(FaultSource):
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {AWAIT: (CANCEL, LATE_CANCEL)}
+    errors: ClassVar[Errors] = {AWAIT: (CANCEL, LATE_CANCEL)}
     effect = Effect.CALLER_CANCELS
     lands_late = True
 

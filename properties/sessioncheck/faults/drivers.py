@@ -1,22 +1,23 @@
 """Faults for another program whose system calls cannot be traced."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
 from sessioncheck.core.traits import Traits
-from sessioncheck.faults.source import FaultSource
+from sessioncheck.faults.source import Errors, FaultSource
 from sessioncheck.world.tamper import CHANGE, SIZE_LIMIT
 
+#: A driver is killed after each of the first so many changes that a call makes to its files.
 _MAX_CHANGES = 4
 
 
 class SizeLimits(FaultSource):
     """Its files may not grow past a size."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {SIZE_LIMIT: ("EFBIG",)}
+    errors: ClassVar[Errors] = {SIZE_LIMIT: ("EFBIG",)}
     effect = Effect.DISK_FAILS
     sees_calls = False
 
@@ -32,7 +33,7 @@ class SizeLimits(FaultSource):
 class DriverKills(FaultSource):
     """It is killed once its files have changed so many times, or it has answered."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {CHANGE: ("SIGKILL",)}
+    errors: ClassVar[Errors] = {CHANGE: ("SIGKILL",)}
     effect = Effect.PROCESS_DIES
     repeats = False
 

@@ -1,19 +1,17 @@
 """Faults at the file-system calls that Python code makes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
-from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
-from sessioncheck.core.steps import PROCESS_HANDLES
 from sessioncheck.core.traits import Traits
-from sessioncheck.faults.source import FaultSource
+from sessioncheck.faults.source import Errors, FaultSource
 from sessioncheck.world.tamper import AWAIT, CHANGE, SIZE_LIMIT, SYSTEM
 
 
 class FileCalls(FaultSource):
     # `stat` is left alone: the standard library itself takes its failure for a missing file.
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+    errors: ClassVar[Errors] = {
         "open": ("EIO",),
         "create": ("ENOSPC",),
         "read": ("EIO",),
@@ -27,7 +25,8 @@ class FileCalls(FaultSource):
         "unlink": ("EIO",),
     }
     effect = Effect.DISK_FAILS
-    further: Sequence[str] = ("EFBIG",)
+    #: No check draws these, but a trace may name them.
+    unplanned_errors: Sequence[str] = ("EFBIG",)
 
     def skip_reason(self, traits: Traits) -> str | None:
         if traits.calls_are_visible:
@@ -38,30 +37,16 @@ class FileCalls(FaultSource):
         """A trace that is written by hand may pair any call with any error."""
         is_known = any(error in errors for errors in self.errors.values())
         is_ours = call not in (AWAIT, SIZE_LIMIT, CHANGE) and not call.startswith(SYSTEM)
-        return is_ours and (is_known or error in self.further)
-
-    def is_plain(self, fault: Json) -> bool:
-        return can_be_coped_with(fault)
+        return is_ours and (is_known or error in self.unplanned_errors)
 
 
 class Kills(FileCalls):
     """A real SIGKILL, at a call that changes the disk."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+    errors: ClassVar[Errors] = {
         "write": ("SIGKILL", "short+SIGKILL"),
         **dict.fromkeys(("fsync", "rename", "truncate", "unlink", "link"), ("SIGKILL",)),
     }
     effect = Effect.PROCESS_DIES
-    further = ()
-
-    def is_plain(self, fault: Json) -> bool:
-        return True
-
-    def check_handle(self, handle: str) -> None:
-        if handle not in PROCESS_HANDLES:
-            raise ValueError("only handles P and Q can be killed")
-
-
-def can_be_coped_with(fault: Json) -> bool:
-    """A store that cannot remove a file cannot release a lock that it is."""
-    return bool(fault["call"].removeprefix(SYSTEM) != "unlink")
+    unplanned_errors = ()
+    kills_the_handle = True

@@ -47,6 +47,7 @@ class FileDates:
                 offset = self._offsets[max(bisect.bisect(self._moments, date) - 1, 0)]
                 fields[name] += offset
                 fields[f"{name}_ns"] += offset * _BILLION
+        # The first seven fields of a `stat_result` come before its dates.
         whole = (*found[:7], *(fields[f"{name}_ns"] // _BILLION for name in _DATES))
         named = {n: v for n, v in fields.items() if n not in os.stat_result.__match_args__[:7]}
         return os.stat_result(whole, named)

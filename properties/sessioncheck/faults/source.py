@@ -7,15 +7,25 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.places import Place
 from sessioncheck.core.records import Effect, Strike
-from sessioncheck.core.steps import REFUSED, UNKNOWN, Outcome, is_exception
+from sessioncheck.core.steps import (
+    PROCESS_HANDLES,
+    REFUSED,
+    UNKNOWN,
+    Outcome,
+    error_message,
+    is_exception,
+)
 from sessioncheck.core.traits import Traits
 from sessioncheck.world import whereabouts
-from sessioncheck.world.tamper import Tampering, applied
+from sessioncheck.world.tamper import SYSTEM, Tampering, applied
+
+#: By the kind of call: what a source can make it do.
+Errors: TypeAlias = Mapping[str, Sequence[str]]
 
 _EVENTS = {
     Effect.DISK_FAILS: "the disk failed at",
@@ -26,8 +36,7 @@ _EVENTS = {
 
 
 class FaultSource(ABC):
-    #: What it can make each kind of call do.
-    errors: ClassVar[Mapping[str, Sequence[str]]]
+    errors: ClassVar[Errors]
     effect: ClassVar[Effect]
     #: A call that it cuts off is unknown: it may still land later.
     lands_late = False
@@ -36,6 +45,8 @@ class FaultSource(ABC):
     #: It knows whether a fault has met a call of the store.
     sees_calls = True
     needs_tracer = False
+    #: It kills the process that holds the handle, which therefore cannot be the worker.
+    kills_the_handle = False
     #: It strikes in the relay or in the server, and not in the process that holds the handle.
     is_on_the_wire = False
     #: The calls of one kind in the middle of a long run are alike, so only so many at each end
@@ -61,12 +72,18 @@ class FaultSource(ABC):
                     for error in self.errors.get(call, ()):
                         yield {"call": call, "nth": nth, "error": error}
 
-    def is_plain(self, fault: Json) -> bool:
-        """Whether a store that promises nothing about faults must still survive this one."""
-        return True
+    def must_be_survived(self, fault: Json) -> bool:
+        """Whether even a store that promises nothing about faults must survive this one.
 
-    def check_handle(self, handle: str) -> None:  # noqa: B027 (optional)
+        A store that cannot remove its lock file cannot release that lock.
+        """
+        call = fault["call"].removeprefix(SYSTEM)
+        return not (self.effect is Effect.DISK_FAILS and call == "unlink")
+
+    def check_handle(self, handle: str) -> None:
         """Raises `ValueError` if it cannot strike a step on that handle."""
+        if self.kills_the_handle and handle not in PROCESS_HANDLES:
+            raise ValueError("only handles P and Q can be killed")
 
     def inject(
         self, fault: Json, thread: int | None, die: Callable[[], None] | None = None
@@ -85,7 +102,7 @@ class FaultSource(ABC):
     def as_known(self, outcome: Outcome) -> Outcome:
         """What a caller can tell from the outcome of a call that this source has struck."""
         if self.lands_late and (is_exception(outcome) or outcome == REFUSED):
-            return {"error": UNKNOWN, "exception": outcome.get("exception", outcome["error"])}
+            return {"error": UNKNOWN, "exception": error_message(outcome)}
         return outcome
 
     def describe(self, fault: Json) -> str:

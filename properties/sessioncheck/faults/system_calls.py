@@ -1,20 +1,20 @@
 """Faults at the system calls of the store's process and of its children, under a tracer."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import ClassVar
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
 from sessioncheck.core.traits import Traits
-from sessioncheck.faults.file_calls import FileCalls, Kills, can_be_coped_with
-from sessioncheck.faults.source import FaultSource
+from sessioncheck.faults.file_calls import FileCalls, Kills
+from sessioncheck.faults.source import Errors, FaultSource
 from sessioncheck.world.syscalls import tracing
 from sessioncheck.world.tamper import SYSTEM, Tampering
 
 
 class SystemCalls(FaultSource):
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+    errors: ClassVar[Errors] = {
         SYSTEM + call: errors
         for call, errors in FileCalls.errors.items()
         if call not in ("list", "fsync")
@@ -32,26 +32,16 @@ class SystemCalls(FaultSource):
     ) -> contextlib.AbstractContextManager[Tampering]:
         return tracing.applied(fault, thread, may_die=die is not None)
 
-    def is_plain(self, fault: Json) -> bool:
-        return can_be_coped_with(fault)
-
 
 class SystemSyncs(SystemCalls):
     """A sync fails. A database then disowns a commit that its next recovery may still find."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = dict.fromkeys(
-        (f"{SYSTEM}fsync", f"{SYSTEM}dirsync"), ("EIO",)
-    )
+    errors: ClassVar[Errors] = dict.fromkeys((f"{SYSTEM}fsync", f"{SYSTEM}dirsync"), ("EIO",))
     lands_late = True
 
 
 class SystemKills(SystemCalls):
     """A real SIGKILL, of a driver or of handle P or Q."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
-        SYSTEM + call: ("SIGKILL",) for call in (*Kills.errors, "dirsync")
-    }
+    errors: ClassVar[Errors] = {SYSTEM + call: ("SIGKILL",) for call in (*Kills.errors, "dirsync")}
     effect = Effect.PROCESS_DIES
-
-    def is_plain(self, fault: Json) -> bool:
-        return True

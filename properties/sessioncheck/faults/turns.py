@@ -1,14 +1,14 @@
 """Faults at the points of an agent's turn: its store's calls, the model, effects and the reply."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.conversations import EFFECT, MODEL, REPLY, STORE, STORE_REQUEST
 from sessioncheck.core.records import Effect
 from sessioncheck.core.traits import Traits
-from sessioncheck.faults.source import FaultSource
+from sessioncheck.faults.source import Errors, FaultSource
 from sessioncheck.world.tamper import SYSTEM
 
 #: What the tracer does for each fault of a call to the store's files.
@@ -56,7 +56,7 @@ class TurnFaults(FaultSource):
 
 
 class TurnKills(TurnFaults):
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+    errors: ClassVar[Errors] = {
         MODEL: ("kill-during",),
         EFFECT: ("kill-before", "kill-after"),
         REPLY: ("kill-after",),
@@ -65,7 +65,7 @@ class TurnKills(TurnFaults):
 
 
 class TurnFailures(TurnFaults):
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+    errors: ClassVar[Errors] = {
         MODEL: ("error", "error-once", "cut"),
         EFFECT: ("refused", "lost-reply"),
     }
@@ -73,9 +73,7 @@ class TurnFailures(TurnFaults):
 
 
 class TurnCancellations(TurnFaults):
-    errors: ClassVar[Mapping[str, Sequence[str]]] = dict.fromkeys(
-        (MODEL, EFFECT), ("caller-cancels",)
-    )
+    errors: ClassVar[Errors] = dict.fromkeys((MODEL, EFFECT), ("caller-cancels",))
     effect = Effect.CALLER_CANCELS
 
     def skip_reason(self, traits: Traits) -> str | None:
@@ -85,8 +83,8 @@ class TurnCancellations(TurnFaults):
 
 
 class FileFailures(TurnFaults):
-    # A store that cannot remove a file cannot release a lock that it is, so `unlink` is spared.
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+    # A store that cannot remove its lock file cannot release that lock, so `unlink` is spared.
+    errors: ClassVar[Errors] = {
         f"{STORE}write": ("io-error", "disk-full"),
         **{
             STORE + call: ("io-error",)
@@ -100,7 +98,7 @@ class FileFailures(TurnFaults):
 
 
 class FileKills(FileFailures):
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+    errors: ClassVar[Errors] = {
         f"{STORE}write": ("kill-before", "kill-midway"),
         **{
             STORE + call: ("kill-before",)
@@ -111,7 +109,7 @@ class FileKills(FileFailures):
 
 
 class RequestFailures(TurnFaults):
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {STORE_REQUEST: ("cut", "lost-reply")}
+    errors: ClassVar[Errors] = {STORE_REQUEST: ("cut", "lost-reply")}
     effect = Effect.CONNECTION_BREAKS
 
     def skip_reason(self, traits: Traits) -> str | None:
@@ -121,7 +119,7 @@ class RequestFailures(TurnFaults):
 
 
 class RequestKills(RequestFailures):
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {STORE_REQUEST: ("kill-before", "kill-after")}
+    errors: ClassVar[Errors] = {STORE_REQUEST: ("kill-before", "kill-after")}
     effect = Effect.PROCESS_DIES
 
 

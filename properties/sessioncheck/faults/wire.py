@@ -2,15 +2,15 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.costs import Usage
 from sessioncheck.core.records import Effect
-from sessioncheck.core.steps import PROCESS_HANDLES, RAISED, UNKNOWN, Outcome
+from sessioncheck.core.steps import UNKNOWN, Outcome, error_message, raised
 from sessioncheck.core.traits import Traits
-from sessioncheck.faults.source import FaultSource
+from sessioncheck.faults.source import Errors, FaultSource
 from sessioncheck.world import relay, whereabouts
 from sessioncheck.world.relay import Lane, Link, Listener
 from sessioncheck.world.servers import Server
@@ -20,22 +20,21 @@ _FATES = {
     relay.CUT: "the connection was cut before it reached the server",
     relay.LATE: "the connection was cut, and it reached the server only later",
     relay.HALF: "half of it reached the server, and the connection was cut",
-}
-#: The client is killed as a request leaves it, or once that has reached the server.
-_KILLS = {"kill-before": relay.CUT, "kill-after": relay.LOST_REPLY}
-_FATES |= {
     "kill-before": "the process was killed before it reached the server",
     "kill-after": "the server got it, and the process was killed before its reply",
 }
+#: The client is killed as a request leaves it, or once that has reached the server.
+_KILLS = {"kill-before": relay.CUT, "kill-after": relay.LOST_REPLY}
 #: A late request waits for the next write, but for no longer than this: it may be holding that up.
 _LATE_SECONDS = 0.15
+#: How long a step waits for the relay to close a connection that it has cut.
 _CLOSING_SECONDS = 1.0
 
 
 class Connections(FaultSource):
     """The relay breaks the connection at one of a call's requests."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {
+    errors: ClassVar[Errors] = {
         relay.REQUEST: (relay.LOST_REPLY, relay.CUT, relay.LATE, relay.HALF)
     }
     effect = Effect.CONNECTION_BREAKS
@@ -50,7 +49,7 @@ class Connections(FaultSource):
     def as_known(self, outcome: Outcome) -> Outcome:
         """Whatever the call raises, even an error that the contract names, it may have landed."""
         if "error" in outcome:
-            return {"error": UNKNOWN, "exception": outcome.get("exception", outcome["error"])}
+            return {"error": UNKNOWN, "exception": error_message(outcome)}
         return outcome
 
     def describe(self, fault: Json) -> str:
@@ -60,7 +59,7 @@ class Connections(FaultSource):
 class Restarts(Connections):
     """The server restarts before a call, with its data."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {relay.SERVER: (relay.RESTART, relay.CRASH)}
+    errors: ClassVar[Errors] = {relay.SERVER: (relay.RESTART, relay.CRASH)}
     effect = Effect.SERVER_RESTARTS
 
     def skip_reason(self, traits: Traits) -> str | None:
@@ -79,12 +78,9 @@ class Restarts(Connections):
 class ClientKills(Connections):
     """A real SIGKILL of the store's process, before or after one of a call's requests."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {relay.REQUEST: tuple(_KILLS)}
+    errors: ClassVar[Errors] = {relay.REQUEST: tuple(_KILLS)}
     effect = Effect.PROCESS_DIES
-
-    def check_handle(self, handle: str) -> None:
-        if handle not in PROCESS_HANDLES:
-            raise ValueError("only handles P and Q can be killed")
+    kills_the_handle = True
 
     def as_known(self, outcome: Outcome) -> Outcome:
         return outcome
@@ -93,12 +89,12 @@ class ClientKills(Connections):
 class Refusals(Restarts):
     """For the length of a call, the server refuses writes as a replica or a full one does."""
 
-    errors: ClassVar[Mapping[str, Sequence[str]]] = {relay.SERVER: ("read-only", "full")}
+    errors: ClassVar[Errors] = {relay.SERVER: ("read-only", "full")}
     effect = Effect.SERVER_REFUSES
 
     def as_known(self, outcome: Outcome) -> Outcome:
         if "error" in outcome:
-            return {"error": RAISED, "exception": outcome.get("exception", outcome["error"])}
+            return raised(error_message(outcome))
         return outcome
 
 

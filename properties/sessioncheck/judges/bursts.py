@@ -11,7 +11,7 @@ from typing import Any
 
 from sessioncheck.core.compare import ABSENT, Difference, Json
 from sessioncheck.core.records import History
-from sessioncheck.core.steps import UNMADE
+from sessioncheck.core.steps import UNMADE, error_name
 from sessioncheck.derive.model import Model
 
 #: As `derive.bursts` writes them.
@@ -32,8 +32,7 @@ def misjudged(model: Model, state: Any, history: History) -> Difference | None:
     if not texts or not _texts_in(expected) or (_texts_in(expected) != texts and not is_in_pages):
         return None
     if "ok" not in read.outcome:
-        kind = str(read.outcome.get("exception", read.outcome["error"])).partition(":")[0]
-        return Difference("", f"{len(texts):,} writes", read.outcome, kind)
+        return Difference("", f"{len(texts):,} writes", read.outcome, error_name(read.outcome))
     shown = _texts_in([each.outcome.get("ok") for each in (reads if is_in_pages else [read])])
     if lost := texts - shown:
         summary = f"{len(lost):,} of {len(texts):,} acknowledged writes, such as {_first(lost)}"

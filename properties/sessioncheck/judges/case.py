@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import attrs
-
 from sessioncheck.core import properties, versions
-from sessioncheck.core.compare import WAIVED, Difference, Json
+from sessioncheck.core.compare import Difference, Json
 from sessioncheck.core.places import Place
 from sessioncheck.core.properties import Property, Violation
 from sessioncheck.core.records import (
@@ -30,7 +28,16 @@ from sessioncheck.core.records import (
     Unmeasured,
 )
 from sessioncheck.core.result import Result
-from sessioncheck.core.steps import RAISED, UNMADE, Op, Outcome, handle_of, is_exception
+from sessioncheck.core.steps import (
+    RAISED,
+    UNMADE,
+    Op,
+    Outcome,
+    error_name,
+    handle_of,
+    is_exception,
+    raised,
+)
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.derive.naming import name_failure
 from sessioncheck.judges import bursts, cost, histories, reach, upgrades
@@ -120,12 +127,7 @@ class CaseJudge:
                 self.is_lost = cost.take(record, self.steps, self.result)
             case HandleBroke(message, steps):
                 self.steps += steps
-                actual = {"error": RAISED, "exception": message}
-                found = Difference("", {"ok": None}, actual, message.partition(":")[0])
-                broken = self._at_stake() or properties.NO_UNEXPECTED_ERROR
-                if versions.has_both(self.steps) and versions.version_of(self.steps[-1]) == "old":
-                    broken = properties.BOTH_VERSIONS_WORK
-                self._violate(broken, found)
+                self._judge_broken_handle(raised(message))
             case Unaccounted(path, when) if self._model.survives or "crash" in self.steps[-1]:
                 raise Undecided(f"{when}, the recorded calls do not account for {path!r} on disk")
             case Ended():
@@ -156,7 +158,7 @@ class CaseJudge:
             return
         objection = self.states.accept(op, outcome, is_struck=strike is not None)
         if not strike and self._fault and (unfinished := self._fault.unfinished):
-            if objection and not _is_explained(objection) and unfinished.explains(op, outcome):
+            if objection and not objection.is_explained and unfinished.explains(op, outcome):
                 objection = None
             if "ok" in outcome:
                 unfinished.follow(op)
@@ -166,17 +168,18 @@ class CaseJudge:
         if objection:
             self._object(self._name(before.state, objection), objection, called.number)
             self._has_misread = self._model.is_read(op)
-            # A wrong read leaves the model sure of the state, so one bug need not hide the next.
-            self.is_lost = not self._has_misread and not _is_explained(objection)
-            # The rest of a call that has landed in part may still be on its way.
-            self.is_lost |= self._fault is not None and self._fault.effect.cuts_connections
-            # What it has made is not as the model has it.
-            self.is_lost |= bool(self._model.operation(op).makes) and not _is_explained(objection)
+            self.is_lost = self._is_lost_after(op, objection)
             self._recoveries = None
         elif "added" in outcome and (found := self._added.change_in(self._calls, outcome)):
             self._violate(properties.ADDED_FIELDS_STAY, found)
         elif "crash" in op:
             self._recoveries = Recoveries.of_a_call(before, self.states, list(self._calls))
+
+    def _is_lost_after(self, op: Op, objection: Objection) -> bool:
+        if self._fault and self._fault.effect.cuts_connections:
+            return True  # the rest of a call that has landed in part may still be on its way
+        # A wrong read that makes nothing leaves the state known, so one bug need not hide the next.
+        return self._model.operation(op).yields_state and not objection.is_explained
 
     def _judge_by_the_clock(self, called: Called, expiry: Expiry) -> None:
         if called.caught_up:  # which is a move forward like any other
@@ -185,7 +188,7 @@ class CaseJudge:
         if verdict := expiry.accept(self._calls, called.outcome):
             broken, objection, self._notes = verdict
             self._object(broken, objection, called.number)
-            self.is_lost = not _is_explained(objection)
+            self.is_lost = not objection.is_explained
 
     def _note_closed(self, handles: Sequence[str]) -> None:
         self.states.reopen(*handles)
@@ -237,20 +240,33 @@ class CaseJudge:
         elif objection := histories.objection_to(self._history, self.states):
             self._notes.append(f"no order of the calls explains the answer of {objection.op['op']}")
             broken = properties.LINEARIZABLE
-            if self._at_stake() or objection.breaks or is_exception(objection.difference.actual):
+            has_raised = is_exception(objection.difference.actual)
+            if self._fault_property() or objection.breaks or has_raised:
                 broken = self._name(None, objection)
             self._object(broken, objection._replace(allowed=()))
 
     def _judge_recovery(self, recovered: Recovered) -> None:
         if self._recoveries and (failure := self._recoveries.new_failure(recovered)):
             broken = failure.breaks or _SURVIVES[self.steps[-1]["crash"]]
-            self._violate(broken, failure.difference, failure.notes, places=recovered.places)
-            found, calls = self.result.violations.pop(), recovered.answers[: failure.calls]
-            self.result.violations.append(attrs.evolve(found, recovery=calls, disk=recovered.disk))
+            self._violate(
+                broken,
+                failure.difference,
+                failure.notes,
+                recovered.places,
+                recovery=recovered.answers[: failure.calls],
+                disk=recovered.disk,
+            )
             self._has_failed_a_crash, self.is_lost = True, failure.is_damage()
 
+    def _judge_broken_handle(self, outcome: Outcome) -> None:
+        broken = self._fault_property() or properties.NO_UNEXPECTED_ERROR
+        if versions.has_both(self.steps) and versions.version_of(self.steps[-1]) == "old":
+            broken = properties.BOTH_VERSIONS_WORK
+        self._violate(broken, Difference("", {"ok": None}, outcome, error_name(outcome)))
+
     def _judge_growth(self, held: Held) -> None:
-        for kind, count in list(held.last.items())[:1]:
+        if held.last:
+            kind, count = next(iter(held.last.items()))
             expected = f"about {held.first[kind]}, as after {held.first_calls} calls"
             found = Difference(kind, expected, f"{count}, after {held.last_calls} calls", "grows")
             self._violate(properties.NO_GROWTH, found)
@@ -260,50 +276,42 @@ class CaseJudge:
         has_raised = is_exception(objection.difference.actual)
         if objection.breaks:
             return objection.breaks
-        if at_stake := self._at_stake(has_raised=has_raised):
-            return at_stake
+        if broken := self._fault_property(has_raised=has_raised):
+            return broken
         if has_raised:
             return properties.NO_UNEXPECTED_ERROR
         return name_failure(self._model, self._calls, state, objection.difference)
 
-    def _at_stake(self, *, has_raised: bool = False) -> Property | None:
+    def _fault_property(self, *, has_raised: bool = False) -> Property | None:
+        """After a fault or a restart: the property that any failure from then on breaks."""
         return self._fault.broken_by(has_raised=has_raised) if self._fault else self._restart
 
     def _object(self, broken: Property, objection: Objection, number: int = 0) -> None:
         notes = [f"in the last step, where n is {number}"] if "repeat" in self.steps[-1] else []
-        found, answer = objection.difference, objection.answer
-        self._violate(broken, found, notes, objection.allowed, number, answer=answer)
+        found, allowed, answer = objection.difference, objection.allowed, objection.answer
+        self._violate(broken, found, notes, allowed=allowed, repetition=number, answer=answer)
 
     def _violate(
         self,
         broken: Property,
         found: Difference,
         notes: Sequence[str] = (),
-        allowed: Sequence[Outcome] = (),
-        repetition: int = 0,
-        *,
         places: Sequence[Place] = (),
-        answer: Outcome | None = None,
+        **evidence: Any,
     ) -> None:
+        """`evidence` holds further fields of the `Violation`."""
         violation = Violation(
             broken,
             list(self.steps),
             found,
-            (*self._notes, *notes),
-            allowed,
-            _ranked(self._tasks.calls),
-            self._tasks.timeline,
-            self.result.exact,
-            excused=broken.level != "must",
-            repetition=repetition,
+            notes=(*self._notes, *notes),
+            history=_ranked(self._tasks.calls),
+            timeline=self._tasks.timeline,
+            exact=self.result.exact,
             places=[*self._places, *places],
-            answer=answer,
+            **evidence,
         )
         self.result.violations.append(violation)
-
-
-def _is_explained(objection: Objection) -> bool:
-    return objection.breaks is not None or objection.difference.kind == WAIVED
 
 
 def _ranked(tasks: Sequence[History]) -> list[Json]:

@@ -8,7 +8,7 @@ from sessioncheck.core.costs import SAMPLES, SIZES, Cost, Usage, in_words
 from sessioncheck.core.properties import FLAT_COST, Violation
 from sessioncheck.core.records import Measured, Unmeasured
 from sessioncheck.core.result import Result
-from sessioncheck.core.steps import Trace
+from sessioncheck.core.steps import Trace, error_message
 
 #: Ten times the history makes a linear cost 4 to 10 times as high, and an index's less than twice.
 _FACTOR = 3
@@ -23,7 +23,7 @@ _BUDGET = Usage(2**26, 2**26, 50_000)
 def take(record: Measured | Unmeasured, steps: Trace, result: Result) -> bool:
     """Brings the result up to date. True once no further record is wanted."""
     if isinstance(record, Unmeasured):
-        problem = record.outcome.get("exception", record.outcome["error"])
+        problem = error_message(record.outcome)
         why = f"{record.operation} failed at {record.items:,} items: {problem}"
         if not _conclude(result, steps, why):  # growth may well be why it failed
             result.undecided, result.costs = why, []
@@ -37,8 +37,8 @@ def take(record: Measured | Unmeasured, steps: Trace, result: Result) -> bool:
     if record.items == SIZES[-1]:
         _conclude(result, steps)
         return True
-    is_too_dear = record.items == SIZES[1] and min(_BUDGET.minus(record.total)) < 0
-    return is_too_dear and _conclude(result, steps, f"too costly to go on to {SIZES[-1]:,} items")
+    is_costly = record.items == SIZES[1] and min(_BUDGET.minus(record.total)) < 0
+    return is_costly and _conclude(result, steps, f"too costly to go on to {SIZES[-1]:,} items")
 
 
 def _conclude(result: Result, steps: Trace, *notes: str) -> bool:
@@ -74,7 +74,7 @@ def _violation(cost: Cost, steps: Trace, notes: Sequence[str]) -> Violation:
         f"{cost.operation} grows",
     )
     figures = [f"one {cost.operation}, as the median of {SAMPLES}:", *_table(cost)]
-    return Violation(FLAT_COST, list(steps), found, (*figures, *notes), excused=True)
+    return Violation(FLAT_COST, list(steps), found, (*figures, *notes))
 
 
 def _table(cost: Cost) -> list[str]:

@@ -10,6 +10,7 @@ from sessioncheck.core.steps import RAISED, Outcome, Trace, is_exception
 from sessioncheck.derive.draft import Vocabulary
 from sessioncheck.judges.possibilities import Objection, Possibilities, Possibility
 
+#: What has expired may end at any of so many of the latest writes. Each is a replay of the model.
 _MAX_CUTS = 12
 
 

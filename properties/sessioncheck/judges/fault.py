@@ -1,4 +1,4 @@
-"""What a fault that has struck lets a store do from then on, and what is at stake."""
+"""What a fault that has struck lets a store do, and which property a later failure breaks."""
 
 from typing import Any
 

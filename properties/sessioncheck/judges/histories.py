@@ -133,9 +133,9 @@ def _failures_excused(history: History, rivals: History) -> History:
 def _batches_split(history: History, model: Model) -> History:
     split = []
     for index, call in enumerate(history):
-        batch = model.operation(call.op).batch
-        if batch and not batch[1].atomic and "ok" in call.outcome and not call.is_struck:
-            parts = [call.op | {batch[0]: [value]} for value in call.op[batch[0]]]
+        batch = model.operation(call.op).divisible_batch
+        if batch and "ok" in call.outcome and not call.is_struck:
+            parts = [call.op | {batch: [value]} for value in call.op[batch]]
             split += [call._replace(op=part, chain=index) for part in parts]
         else:
             split.append(call)

@@ -17,17 +17,17 @@ from sessioncheck.derive.model import Model
 from sessioncheck.judges import upgrades
 
 
-def settled(violation: Violation, model: Model) -> Violation:
+def reclassified(violation: Violation, model: Model) -> Violation:
     """Steps that mix threads or processes are named for that, unless the store has promised it.
 
     If the same steps fail without the mixing, shrinking finds that, and gives them their own name.
     """
     steps = list(in_sequence(violation.steps))
     handles = set(map(handle_of, steps))
-    is_staged = any(step.get("fault") or step.get("restart") for step in steps)
+    has_a_fault = any(step.get("fault") or step.get("restart") for step in steps)
     broken = None
     if versions.has_both(steps):
-        broken, is_staged = upgrades.at_stake(violation.steps), False
+        broken, has_a_fault = upgrades.broken_after(violation.steps), False
     elif THREAD_HANDLE in handles:
         broken = properties.ACROSS_THREADS
     elif handles.intersection(PROCESS_HANDLES) and not model.spans_processes:
@@ -36,10 +36,10 @@ def settled(violation: Violation, model: Model) -> Violation:
         # Turning a second process away loses nothing, unless a race has left the store unusable.
         is_harmless = is_turned_away and not _is_damaged(violation)
         broken = properties.SECOND_PROCESS if is_harmless else properties.ACROSS_PROCESSES
-    if broken and len(handles) > 1 and not is_staged and violation.property.level == "must":
-        violation = attrs.evolve(violation, property=broken, excused=broken.level != "must")
-    waivers = model.waivers
-    return attrs.evolve(violation, is_singled_out=is_singled_out(violation.difference, waivers))
+    if broken and len(handles) > 1 and not has_a_fault and not violation.is_weaker():
+        violation = attrs.evolve(violation, property=broken)
+    is_named = is_singled_out(violation.difference, model.waivers)
+    return attrs.evolve(violation, is_singled_out=is_named)
 
 
 def _is_damaged(violation: Violation) -> bool:

@@ -7,7 +7,7 @@ from sessioncheck.core import properties
 from sessioncheck.core.compare import HUNG, Difference
 from sessioncheck.core.properties import Property, Violation
 from sessioncheck.core.records import Effect
-from sessioncheck.core.steps import RAISED, Trace, handle_of
+from sessioncheck.core.steps import Trace, handle_of, raised
 
 
 class Lost(NamedTuple):
@@ -18,21 +18,20 @@ class Lost(NamedTuple):
     status: int | None
     #: The seconds that a call could take.
     allowed: float
-    #: That of the first fault before the last step.
+    #: The effect of the first fault before the last step.
     effect: Effect | None
     exact: bool
 
 
 def violation(lost: Lost) -> Violation:
     if lost.status is not None:
-        actual = {"error": RAISED, "exception": f"the process ended with status {lost.status}"}
+        actual = raised(f"the process ended with status {lost.status}")
         found = Difference("", "an answer", actual, "exit")
         broken, notes = properties.NO_UNEXPECTED_ERROR, tuple(lost.notes)
     else:
         found, broken = Difference("", "an answer", "none", HUNG), _broken_by_a_hang(lost)
         notes = (*lost.notes, f"it was allowed {lost.allowed:.1f} s; --timeout allows more")
-    is_excused = broken.level != "must"
-    return Violation(broken, lost.steps, found, notes, exact=lost.exact, excused=is_excused)
+    return Violation(broken, lost.steps, found, notes, exact=lost.exact)
 
 
 def _broken_by_a_hang(lost: Lost) -> Property:

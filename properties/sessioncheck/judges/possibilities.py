@@ -8,9 +8,17 @@ import attrs
 from sessioncheck.core.compare import WAIVED, Difference, fingerprint, outcome_difference, same
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.properties import Property
-from sessioncheck.core.steps import REFUSED, UNKNOWN, UNMADE, Op, Outcome, is_exception
+from sessioncheck.core.steps import (
+    REFUSED,
+    UNMADE,
+    Op,
+    Outcome,
+    has_timed_out,
+    is_exception,
+)
 from sessioncheck.derive.model import Allowed, Left, Model
 
+#: Each call is tried on every state, so past this many a case is left undecided.
 _MAX_STATES = 300
 
 
@@ -27,6 +35,11 @@ class Objection(NamedTuple):
     breaks: Property | None = None
     #: What it did answer, without what is left free.
     answer: Outcome | None = None
+
+    @property
+    def is_explained(self) -> bool:
+        """Whether a weaker property or a waiver accounts for the answer."""
+        return self.breaks is not None or self.difference.kind == WAIVED
 
 
 @attrs.frozen(cache_hash=True)
@@ -100,7 +113,7 @@ class Possibilities:
         model = self.model
         if outcome == UNMADE:
             return [now]
-        if outcome.get("error") == UNKNOWN:
+        if has_timed_out(outcome):
             if model.is_read(op):
                 return [now]
             return [

@@ -46,9 +46,8 @@ def _count_step(step: Op, result: Result) -> None:
     if step["op"] == "reopen":
         result.steps += 1
     if step.get("restart"):
-        result.situations[
-            "a restart after a kill" if step["restart"] == "kill" else "a restart"
-        ] += 1
+        is_kill = step["restart"] == "kill"
+        result.situations["a restart after a kill" if is_kill else "a restart"] += 1
 
 
 def _count_call(called: Called, model: Model, state: Any, result: Result) -> None:

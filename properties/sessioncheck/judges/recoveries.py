@@ -5,18 +5,19 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sessioncheck.core.compare import ROLLED_BACK, WAIVED, Difference
+from sessioncheck.core.compare import ROLLED_BACK, Difference
 from sessioncheck.core.linearizability import Call
 from sessioncheck.core.properties import Property
 from sessioncheck.core.records import History, Recovered
-from sessioncheck.core.steps import HANDLES, RAISED, Op, Outcome, Trace, is_exception
+from sessioncheck.core.steps import HANDLES, Op, Outcome, Trace, is_exception, raised
 from sessioncheck.derive.model import Model
 from sessioncheck.judges import histories
-from sessioncheck.judges.possibilities import Objection, Possibilities, Possibility
+from sessioncheck.judges.possibilities import Possibilities, Possibility
 
 _DAMAGED = "the store is damaged: it never was in a state that gives these answers"
 _WHOLE = "the store has fallen back to an earlier state, and is whole"
-_CUT_OFF: Outcome = {"error": RAISED, "exception": "the crash"}
+_CUT_OFF: Outcome = raised("the crash")
+#: A store that has fallen back is looked for in the states of so many of the latest writes.
 _MAX_EARLIER_CALLS = 20
 
 
@@ -33,7 +34,7 @@ class Failure(NamedTuple):
 
 
 class Recoveries:
-    """Those from one crash, which came at some moment of the last of the `calls`."""
+    """The recoveries from one crash, which came at some moment of the last of the `calls`."""
 
     def __init__(
         self, model: Model, calls: Trace, allowed: dict[float, Sequence[Possibility]]
@@ -81,11 +82,11 @@ class Recoveries:
                 failure = failure or Failure(
                     objection.difference, [then], objection.breaks, index + 1
                 )
-            elif objection and _is_grave(objection):
+            elif objection and not objection.is_explained:
                 # If the allowed states do not explain the answers, an earlier state may.
                 states = self._reopened(self._earlier)
                 again = (states.accept(*each) for each in recovered.answers[: index + 1])
-                if has_fallen_back or any(map(_is_grave, filter(None, again))):
+                if has_fallen_back or any(each and not each.is_explained for each in again):
                     return Failure(objection.difference, [then, _DAMAGED], calls=index + 1)
                 found = objection.difference._replace(kind=ROLLED_BACK)
                 failure = Failure(found, [then, _WHOLE], calls=index + 1)
@@ -93,7 +94,7 @@ class Recoveries:
             if not self._model.is_read(op):
                 done.append(op["op"])
         if recovered.failure:
-            actual = {"error": RAISED, "exception": recovered.failure}
+            actual = raised(recovered.failure)
             found = Difference("", {"ok": None}, actual, "will not open")
             return Failure(found, ["then: reopen", _DAMAGED])
         return failure
@@ -113,10 +114,6 @@ class Recoveries:
             state = model.after(state, [call])
         kept = [*passed[:1], *passed[1:][-_MAX_EARLIER_CALLS:], *self._allowed.values()]
         return [each for states in kept for each in states if not each.breaks]
-
-
-def _is_grave(objection: Objection) -> bool:
-    return not objection.breaks and objection.difference.kind != WAIVED
 
 
 def _cut_off(history: History, moment: int, before: Possibilities) -> History:

@@ -11,7 +11,6 @@ from sessioncheck.core.steps import (
     BUSY,
     FREE,
     OLD,
-    RAISED,
     UNMADE,
     Op,
     Outcome,
@@ -20,6 +19,7 @@ from sessioncheck.core.steps import (
     handle_of,
     on,
     operations,
+    raised,
     without,
 )
 from sessioncheck.derive.cases import Cases
@@ -27,10 +27,10 @@ from sessioncheck.derive.model import Model
 from sessioncheck.derive.twins import ASYNC
 
 #: Stands for a refusal in the model, where such a call may have done all of its work or none.
-FAILED: Outcome = {"error": RAISED, "exception": "the call was turned away"}
+FAILED: Outcome = raised("the call was turned away")
 
 
-def at_stake(steps: Trace) -> Property:
+def broken_after(steps: Trace) -> Property:
     """The `must` that a wrong answer after these steps breaks."""
     if versions.are_side_by_side(steps):
         return properties.SIDE_BY_SIDE
@@ -76,7 +76,7 @@ class Control:
 
     def __init__(self, steps: Trace, cases: Cases) -> None:
         self._cases, self._count = cases, len(steps)
-        self._old = Model(cases.model.declared, cases.traits.previous or cases.traits)
+        self._old = cases.model.previous()
         # Where only the new version has a read, others must show what the old one has stored.
         further = cases.audit(steps) if any(map(self._is_new_read, operations(steps))) else []
         self.steps = versions.old_alone(edited([*steps, *further], self._as_offered))
@@ -86,7 +86,7 @@ class Control:
         kept = [found for found in result.violations if not self._explains(alone, found)]
         if len(kept) == len(result.violations):
             return result
-        broken = sorted({own.property.name for own in alone.violations if not own.excused})
+        broken = sorted({own.property.name for own in alone.violations if not own.is_weaker()})
         lost_worker = result.lost_worker and bool(kept)
         return attrs.evolve(result, violations=kept, old_bugs=broken, lost_worker=lost_worker)
 
@@ -94,7 +94,7 @@ class Control:
         at = len(found.steps)
         is_new = any(map(self._is_new_read, operations(found.steps[-1:])))
         return alone.steps_judged < at or any(
-            own.excused <= found.excused and (is_new or min(len(own.steps), self._count) == at)
+            own.is_as_grave_as(found) and (is_new or min(len(own.steps), self._count) == at)
             for own in alone.violations
         )
 

@@ -33,6 +33,7 @@ MIN_KILLED = 6
 MIN_DRIVER_KILLS = 12
 #: In calls: trying the disks that a crash in one step leaves, and replacing a killed process.
 _COST_OF_A_CRASH, _COST_OF_A_TRACED_CRASH, _COST_OF_A_KILL = 150, 600, 100
+#: The schedules under which a race is crashed: in the minimum, and beyond it.
 _SCHEDULES_AT_FIRST, _SCHEDULES_PER_RACE = 2, 24
 
 
@@ -133,7 +134,9 @@ def _client_kills(planner: Planner, scenarios: list[Trace]) -> Iterator[Job]:
     """The same, before and after each request to the server."""
     sources = [each for each in planner.sources(Effect.PROCESS_DIES) if each.is_on_the_wire]
     strike = functools.partial(_killed, planner)
-    for scenario in scenarios if sources else ():
+    if not sources:
+        return
+    for scenario in scenarios:
         *setup, last = _in_a_child(planner, scenario)
         # So that the kills do not all fall on the requests that set up a connection.
         connected = [*setup, *planner.cases.audit(scenario, "P")[:1], last]

@@ -7,7 +7,15 @@ from random import Random
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
-from sessioncheck.core.steps import Op, Trace, concurrently, handle_of, is_operation, reopen
+from sessioncheck.core.steps import (
+    Op,
+    Trace,
+    concurrently,
+    handle_of,
+    is_operation,
+    other_handle,
+    reopen,
+)
 from sessioncheck.core.traits import Traits
 from sessioncheck.derive.rules import Wanted
 from sessioncheck.plan import striking
@@ -81,7 +89,7 @@ def _struck(planner: Planner, scenario: Trace, fault: Json) -> Iterator[Case]:
     writes = cases.follow_up(victim, handle)
     reads = cases.audit([*scenario, *writes], handle)
     further_use = [
-        *cases.audit(scenario, "B" if handle == "A" else "A")[:1],  # would wait for a leaked lock
+        *cases.audit(scenario, other_handle(handle))[:1],  # would wait for a leaked lock
         *reads,
         *writes,
         *reads,

@@ -1,6 +1,5 @@
 """What a plan is made of. A check yields jobs, and a job yields cases."""
 
-import heapq
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple, TypeAlias
@@ -8,12 +7,14 @@ from typing import NamedTuple, TypeAlias
 from sessioncheck.core.records import Effect
 from sessioncheck.core.result import Result
 from sessioncheck.core.steps import Op, Trace, reopen
+from sessioncheck.core.streams import interleaved
 from sessioncheck.derive.cases import Cases
 from sessioncheck.derive.model import Model
 from sessioncheck.faults.source import FaultSource
 
 #: In calls: what opening a store and clearing it away costs, and what starting a process does.
 COST_OF_A_CASE, _COST_OF_A_RESTART = 5, 100
+#: A second look covers what so many of the last steps have stored, which keeps long cases cheap.
 _RECENT_STEPS = 8
 
 
@@ -68,16 +69,8 @@ def as_one(jobs: Sequence[Job]) -> Job:
 
 
 def by_turns(*streams: tuple[float, Iterable[Job]]) -> Iterator[Job]:
-    """Each stream gets its share of the cost. A costly job waits until its stream has saved up."""
-
-    def with_turns(share: float, jobs: Iterable[Job]) -> Iterator[tuple[float, Job]]:
-        cost = 0
-        for job in jobs:
-            cost += job.cost
-            yield cost / share, job
-
-    merged = heapq.merge(*(with_turns(*each) for each in streams), key=lambda each: each[0])
-    return (job for _, job in merged)
+    """Each stream comes with its share of the cost."""
+    return interleaved(streams, lambda job: job.cost)
 
 
 class Planner:

@@ -6,7 +6,7 @@ from random import Random
 
 from sessioncheck.core.compare import Json
 from sessioncheck.core.records import Effect
-from sessioncheck.core.steps import Trace, handle_of, is_operation
+from sessioncheck.core.steps import Trace, handle_of, is_operation, other_handle
 from sessioncheck.derive.rules import Wanted
 from sessioncheck.plan import striking
 from sessioncheck.plan.drawing import draw_traces
@@ -73,12 +73,14 @@ def shortfall(explored: Mapping[str, int]) -> str | None:
 def _refusals(planner: Planner, scenarios: list[Trace]) -> Iterator[Job]:
     """The server refuses the last step. Once it has recovered, the same handle goes on."""
     faults = [fault for each in planner.sources(Effect.SERVER_REFUSES) for fault in each.points(())]
-    for scenario in scenarios if faults else ():
+    if not faults:
+        return
+    for scenario in scenarios:
         (*setup, victim), cases = scenario, planner.cases
         own = handle_of(victim)
         writes = cases.follow_up(victim, own)
         reads = cases.audit([*scenario, *writes], own)
-        others = cases.audit([*scenario, *writes], "B" if own == "A" else "A")
+        others = cases.audit([*scenario, *writes], other_handle(own))
         further_use = [*reads, *others, *writes, *reads, *others]
         traces = [[*setup, victim | {"fault": f}, *further_use] for f in faults]
         cost = sum(cost_of(steps, planner.model) for steps in traces)
@@ -112,7 +114,7 @@ def _struck(planner: Planner, scenario: Trace, fault: Json, *, is_restart: bool 
     """Another handle goes on first. Then the caller, or its framework, sends the call again."""
     (*setup, victim), cases = scenario, planner.cases
     own = handle_of(victim)
-    other = "B" if own == "A" else "A"
+    other = other_handle(own)
     # After a restart nobody is locked out, and another handle might only set the server up again.
     writes = cases.follow_up(victim, own if is_restart else other)
     reads, first = cases.audit([*scenario, *writes], own), cases.audit(scenario, other)[:1]

@@ -3,15 +3,16 @@
 import itertools
 from collections.abc import Iterator
 
-from sessioncheck.core.steps import Trace
+from sessioncheck.core.steps import Trace, with_schedule
 from sessioncheck.plan import races
 from sessioncheck.plan.jobs import Case, Job, Planner, as_one, cost_of, each_of, milestone
 from sessioncheck.plan.schedules import Schedules
 
 #: The minimum has so many races on one handle, and the same on two.
 MIN_RACES = 10
-#: At the telling ticks and at all of them: the schedules that a race usually has, and the most.
-_USUAL_SCHEDULES, _MAX_SCHEDULES = {True: 24, False: 120}, {True: 120, False: 800}
+#: The schedules that a race usually has, and the most that are run: at the telling ticks alone,
+#: and at all of them.
+_AT_TELLING_TICKS, _AT_ALL_TICKS = (24, 120), (120, 800)
 #: How many ticks a call takes on a server depends on timing, so there no result chooses a case.
 _FIXED_TICKS = (1, 30)
 #: Both start in one tick, as under `Promise.all`, and so meet at every await.
@@ -40,15 +41,14 @@ def _programs(planner: Planner, start: int, stop: int | None) -> Iterator[Trace]
 
 
 def _job(planner: Planner, steps: Trace, *, telling_only: bool) -> Job:
-    def under(schedule: list[list[int]]) -> Case:
-        return Case([s | {"schedule": schedule} if "tasks" in s else s for s in steps], "schedules")
-
     each, fixed = cost_of(steps, planner.model), [_TOGETHER]
     if planner.traits.wired:
         fixed += [s for at in _FIXED_TICKS for s in ([[at, 1]], [[0, 1], [at, 0]])]
-    first = Job(len(fixed) * each, each_of(map(under, fixed)))
+    traces = [with_schedule(steps, schedule) for schedule in fixed]
+    first = Job(len(fixed) * each, each_of(Case(trace, "schedules") for trace in traces))
     if planner.traits.wired:
         return first
+    usual, most = _AT_TELLING_TICKS if telling_only else _AT_ALL_TICKS
     schedules = Schedules(steps, 1, telling_only=telling_only)
-    cases = races.under_each(schedules, "schedules", _MAX_SCHEDULES[telling_only])
-    return as_one([first, Job(_USUAL_SCHEDULES[telling_only] * each, cases)])
+    cases = races.under_each(schedules, "schedules", most)
+    return as_one([first, Job(usual * each, cases)])

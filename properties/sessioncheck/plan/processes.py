@@ -9,8 +9,9 @@ from sessioncheck.plan.jobs import Planner, one_of_each
 
 #: So many of the scenarios in which handle B writes are always run with a process in its place.
 MIN_SHARED = 2
+#: So many of the short scenarios are run with two processes that take turns.
 _TURNS = 8
-#: Neighbouring scenarios are much alike.
+#: Neighbouring scenarios are much alike, so only one in so many gets a second process.
 _EVERY = 4
 
 

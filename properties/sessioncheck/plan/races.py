@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from sessioncheck.core.steps import Op, Trace, concurrently, on
+from sessioncheck.core.steps import Op, Trace, concurrently, on, with_schedule
 from sessioncheck.plan.jobs import Case, Job, Planner, Run, cost_of, each_of, milestone
 from sessioncheck.plan.schedules import Schedules
 from sessioncheck.spec.contract import Race
@@ -16,15 +16,17 @@ MIN_PROGRAMS, MIN_AWAITED_PROGRAMS = 24, 8
 _ALWAYS_APART = 2
 #: A store whose first race has at most so many decisions gets so many more programs.
 _FEW_DECISIONS, _CHEAP_PROGRAMS = 6, 8
-# Processes share the least, so what is safe between them is mostly safe between threads.
+#: By how many races each pair of handles is put off. Processes share the least, so what is safe
+#: between them is mostly safe between threads.
 _DELAY = {"AP": 0, "AT": 2, "AB": 5, "AA": 8}
-# Unless that is only a warning, and calls on one loop can overlap at all.
+#: The same, if turning a second process away only warns, and calls on one loop can overlap.
 _DELAY_OF_A_WARNING = {"AB": 0, "AA": 4, "AP": 7, "AT": 8}
 #: The points at which two calls can be switched, roughly, with and without file calls among them.
 _FILE_DECISIONS, _OTHER_DECISIONS = 30, 6
 #: A schedule that a library's own thread has disturbed is still close to what was meant. Past
 #: this many, and half of a program's, the scheduler sees too little of the store to be of use.
 _MAX_INEXACT = 5
+#: On a server, a race is switched at each of its first so many decisions.
 _FIXED_SWITCHES = 5
 #: The schedules of one program are split into this many jobs, by the bound.
 _PARTS = {1: 1, 2: 4, 3: 32}
@@ -97,7 +99,9 @@ def if_cheap(planner: Planner, programs: Sequence[Trace]) -> Iterator[Job]:
 
 
 def deeper_passes(planner: Planner, programs: Sequence[Trace]) -> Iterator[Job]:
-    for bound, parts in () if planner.traits.wired else _PARTS.items():
+    if planner.traits.wired:
+        return
+    for bound, parts in _PARTS.items():
         for steps, part in itertools.product(programs, range(parts)):
             yield _job(planner, steps, bound, part=(part, parts))
         yield milestone(preemptions=bound)
@@ -112,7 +116,7 @@ def under_each(schedules: Schedules, counts_as: str, at_most: int | None = None)
         inexact += not result.exact
         if inexact > max(_MAX_INEXACT, count / 2) and at_most is None:
             return
-        if any(not violation.excused for violation in result.violations):
+        if result.breaks_a_must:
             return
 
 
@@ -120,9 +124,7 @@ def _fixed_schedules(steps: Trace) -> Iterator[Case]:
     """How often a call awaits its server depends on timing, so no result may choose a case."""
     for at in range(1, _FIXED_SWITCHES + 1):
         for schedule in ([[at, 1]], [[0, 1], [at, 0]]):
-            yield Case(
-                [s | {"schedule": schedule} if "tasks" in s else s for s in steps], "schedules"
-            )
+            yield Case(with_schedule(steps, schedule), "schedules")
 
 
 def _job(

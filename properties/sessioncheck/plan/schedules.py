@@ -52,8 +52,8 @@ class Schedules:
             preemptions = spent + decision.preempts
             # Choosing who starts is free, so the searches part ways at the first preemption.
             is_elsewhere = decision.preempts and not spent and index % total != number
-            is_dull = self._telling_only and not decision.telling
-            if preemptions <= self._bound and not is_elsewhere and not is_dull:
+            is_passed_over = self._telling_only and not decision.telling
+            if preemptions <= self._bound and not is_elsewhere and not is_passed_over:
                 for task in decision.others:
                     child = [*schedule, [index, task]]
                     heapq.heappush(self._queue, (preemptions, next(self._order), child))

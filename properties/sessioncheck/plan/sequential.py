@@ -14,8 +14,10 @@ MIN_DRAWN = 8
 #: The minimum passes over a drawn trace that costs more than this many thorough audits.
 _LONGEST_DRAWN = 20
 MIN_WITH_THE_CLOCK = 7
-#: These find the plainest bugs, which would only confuse the scenarios with processes.
+#: So many scenarios come before all else. They find the plainest bugs, which would only confuse
+#: the scenarios with processes.
 _PLAINEST = 12
+#: One drawn trace in so many ends in a restart, which costs a new process.
 _RESTART_EVERY = 20
 _WITH_THE_CLOCK_AT_ONCE = 50
 

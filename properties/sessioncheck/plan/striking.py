@@ -32,7 +32,7 @@ def faults_in(
         fault
         for source in sources
         for fault in source.points(result.calls)
-        if planner.model.recovers or source.is_plain(fault)
+        if planner.model.recovers or source.must_be_survived(fault)
     ]
 
 

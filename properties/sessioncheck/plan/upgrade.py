@@ -28,6 +28,7 @@ from sessioncheck.plan.jobs import (
 from sessioncheck.plan.schedules import Schedules, pauses
 from sessioncheck.plan.upgrade_traces import CLOSE_OLD, UpgradeTraces
 from sessioncheck.spec.binding import LATE_REQUESTS
+from sessioncheck.spec.pools import PAST_A_THOUSAND
 
 #: The minimum has one short scenario of each kind and at least so many, and so many races.
 MIN_SCENARIOS, MIN_RACES = 8, 3
@@ -37,10 +38,13 @@ _EVERY = 4
 _AT_ONCE = 20
 #: A migration is struck at each call, up to so many of one kind from either end.
 _ENDS_OF_A_RUN = 50
-#: A migration may take a hundred or a thousand entries at a time.
-_SEVERAL_BATCHES, _PAST_A_THOUSAND = 250, 1030
+#: A migration may take a hundred entries at a time.
+_SEVERAL_BATCHES = 250
+#: For a job's cost: how many faults an opening usually has, and what each costs in calls.
 _USUAL_FAULTS, _COST_OF_A_FAULT = 40, 100
+#: The schedules that a race usually has, the most that are run, and its runs if it has none.
 _USUAL_SCHEDULES, _MAX_SCHEDULES, _FREE_RUNS = 20, 100, 8
+#: With no scheduler, the old version writes this often, so that some write meets the opening.
 _WRITES_DURING_AN_OPENING = 12
 _FAILURES = (
     Effect.PROCESS_DIES,
@@ -68,7 +72,7 @@ def jobs(planner: Planner) -> Iterator[Job]:
     yield from _together(planner, map(traces.by_handle, scenarios[::_EVERY]), "side_by_side")
     yield from _interruptions(planner, traces, traces.setup, usual=True)
     yield from itertools.islice(raced, MIN_RACES)
-    for steps in _grown(planner, traces, _PAST_A_THOUSAND):
+    for steps in _grown(planner, traces, PAST_A_THOUSAND):
         yield planner.job(traces.handed_over(steps, len(steps)), "upgrades")._replace(is_large=True)
     yield END_OF_MINIMUM
     others = (steps for index, steps in enumerate(scenarios) if index % _EVERY)
@@ -170,7 +174,7 @@ def _interruptions(
     def run(lead_up: Trace, victim: Op) -> Run:
         steps = [*lead_up, victim]
         faults = yield from striking.faults_in(planner, steps, sources)
-        if victim is write and (yield from _is_as_ever(planner, steps, sources, faults)):
+        if victim is write and (yield from _migrates_nothing(planner, steps, sources, faults)):
             return
         later = traces.used_on([*setup, victim], "P")
         for fault in faults:
@@ -198,12 +202,12 @@ def _is_usual(fault: Json, sources: Iterable[FaultSource]) -> bool:
     return source.effect is Effect.PROCESS_DIES or fault["error"] in usual
 
 
-def _is_as_ever(
+def _migrates_nothing(
     planner: Planner, steps: Trace, sources: list[FaultSource], faults: list[Json]
 ) -> Generator[Case, Result, bool]:
     """Whether the last step makes the same calls on the new version's own data.
 
-    It then migrates nothing, and what a fault does to it is for the other checks to find.
+    What a fault does to such a step is for the other checks to find.
     """
     result = yield Case(
         versions.new_alone([*steps[:-1], steps[-1] | {"dry_run": True}]), is_trial=True
@@ -260,7 +264,7 @@ def _paused(steps: Trace, at: int) -> Run:
     result = yield Case([*steps[:at], on("P", race["tasks"][0]["ops"][0]) | {"dry_run": True}])
     for nth in pauses(result.calls)[:_MAX_SCHEDULES]:
         result = yield Case([*steps[:at], race | {"pause": nth}, *steps[at + 1 :]], "races")
-        if any(not violation.excused for violation in result.violations):
+        if result.breaks_a_must:
             return
 
 
@@ -278,6 +282,6 @@ def _first_to_fail(steps: Trace, counts_as: str) -> Generator[Case, Result, Trac
     for scheduled in itertools.islice(schedules, _MAX_SCHEDULES):
         result = yield Case(scheduled, counts_as, is_trial=True)
         schedules.note(result)
-        if any(not violation.excused for violation in result.violations):
+        if result.breaks_a_must:
             return scheduled
     return None

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from sessioncheck.core import versions
 from sessioncheck.core.steps import OLD, Op, Trace, handle_of, is_operation, on, reopen, without
 from sessioncheck.derive.fitting import as_offered
-from sessioncheck.derive.model import Model
 from sessioncheck.derive.twins import ASYNC
 from sessioncheck.plan.jobs import Planner
 
-#: Steps with these are about other things than the stored data, and other checks have them.
-_STAGED = ("tasks", "fault", "crash", "clock", "growth", "restart")
+#: Steps with these fields are about other things than the stored data, and other checks have them.
+_OTHER_CHECKS_FIELDS = ("tasks", "fault", "crash", "clock", "growth", "restart")
+#: The setup is chosen among so many of the short scenarios.
 _FIRST_SCENARIOS = 10
 CLOSE_OLD = reopen(OLD)
 
@@ -19,7 +19,7 @@ CLOSE_OLD = reopen(OLD)
 class UpgradeTraces:
     def __init__(self, planner: Planner) -> None:
         self._cases, self._model = planner.cases, planner.model
-        self._old_model = Model(planner.model.declared, planner.traits.previous or planner.traits)
+        self._old_model = planner.model.previous()
         #: The first of the short scenarios that leaves the most behind.
         self.setup = max(
             itertools.islice(self.plain(planner.cases.short_scenarios), _FIRST_SCENARIOS),
@@ -30,7 +30,7 @@ class UpgradeTraces:
         """Those that only make calls, without the writes that either version lacks."""
         model = self._model
         for steps in traces:
-            if any(key in step for step in steps for key in _STAGED):
+            if any(key in step for step in steps for key in _OTHER_CHECKS_FIELDS):
                 continue
             if any(is_operation(step) and model.is_external(step) for step in steps):
                 continue

@@ -11,6 +11,7 @@ from sessioncheck.spec.contract import Race
 
 #: So many races get one preemption in the minimum.
 MIN_RACES = 20
+#: So many races of single calls come before the first in which a task reads after it writes.
 _BEFORE_THE_READING = 4
 #: By the bound: the schedules that a race usually has, and the most that are run.
 _USUAL_SCHEDULES, _MAX_SCHEDULES = {1: 8, 2: 30, 3: 100}, {1: 60, 2: 600, 3: 6000}

@@ -140,8 +140,10 @@ class Runner:
         else:
             name = handle_of(step)
             # Across an upgrade, the old version and one that met a fault need not close well.
-            is_excused = self.handles.are_cold and (is_old(name) or self._has_struck)
-            (self.handles.replace if is_excused else self.handles.reopen)(name)
+            if self.handles.are_cold and (is_old(name) or self._has_struck):
+                self.handles.replace(name)
+            else:
+                self.handles.reopen(name)
             yield Closed([name])
 
     def _run_tasks(self, step: Op) -> Iterator[Record]:
@@ -190,7 +192,7 @@ class Runner:
             yield from crashing.before(op)
         self._calls.append(op)
         called = yield from self._perform(op)
-        yield called._replace(number=number) if number else called
+        yield called._replace(number=number)
         if has_timed_out(called.outcome) and not called.strike:
             called = yield from self._perform(without(op, "fault"))
             yield called._replace(outcome=_final(called.outcome), number=number)
@@ -238,11 +240,8 @@ class Runner:
                     if not (watch.note and source and source.effect is Effect.PROCESS_DIES):
                         raise
                     performed = Performed(KILLED)
-            used, is_struck, notes = (
-                [*performed.calls, *watch.calls],
-                bool(watch.note),
-                [watch.note],
-            )
+            used = [*performed.calls, *watch.calls]
+            is_struck, notes = bool(watch.note), [watch.note]
         else:
             performed = handle.perform(op)
             used, is_struck, notes = list(performed.calls), performed.is_struck, []

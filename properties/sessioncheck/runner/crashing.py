@@ -21,12 +21,14 @@ from sessioncheck.world.interpose import InterposedRecorder
 from sessioncheck.world.recorder import Recorded
 from sessioncheck.world.syscalls.tracing import TracedRecorder
 
+#: Second crashes multiply the disks, so they are sampled: the recovery of one disk in so many is
+#: crashed, up to so many recoveries, and so many of the disks that those leave are tried.
 _DISKS_PER_RECOVERY_CRASHED, _MAX_RECOVERIES_CRASHED, _MAX_SECOND_CRASHES = 6, 8, 16
 
 
 class _Disk(NamedTuple):
     tree: disk.Tree
-    #: The others are as in `Recovered`.
+    #: The other fields are as in `Recovered`.
     moment: float
     notes: Sequence[str]
     cut_off: int | None = None

@@ -9,6 +9,7 @@ import psutil
 from sessioncheck.core.records import Held
 from sessioncheck.core.steps import GROWTH_CALLS
 
+#: The first count comes after so many calls, once pools have opened, and the others so far apart.
 _WARM_UP, _WINDOW = 10, 20
 
 

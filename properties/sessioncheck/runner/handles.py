@@ -56,8 +56,9 @@ class LocalHandle:
             return Performed(self._perform(op), tampering.calls, tampering.fired)
 
     def prepare(self, ops: Trace) -> None:
-        for op in ops if self._opened else ():
-            self.opened.prepare(op)
+        if self._opened:
+            for op in ops:
+                self._opened.prepare(op)
 
     def run_task(self, ops: Trace, start_at: int = 0) -> History:
         """The calls that the operations made, from that moment on. It is in nanoseconds."""

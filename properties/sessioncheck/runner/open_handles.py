@@ -42,7 +42,7 @@ class OpenHandles:
         name = "A" if self._is_volatile else name
         handle = self._open.get(name)
         if handle is None or (isinstance(handle, RemoteHandle) and not handle.alive):
-            handle = self._open[name] = self._new(name, self.are_cold)
+            handle = self._open[name] = self._new(name)
         return handle
 
     def reopen(self, name: str) -> None:
@@ -70,11 +70,13 @@ class OpenHandles:
     def restart(self, *, abruptly: bool) -> None:
         """Closes them all and ends their processes, or else kills those."""
         apart = [name for name in self._open if place_of(name) == "process"]
-        for name in apart if abruptly else ():
-            self.drop(name)
+        if abruptly:
+            for name in apart:
+                self.drop(name)
         self.close_all()
-        for name in () if abruptly else apart:
-            self._workspace.processes.end(name)
+        if not abruptly:
+            for name in apart:
+                self._workspace.processes.end(name)
 
     def close_all(self) -> None:
         while self._open:
@@ -87,8 +89,9 @@ class OpenHandles:
                 self.close_all()
         self.wire.close()
 
-    def _new(self, name: str, is_cold: bool) -> LocalHandle | RemoteHandle:
+    def _new(self, name: str) -> LocalHandle | RemoteHandle:
         directory = attrs.evolve(self._directory, url=self.wire.url_of(name))
+        is_cold = self.are_cold
         match place_of(name):
             case "here":
                 return LocalHandle(self._workspace.store, directory, is_cold=is_cold)

@@ -15,7 +15,7 @@ import psutil
 from sessioncheck import faults
 from sessioncheck.core.names import CaseNames, Change
 from sessioncheck.core.records import Effect, History
-from sessioncheck.core.steps import RAISED, Op, Outcome, Trace, is_old
+from sessioncheck.core.steps import Op, Outcome, Trace, is_old, raised
 from sessioncheck.runner.handles import HandleFailed, LocalHandle, Performed, quieten
 from sessioncheck.runner.store import CaseDirectory, Store, Version
 from sessioncheck.world import awaits, disk, interpose, locks, whereabouts
@@ -24,8 +24,9 @@ from sessioncheck.world.processes import Process
 from sessioncheck.world.recorder import Recorder, first_mismatch, read_tree
 from sessioncheck.world.syscalls import linux
 
+#: How long a process gets to end by itself, before it is killed.
 _EXIT_SECONDS = 4
-KILLED: Outcome = {"error": RAISED, "exception": "killed by SIGKILL"}
+KILLED: Outcome = raised("killed by SIGKILL")
 
 
 class Processes:

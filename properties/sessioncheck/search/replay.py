@@ -163,7 +163,7 @@ def _with_the_fault_moved(worker: Worker, steps: Trace, *, of_any_kind: bool) ->
             calls = worker.run([*steps[:index], dry_run | {"dry_run": True}]).calls
             for fault in source.points(calls):
                 is_alike = fault["error"] == step["fault"]["error"] and fault != step["fault"]
-                is_owed = worker.subject.model.recovers or source.is_plain(fault)
+                is_owed = worker.subject.model.recovers or source.must_be_survived(fault)
                 if is_owed and (of_any_kind or is_alike):
                     yield [*steps[:index], step | {"fault": fault}, *steps[index + 1 :]]
 

@@ -94,7 +94,7 @@ def _confirm(worker: Worker, violation: Violation) -> Violation | None:
 def _same_kind(result: Result, steps: Trace, like: Violation) -> Violation | None:
     """Only at the last step, so that shrinking one bug cannot slide into a shallower one."""
     for found in result.violations:
-        is_alike = _looks_like(found.difference, like.difference) and found.excused <= like.excused
+        is_alike = _looks_like(found.difference, like.difference) and found.is_as_grave_as(like)
         # Or a waiver for a shallow bug could swallow this one.
         is_alike &= found.is_singled_out == like.is_singled_out and not _adds_mixing(found, like)
         if is_alike and len(found.steps) == len(steps):
@@ -161,7 +161,7 @@ class _Shrinker:
         """
         model, best = self._model, self._best
         *earlier, last = best.steps
-        if best.excused or best.property not in model.properties or not is_operation(last):
+        if best.is_weaker() or best.property not in model.properties or not is_operation(last):
             return
         key = model.declared.key.keys() & last.keys()
         groups = [
@@ -185,7 +185,9 @@ class _Shrinker:
         found = list(filter(self._may_stand_in, self._run(plain).violations))
         kind = self._best.difference.kind
         alike = [
-            v for v in found if v.difference.kind == kind or (kind == ROLLED_BACK and not v.excused)
+            v
+            for v in found
+            if v.difference.kind == kind or (kind == ROLLED_BACK and not v.is_weaker())
         ]
         # After a wrong answer to a write the trace shows nothing more, whatever its kind.
         others = [v for v in found if self._ends_in_write(v) or self._fails_anyway(v)]
@@ -211,14 +213,14 @@ class _Shrinker:
     def _may_stand_in(self, other: Violation) -> bool:
         """A warning, or an answer that a waiver allows, must not swallow a failure."""
         best = self._best
-        is_as_grave = other.excused <= best.excused and not _adds_mixing(other, best)
+        is_as_grave = other.is_as_grave_as(best) and not _adds_mixing(other, best)
         return is_as_grave and other.is_singled_out <= best.is_singled_out
 
     def _fails_anyway(self, plain: Violation) -> bool:
         """At the same read. A fault allows more answers, so it may differ in another way."""
         steps = self._best.steps
         is_after_a_fault = any("fault" in step for step in steps[:-1])
-        return is_after_a_fault and not plain.excused and len(plain.steps) == len(steps)
+        return is_after_a_fault and not plain.is_weaker() and len(plain.steps) == len(steps)
 
     def _ends_in_write(self, violation: Violation) -> bool:
         last = violation.steps[-1]

@@ -16,18 +16,19 @@ from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.binding import Attribute, Binding, Codec, Method, Param
 from sessioncheck.spec.binding import Wire as Wire
 from sessioncheck.spec.contract import Contract
+from sessioncheck.spec.dependent import Given as Given
+from sessioncheck.spec.dependent import Hazard as Hazard
 from sessioncheck.spec.ids import Id
 from sessioncheck.spec.ids import New as New
 from sessioncheck.spec.ids import OrAll as OrAll
 from sessioncheck.spec.made import Made
 from sessioncheck.spec.numbers import JSONB
+from sessioncheck.spec.payload import Payload
 from sessioncheck.spec.rebinding import bind, extend
-from sessioncheck.spec.scalars import Count, Float, Int, Json, Ref, Text
+from sessioncheck.spec.scalars import Count, Float, From, Int, Json, Ref, Text
 from sessioncheck.spec.serial import Earlier as Earlier
 from sessioncheck.spec.serial import Serial as Serial
-from sessioncheck.spec.shapes import From, ListOf, OneOf, Optional, Payload
-from sessioncheck.spec.shapes import Given as Given
-from sessioncheck.spec.shapes import Hazard as Hazard
+from sessioncheck.spec.shapes import ListOf, OneOf, Optional
 from sessioncheck.spec.shapes import Shape as Shape
 from sessioncheck.spec.users import User
 from sessionspec.values import Error

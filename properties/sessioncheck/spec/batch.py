@@ -14,6 +14,7 @@ POISON = {"unserialisable": {"$unserialisable": True}}
 #: In place of its values, a step may have `count` plain ones. They are numbered from `first`,
 #: and sent `each` at a time.
 SHORTHAND = {"count": 1, "first": 0, "each": 1}
+#: Keeps a mistyped count in a saved trace from filling the memory.
 _MAX_COUNT = 1_000_000
 
 
@@ -31,11 +32,9 @@ class Batch(ListOf):
     def spelled_out(self, op: Op, field: str, at: Context) -> Iterator[Op]:
         """The calls that a step with a `count` stands for. Raises `ValueError`."""
         for name, least in SHORTHAND.items():
-            if (
-                type(op.get(name, least)) is not int
-                or not least <= op.get(name, least) <= _MAX_COUNT
-            ):
-                raise ValueError(f"bad {name!r} in {op['op']}: {op[name]!r:.80}")
+            number = op.get(name, least)
+            if type(number) is not int or not least <= number <= _MAX_COUNT:
+                raise ValueError(f"bad {name!r} in {op['op']}: {number!r:.80}")
         if field in op:
             raise ValueError(f"{op['op']} needs either {field!r} or 'count'")
         template, first = self.element.usual(at), op.get("first", 0)
@@ -44,9 +43,16 @@ class Batch(ListOf):
             values = [numbered(template, n) for n in range(start, min(start + each, end))]
             yield without(op, *SHORTHAND) | {field: values}
 
+    def readings(self, op: Op, field: str) -> list[Op]:
+        """A store that takes the batch may keep what is not JSON, or leave it or its value out."""
+        if not any(map(is_poisoned, op[field])):
+            return [op]
+        others = [value for value in op[field] if not is_poisoned(value)]
+        return [op, op | {field: _without_poison(op[field])}, op | {field: others}]
+
     def accepts(self, value: Json, at: Context) -> bool:
         if isinstance(value, list) and not self.atomic:
-            value = [without(v, *POISON) if is_poisoned(v) else v for v in value]
+            value = _without_poison(value)
         return super().accepts(value, at)
 
 
@@ -59,3 +65,7 @@ def as_data(answer: Any) -> Json:
     if isinstance(answer, list):
         return [plain(value | POISON if is_poisoned(value) else value) for value in answer]
     return plain(answer | POISON if is_poisoned(answer) else answer)
+
+
+def _without_poison(values: list[Json]) -> list[Json]:
+    return [without(value, *POISON) if is_poisoned(value) else value for value in values]

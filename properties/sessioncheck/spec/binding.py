@@ -197,7 +197,7 @@ class Binding:
     scripted: bool = True
 
     def selection_for(self, op: Op) -> Callable[..., Any] | None:
-        for _, key in parameters_of(self.select)[1:] if self.select else ():
-            if key in op and key != "op":
-                return self.select
-        return None
+        if self.select is None:
+            return None
+        wanted = {key for _, key in parameters_of(self.select)[1:]} - {"op"}
+        return None if wanted.isdisjoint(op) else self.select

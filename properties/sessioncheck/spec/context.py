@@ -41,6 +41,7 @@ def mixes(small: bool) -> st.SearchStrategy[Mix]:
         awkwardness=st.sampled_from([0, 30, 60, 90]),
         handle_switch_rate=st.sampled_from([0, 20, 50, 50]),
         long_texts=st.sampled_from([False] if small else [False, False, False, True]),
+        # About a third of the cases get a family of ids.
         alike_ids=st.none() if small else st.sampled_from([*[None] * 60, *range(26)]),
         features=st.tuples(*[_up_to(255)] * (_FEATURE_BITS // 8)).map(int.from_bytes),
     )
@@ -118,7 +119,7 @@ class Chooser:
         return dict(self.several(lambda: (self._key(), self.json(depth - 1))))
 
     def _key(self) -> str:
-        return self.text()[:300] if self.chance(0.2) else self.pick(pools.KEYS)
+        return self.text()[: pools.LONGEST_KEY] if self.chance(0.2) else self.pick(pools.KEYS)
 
 
 # Any character but a surrogate. A plain `st.text()` would write a cache to the user's folder.

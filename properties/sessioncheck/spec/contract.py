@@ -235,7 +235,7 @@ class Contract:
                 0, Property("agrees-with-the-model", sentence, f"the model of {self.name}")
             )
         implied = [] if self.coarse else [shared_properties.NO_ALIASING]
-        if any(each.batch and not each.batch[1].atomic for each in self.operations.values()):
+        if any(each.divisible_batch for each in self.operations.values()):
             implied += [shared_properties.BATCH_IS_WHOLE, shared_properties.BATCH_IS_CONTIGUOUS]
         if any(map(holds_records, (each.answer_layout for each in self.operations.values()))):
             implied += [shared_properties.ADDED_FIELDS_STAY]

@@ -6,6 +6,7 @@ from typing import Any
 
 from sessioncheck.core.compare import Json
 from sessioncheck.spec.context import Context
+from sessioncheck.spec.dependent import Given
 from sessioncheck.spec.shapes import Shape, shape_of
 
 PYTHON, JAVASCRIPT = {"dialect": "Python"}, {"dialect": "JavaScript"}
@@ -21,26 +22,18 @@ def is_javascript(details: Mapping[str, Json]) -> bool:
     return JAVASCRIPT.items() <= details.items()
 
 
-class ByLanguage(Shape):
+class ByLanguage(Given):
     def __init__(self, python: Any, javascript: Any) -> None:
         self._python, self._javascript = shape_of(python), shape_of(javascript)
-
-    def draw(self, at: Context) -> Json:
-        return self._own(at).draw(at)
-
-    def small(self, at: Context) -> Iterator[Json]:
-        return self._own(at).small(at)
-
-    def edges(self, at: Context) -> Iterator[Json]:
-        return self._own(at).edges(at)
+        super().__init__(self._of_the_store)
 
     def accepts(self, value: Json, at: Context) -> bool:
         if not at.details:  # the shrinker asks without them
             return self._python.accepts(value, at) or self._javascript.accepts(value, at)
-        return self._own(at).accepts(value, at)
+        return super().accepts(value, at)
 
     def simpler(self, value: Json) -> Iterator[Json]:
         return itertools.chain(self._python.simpler(value), self._javascript.simpler(value))
 
-    def _own(self, at: Context) -> Shape:
-        return self._javascript if is_javascript(at.details) else self._python
+    def _of_the_store(self, details: Mapping[str, Json]) -> Shape:
+        return self._javascript if is_javascript(details) else self._python

@@ -11,8 +11,9 @@ from sessioncheck.core.compare import Json
 from sessioncheck.spec.context import Context
 from sessioncheck.spec.ids import New
 from sessioncheck.spec.made import Made, made_of
+from sessioncheck.spec.payload import Payload
 from sessioncheck.spec.scalars import Ref
-from sessioncheck.spec.shapes import ListOf, OneOf, Optional, Payload, Record, Shape
+from sessioncheck.spec.shapes import ListOf, OneOf, Optional, Record, Shape
 
 Layout: TypeAlias = Any
 

@@ -1,13 +1,13 @@
 """What a database that keeps JSON as values, such as PostgreSQL's `jsonb`, does to numbers."""
 
 from sessioncheck.core.compare import Json, same
-from sessioncheck.core.properties import Property
+from sessioncheck.core.properties import ASSUMED, Property
 from sessioncheck.spec.operation import Tolerances
 
 EXACT_NUMBERS = Property(
     "exact-numbers",
     "`-0.0` keeps its sign, and a large float comes back as a float.",
-    "what callers commonly assume",
+    ASSUMED,
     "implied",
 )
 #: From here on a float is spelled with an exponent and no decimal point.

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 
@@ -15,12 +15,18 @@ from sessioncheck.spec.binding import Method
 from sessioncheck.spec.ids import Id, id_in
 from sessioncheck.spec.layouts import Layout, layout_of, made_in, places_in
 from sessioncheck.spec.made import Made
-from sessioncheck.spec.shapes import ListOf, Payload, Shape
+from sessioncheck.spec.payload import Payload
+from sessioncheck.spec.shapes import ListOf, Shape
 
 Native: TypeAlias = Method | Callable[..., Any]
 #: By weaker property: whether an answer, beside the expected one, breaks that and nothing else.
 #: The function may also take the `state`, the `op` and the `details`.
 Tolerances: TypeAlias = Mapping[Property, Callable[..., bool]]
+
+
+class BatchArgument(NamedTuple):
+    name: str
+    shape: Batch
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -145,9 +151,14 @@ class Operation:
         return self.answers and layout_of(self.answers, _kind)
 
     @functools.cached_property
-    def batch(self) -> tuple[str, Batch] | None:
-        batches = ((n, shape) for n, shape in self.arguments.items() if isinstance(shape, Batch))
+    def batch(self) -> BatchArgument | None:
+        batches = (BatchArgument(n, s) for n, s in self.arguments.items() if isinstance(s, Batch))
         return next(batches, None)
+
+    @property
+    def divisible_batch(self) -> str | None:
+        """The name of its batch, if that is not promised to be atomic."""
+        return self.batch.name if self.batch and not self.batch.shape.atomic else None
 
 
 def _kind(shape: Shape) -> str | None:

@@ -17,6 +17,8 @@ _LOOKALIKES = [
 AWKWARD = [*_LINE_BREAKS, *_INVISIBLE, *_UNICODE, *_EDGES, *_SYNTAX, *_LOOKALIKES]
 WORDS = ["a", "b", "hi", "ok", "one two"]
 KEYS = ["a", "b", "z", "A", "", "1", "01", "kind", "type", "id", "ts", "_x", "$ref", "a.b"]
+#: A text that serves as a key is cut to this, which is past the usual limit of 255.
+LONGEST_KEY = 300
 INTEGERS = [
     *(0, 1, -1, 255, 256, 65536, 2**31 - 1, 2**31, -(2**31), 2**32 - 1, 2**32),
     *(2**53, 2**53 + 1, -(2**53) - 1, 2**63 - 1, -(2**63), 2**63, 2**64 - 1),
@@ -25,8 +27,10 @@ FLOATS = [
     *(0.0, -0.0, 1.0, -1.5, 0.1, 0.1 + 0.2, 1 / 3, 100.0, 1e-7, 1e16, 1e21, 123456.78901234567),
     *(5e-324, 1.7976931348623157e308),
 ]
-# Just past the usual sizes of fields, pages, buffers and pipes.
+#: Lengths of text, just past the usual sizes of fields, pages, buffers and pipes.
 LENGTHS = [260, 1030, 4100, 4100, 8200, 8200, 17_000, 33_000, 66_000, 66_000, 140_000]
+#: Counts at which a number has got another digit, and a usual page or batch has run over.
+PAST_TEN, PAST_A_HUNDRED, PAST_A_THOUSAND, PAST_TEN_THOUSAND = 12, 130, 1030, 10_030
 FILLERS = ["x", "word ", "\xe9", "\u20ac", "a\U0001f600"]
 #: Values that only key order tells apart, or that only Python takes to be equal.
 TWINS: list[Json] = [1, 1.0, True, 0, False, -0.0, 0.0, {"a": 1, "b": 2}, {"b": 2, "a": 1}]
@@ -46,6 +50,7 @@ class Extreme(NamedTuple):
 
     @property
     def is_bulky(self) -> bool:
+        """Whether its texts are longer than a page of a disk."""
         return bool(self.texts) and len(self.texts[0]) > 4096
 
 

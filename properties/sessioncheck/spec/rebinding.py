@@ -1,7 +1,7 @@
 """New contracts out of the built-in ones: for another class, or with more properties."""
 
 import importlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -11,7 +11,8 @@ from sessioncheck.spec.batch import Batch
 from sessioncheck.spec.binding import Binding, Codec
 from sessioncheck.spec.contract import Contract
 from sessioncheck.spec.operation import Native, Operation
-from sessioncheck.spec.shapes import ListOf, Optional, Payload, Record, Shape
+from sessioncheck.spec.payload import Payload
+from sessioncheck.spec.shapes import ListOf, Optional, Record, Shape
 
 _LEFT_OUT = "no method of the store is bound to it"
 
@@ -73,7 +74,7 @@ def bind(
         values=values,
         errors=errors or {},
         leaves_out={*base.binding.leaves_out, *left_out},
-        lacks=_giving(dict(sorted(left_out.items()))),
+        lacks=lambda store: dict(sorted(left_out.items())),
         details=base.binding.details,
         symbols=base.binding.symbols,
     )
@@ -142,10 +143,6 @@ def _required(operation: Operation, taken: Sequence[str]) -> list[str]:
 
 def _quoted(name: str) -> str:
     return f'"{name}"'
-
-
-def _giving(lacks: Mapping[str, str]) -> Callable[[Any], Mapping[str, str]]:
-    return lambda store: lacks
 
 
 def _never_called(store: Any) -> None:

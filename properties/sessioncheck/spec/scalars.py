@@ -1,8 +1,10 @@
-"""The types of texts, numbers and free-form JSON, and of values that follow from the state."""
+"""The types of texts, numbers, free-form JSON, and values from a strategy or from the state."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+from hypothesis import strategies as st
 
 from sessioncheck.core.compare import Json as Value
 from sessioncheck.core.properties import Property
@@ -11,9 +13,11 @@ from sessioncheck.spec import pools
 from sessioncheck.spec.context import Context
 from sessioncheck.spec.shapes import LEFT_OUT, Shape, shape_of
 
+#: Of the values that a `Ref` finds in the state, so many are its edges.
 _MAX_OPTIONS = 12
 #: The usual text of a step. Each has a number of its own.
 PLAIN_TEXT = re.compile(r"t(\d{1,9})")
+#: The shrinker tries `t1` to `t9` in place of a text.
 _PLAIN_TEXTS = 9
 
 
@@ -40,7 +44,8 @@ class Text(Shape):
         plain = PLAIN_TEXT.fullmatch(value)
         last = min(int(plain[1]) - 1, _PLAIN_TEXTS) if plain else _PLAIN_TEXTS
         yield from (f"t{n}" for n in range(1, last + 1) if self._longest not in (0, 1))
-        yield from () if plain else super().simpler(value)
+        if not plain:
+            yield from super().simpler(value)
 
 
 class Int(Shape):
@@ -95,18 +100,44 @@ class Json(Shape):
 
     def edges(self, at: Context) -> Iterator[Value]:
         [text], [number] = Text().edges(at), Int().edges(at)
-        if at.extreme.texts:
-            yield from ({text[:300]: [text, number]}, text, number)[
-                : 1 if at.extreme.is_bulky else 3
-            ]
-        else:
+        if not at.extreme.texts:
             yield from (pools.everything_json(), pools.nested(12), *pools.TWINS)
+            return
+        yield {text[: pools.LONGEST_KEY]: [text, number]}
+        if not at.extreme.is_bulky:
+            yield from (text, number)
 
     def accepts(self, value: Value, at: Context) -> bool:
         return value is not LEFT_OUT
 
     def is_refusable(self, value: Value) -> bool:
         return self._refusable
+
+
+class From(Shape):
+    """The values of a Hypothesis strategy, which must be JSON. `edges` starts with a plain one."""
+
+    def __init__(self, strategy: st.SearchStrategy[Any], edges: Sequence[Value]) -> None:
+        if not edges:
+            raise TypeError("From() needs `edges`: a plain value, then any that are worth trying")
+        self._strategy = strategy
+        self._edges = edges
+
+    def draw(self, at: Context) -> Value:
+        return at.choose.draw(self._strategy)
+
+    def small(self, at: Context) -> Iterator[Value]:
+        return iter(self._edges[:2])
+
+    def edges(self, at: Context) -> Iterator[Value]:
+        return iter(self._edges)
+
+    def accepts(self, value: Value, at: Context) -> bool:
+        return value is not LEFT_OUT
+
+    def simpler(self, value: Value) -> Iterator[Value]:
+        """Only what the strategy is known to make, since the model may define nothing else."""
+        return (edge for edge in self._edges if len(repr(edge)) < len(repr(value)))
 
 
 class Count(Shape):
@@ -153,11 +184,9 @@ class Ref(Shape):
 
     def draw(self, at: Context) -> Value:
         options = at.ask(self._options)
-        return (
-            at.choose.pick(options)
-            if options and at.choose.chance(0.85)
-            else self.otherwise.draw(at)
-        )
+        if options and at.choose.chance(0.85):
+            return at.choose.pick(options)
+        return self.otherwise.draw(at)
 
     def small(self, at: Context) -> Iterator[Value]:
         yield next(iter(at.ask(self._options) or self.otherwise.small(at)))

@@ -1,9 +1,8 @@
 """The types of arguments, and how they combine. A dict is a record, and a literal a constant."""
 
 import contextlib
-import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hypothesis import strategies as st
@@ -11,8 +10,8 @@ from hypothesis import strategies as st
 from sessioncheck.core.compare import Json, plain, same
 from sessioncheck.core.properties import Property
 from sessioncheck.core.steps import AS_INTEGER, numbered, without
-from sessioncheck.spec.context import Context, call_by_name
-from sessioncheck.spec.simpler import cuts, simpler_json
+from sessioncheck.spec.context import Context
+from sessioncheck.spec.simpler import simpler_json, simpler_list
 
 #: The value of an optional field that is left out.
 LEFT_OUT: Any = object()
@@ -165,8 +164,10 @@ class OneOf(Shape):
 
     def edges(self, at: Context) -> Iterator[Json]:
         # A record is made again for each alternative, which with long texts costs too much.
-        constants = all(isinstance(each, Constant) for each in self.alternatives)
-        for alternative in self.alternatives[: 1 if constants and at.extreme.is_bulky else None]:
+        alternatives = self.alternatives
+        if at.extreme.is_bulky and all(isinstance(each, Constant) for each in alternatives):
+            alternatives = alternatives[:1]
+        for alternative in alternatives:
             yield from alternative.edges(at)
 
     def accepts(self, value: Json, at: Context) -> bool:
@@ -214,25 +215,8 @@ class Optional(Shape):
         return self.shape.is_refusable(value)
 
 
-class Hazard(Optional):
-    """An optional part that many stores get wrong, which would then hide all else in its case.
-
-    It is drawn in few cases, and left out of the derived scenarios.
-    """
-
-    def __init__(self, name: str, shape: Any) -> None:
-        super().__init__(shape)
-        self._name = name
-
-    def draw(self, at: Context) -> Json:
-        choose = at.choose
-        is_met = not choose.mix.small and choose.uses(self._name) and choose.uses(self._name[::-1])
-        return super().draw(at) if is_met else LEFT_OUT
-
-    def small(self, at: Context) -> Iterator[Json]:
-        yield LEFT_OUT
-
-    edges = small
+def without_optional(shape: Shape) -> Shape:
+    return shape.shape if isinstance(shape, Optional) else shape
 
 
 class ListOf(Shape):
@@ -258,141 +242,10 @@ class ListOf(Shape):
         return is_list and all(self.element.accepts(element, at) for element in value)
 
     def simpler(self, value: Json) -> Iterator[Json]:
-        yield from (value[:start] + value[end:] for start, end in cuts(value))
-        for index, element in enumerate(value[:24]):
-            for new in self.element.simpler(element):
-                yield [*value[:index], new, *value[index + 1 :]]
+        return simpler_list(value, self.element.simpler)
 
     def is_refusable(self, value: Json) -> bool:
         return isinstance(value, list) and any(map(self.element.is_refusable, value))
-
-
-class Given(Shape):
-    """The shape that a function gives, from the store's `details` or from earlier arguments.
-
-    If it gives None, the argument is left out. Which values are valid is up to a `Payload`.
-    """
-
-    def __init__(self, shape: Callable[..., Any]) -> None:
-        self._shape = shape
-
-    def draw(self, at: Context) -> Json:
-        return self._at(at).draw(at)
-
-    def small(self, at: Context) -> Iterator[Json]:
-        return self._at(at).small(at)
-
-    def edges(self, at: Context) -> Iterator[Json]:
-        return self._at(at).edges(at)
-
-    def accepts(self, value: Json, at: Context) -> bool:
-        return self._at(at).accepts(value, at)
-
-    def _at(self, at: Context) -> Shape:
-        described = call_by_name(self._shape, [], at.op | {"details": at.details})
-        return _NOTHING if described is None else shape_of(described)
-
-
-class From(Shape):
-    """The values of a Hypothesis strategy, which must be JSON. `edges` starts with a plain one."""
-
-    def __init__(self, strategy: st.SearchStrategy[Any], edges: Sequence[Json]) -> None:
-        if not edges:
-            raise TypeError("From() needs `edges`: a plain value, then any that are worth trying")
-        self._strategy = strategy
-        self._edges = edges
-
-    def draw(self, at: Context) -> Json:
-        return at.choose.draw(self._strategy)
-
-    def small(self, at: Context) -> Iterator[Json]:
-        return iter(self._edges[:2])
-
-    def edges(self, at: Context) -> Iterator[Json]:
-        return iter(self._edges)
-
-    def accepts(self, value: Json, at: Context) -> bool:
-        return value is not LEFT_OUT
-
-    def simpler(self, value: Json) -> Iterator[Json]:
-        """Only what the strategy is known to make, since the model may define nothing else."""
-        return (edge for edge in self._edges if len(repr(edge)) < len(repr(value)))
-
-
-class Payload(Shape):
-    """What a store keeps, such as a message. It is made `like` that shape, but may be more.
-
-    `plain` is the ordinary one, with `{n}` to tell its copies apart. `typical` is a stretch of a
-    real conversation, or a function of the store's details that gives one. A function `valid` lets
-    traces hold, and shrink to, values of other shapes. Shrinking leaves the fields in `keep` alone.
-    """
-
-    def __init__(
-        self,
-        like: Any,
-        *,
-        plain: Json = None,
-        typical: Sequence[Json] | Callable[..., Sequence[Json]] = (),
-        valid: Callable[..., bool] | None = None,
-        refusable: Callable[[Json], bool] | None = None,
-        keep: Iterable[str] = (),
-        checks: Property | None = None,
-    ) -> None:
-        self.checks = checks
-        self.like = shape_of(like)
-        self._typical = typical
-        self._plain = plain
-        self._valid = valid
-        self._refusable = refusable or self.like.is_refusable
-        self._keep = frozenset(keep)
-
-    def draw(self, at: Context) -> Json:
-        if at.choose.chance(0.6):
-            return self.like.draw(at)
-        if not at.choose.mix.small and at.choose.chance(0.4):
-            return at.choose.pick(list(self.edges(at)))
-        typical = () if at.choose.mix.small else self.typical(at.details)
-        return at.choose.pick(typical) if typical and at.choose.chance(0.5) else self.usual(at)
-
-    def checking(self, checks: Property | None) -> "Payload":
-        """The same values, as an argument that bears on that property."""
-        twin = copy.copy(self)
-        twin.checks = checks
-        return twin
-
-    def typical(self, details: Mapping[str, Json]) -> Sequence[Json]:
-        return self._typical(details) if callable(self._typical) else self._typical
-
-    def small(self, at: Context) -> Iterator[Json]:
-        yield self.like.usual(at) if self._plain is None else at.fill(self._plain)
-
-    def edges(self, at: Context) -> Iterator[Json]:
-        return self.like.edges(at)
-
-    def accepts(self, value: Json, at: Context) -> bool:
-        if self._valid is None:
-            return value in self.typical(at.details) or self.like.accepts(value, at)
-        offered = at.op | {"details": at.details}
-        return value is not LEFT_OUT and call_by_name(self._valid, [value], offered)
-
-    def simpler(self, value: Json) -> Iterator[Json]:
-        plainest = (numbered(self._plain, n) for n in (1, 2) if self._plain is not None)
-        yield from (each for each in plainest if len(repr(each)) < len(repr(value)))
-        yield from simpler_json(value, keep=self._keep) if self._valid else self.like.simpler(value)
-
-    def is_refusable(self, value: Json) -> bool:
-        return self._refusable(value)
-
-
-class _Nothing(Constant):
-    def __init__(self) -> None:
-        self.value, self.is_numbered = LEFT_OUT, False
-
-    def accepts(self, value: Json, at: Context) -> bool:
-        return value is LEFT_OUT
-
-
-_NOTHING = _Nothing()
 
 
 def _present(record: Json) -> Json:

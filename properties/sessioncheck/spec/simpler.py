@@ -1,12 +1,10 @@
 """Smaller versions of a JSON value, the boldest first."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
 
 from sessioncheck.core.compare import Json
 
-T = TypeVar("T")
-
+#: Each candidate costs a run of the case, so a long sequence is tried in only so many places.
 _MAX_CUTS = 24
 
 
@@ -18,10 +16,7 @@ def simpler_json(value: Json, *, keep: frozenset[str] = frozenset()) -> Iterator
         for name in names:
             yield from (value | {name: field} for field in _in_place_of(value[name], keep))
     elif isinstance(value, list):
-        yield from (value[:start] + value[end:] for start, end in cuts(value))
-        for index, element in enumerate(value[:_MAX_CUTS]):
-            for simpler in _in_place_of(element, keep):
-                yield [*value[:index], simpler, *value[index + 1 :]]
+        yield from simpler_list(value, lambda element: _in_place_of(element, keep))
     elif isinstance(value, str):
         yield from (value[:start] + value[end:] for start, end in cuts(value))
         if value not in ("", "a") and len(value) == 1:
@@ -33,7 +28,17 @@ def simpler_json(value: Json, *, keep: frozenset[str] = frozenset()) -> Iterator
             gap = int(gap / 2) if abs(gap) > abs(value) // 2**12 else 0
 
 
-def cuts(sequence: Sequence[T]) -> Iterator[tuple[int, int]]:
+def simpler_list(
+    values: list[Json], simpler: Callable[[Json], Iterator[Json]]
+) -> Iterator[list[Json]]:
+    """Shorter ones, and then those in which one of the first elements is simpler."""
+    yield from (values[:start] + values[end:] for start, end in cuts(values))
+    for index, element in enumerate(values[:_MAX_CUTS]):
+        for new in simpler(element):
+            yield [*values[:index], new, *values[index + 1 :]]
+
+
+def cuts(sequence: Sequence[object]) -> Iterator[tuple[int, int]]:
     """Ranges to take out: everything, then halves, then ever smaller pieces."""
     size = length = len(sequence)
     while size:

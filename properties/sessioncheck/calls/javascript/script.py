@@ -209,10 +209,10 @@ class _Body:
         spelled = [f"{n}: {literal(v, numbered='repeat' in op)}" for n, v in fields.items()]
         if "count" in op and (batch := self._model.operation(op).batch):
             each = literal(
-                batch[1].element.usual(Context(self._model.traits.details)), numbered=True
+                batch.shape.element.usual(Context(self._model.traits.details)), numbered=True
             )
             numbers = f"Array.from({{ length: {op['count']} }}, (_, n) => n + {op.get('first', 0)})"
-            spelled.append(f"{batch[0]}: {numbers}.map((n) => ({each}))")
+            spelled.append(f"{batch.name}: {numbers}.map((n) => ({each}))")
         return f"{{ {', '.join(spelled)} }}" if spelled else ""
 
     def _store(self, op: Op) -> str:

@@ -1,20 +1,20 @@
 """The fixed traces of the `sequential` check: each operation at each edge of its arguments."""
 
-import heapq
 import itertools
 from collections.abc import Iterator, Sequence
 
 from sessioncheck.core.steps import Trace
+from sessioncheck.core.streams import interleaved
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import variants_of
 from sessioncheck.derive.scenarios.calls import (
+    alternating_handles,
     boundaries,
     every_read,
     failures,
     forks,
     pairs_of_writes,
     repeated_writes,
-    turns,
 )
 from sessioncheck.derive.scenarios.keys import alike_ids, among_neighbours, ids_like_patterns
 from sessioncheck.derive.scenarios.made import new_ids, walks
@@ -27,6 +27,7 @@ from sessioncheck.derive.scenarios.values import (
     odd_texts,
 )
 from sessioncheck.spec import pools
+from sessioncheck.spec.pools import PAST_A_THOUSAND, PAST_TEN, PAST_TEN_THOUSAND
 
 
 def scenarios(words: Vocabulary, examples: Sequence[Iterator[Trace]]) -> Iterator[Trace]:
@@ -42,7 +43,7 @@ def scenarios(words: Vocabulary, examples: Sequence[Iterator[Trace]]) -> Iterato
     for kind in examples:
         yield from itertools.islice(kind, 1)
     yield from reads
-    yield used(grown(words, 12), len(words.changes)).steps
+    yield used(grown(words, PAST_TEN), len(words.changes)).steps
     kinds = [
         extreme_values(words, [words.grow], pools.EXTREMES),
         repeated_writes(words),
@@ -55,7 +56,7 @@ def scenarios(words: Vocabulary, examples: Sequence[Iterator[Trace]]) -> Iterato
         alike_ids(words),
         failures(words),
         among_neighbours(words),
-        turns(words),
+        alternating_handles(words),
         as_other_users(words),
         across_things(words),
         walks(words),
@@ -64,37 +65,29 @@ def scenarios(words: Vocabulary, examples: Sequence[Iterator[Trace]]) -> Iterato
         extreme_values(words, [w for w in common if w is not words.grow], pools.EXTREMES),
         extreme_values(words, rare, pools.EXTREMES[:2]),
     ]
-    yield from _by_turns(words, [*map(_steps, kinds), *examples])
+    yield from _in_equal_shares(words, [*map(_steps, kinds), *examples])
 
 
 def _steps(drafts: Iterator[Draft]) -> Iterator[Trace]:
     return (draft.steps for draft in drafts)
 
 
-def _by_turns(words: Vocabulary, kinds: Sequence[Iterator[Trace]]) -> Iterator[Trace]:
-    """Each kind gets as many calls as the others, so none waits long."""
-
-    def with_calls_so_far(traces: Iterator[Trace]) -> Iterator[tuple[float, Trace]]:
-        calls = 0
-        for steps in traces:
-            calls += words.model.cost_of(steps)
-            yield calls, steps
-
-    merged = heapq.merge(*map(with_calls_so_far, kinds), key=lambda each: each[0])
-    return (steps for _, steps in merged)
+def _in_equal_shares(words: Vocabulary, kinds: Sequence[Iterator[Trace]]) -> Iterator[Trace]:
+    return interleaved([(1, kind) for kind in kinds], words.model.cost_of)
 
 
 def large_scenarios(words: Vocabulary) -> Iterator[Trace]:
     for id in reversed(words.key):
-        yield many_keys(words, id, 1030).steps
+        yield many_keys(words, id, PAST_A_THOUSAND).steps
     if words.grow.batch:
         draft = Draft(words).fill(0)
-        yield used(draft.add(draft.counted(words.grow, 10_030) | {"each": 1000}), 1).steps
+        draft.add(draft.counted(words.grow, PAST_TEN_THOUSAND) | {"each": 1000})
+        yield used(draft, 1).steps
     else:
-        yield used(grown(words, 1030), 1).steps
+        yield used(grown(words, PAST_A_THOUSAND), 1).steps
     for write in (w for w in words.writes if w.batch and w is not words.grow):
         draft = Draft(words).fill(0)
-        yield used(draft.add(draft.counted(write, 10_030)), 2).steps
+        yield used(draft.add(draft.counted(write, PAST_TEN_THOUSAND)), 2).steps
 
 
 def further_scenarios(words: Vocabulary) -> Iterator[Trace]:
@@ -104,7 +97,7 @@ def further_scenarios(words: Vocabulary) -> Iterator[Trace]:
         conversations(words, others),
         extreme_values(words, others, pools.EXTREMES[2:-1]),
         pairs_of_writes(words),
-        turns(words, returning=False),
+        alternating_handles(words, returning=False),
         alike_ids(words, backwards=True),
     ]
-    return _by_turns(words, list(map(_steps, kinds)))
+    return _in_equal_shares(words, list(map(_steps, kinds)))

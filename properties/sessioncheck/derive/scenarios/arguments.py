@@ -8,8 +8,9 @@ from sessioncheck.spec.binding import Method
 from sessioncheck.spec.context import parameters_of
 from sessioncheck.spec.mistakes import is_ours
 from sessioncheck.spec.operation import Operation
+from sessioncheck.spec.payload import Payload
 from sessioncheck.spec.scalars import Json, Text
-from sessioncheck.spec.shapes import ListOf, Optional, Payload, Record, Shape
+from sessioncheck.spec.shapes import ListOf, Optional, Record, Shape, without_optional
 
 
 def variants_of(draft: Draft, operation: Operation) -> list[Op]:
@@ -30,7 +31,7 @@ def stored_arguments(
     for write in writes:
         for name, shape in words.arguments[write.name]:
             if is_stored(shape):
-                yield write, name, shape.shape if isinstance(shape, Optional) else shape
+                yield write, name, without_optional(shape)
 
 
 def is_stored(shape: Shape) -> bool:

@@ -1,4 +1,4 @@
-"""Scenarios about the order of calls: boundaries, repeats, forks, failures and turns."""
+"""Scenarios about the order of calls: boundaries, repeats, forks, failures and handles."""
 
 import itertools
 import json
@@ -16,6 +16,7 @@ from sessioncheck.spec.shapes import Optional
 
 #: More than the usual pool of connections.
 _FAILING_CALLS = 40
+#: Two options are tried together at so many edges of each, since the pairs multiply.
 _EDGES_TOGETHER = 3
 
 
@@ -101,14 +102,13 @@ def repeated_writes(words: Vocabulary) -> Iterator[Draft]:
         start.copy().add(op, op).read().add(other, on("B", op)).read().add(reopen(), op).read_back()
     )
     if batch := words.grow.batch:
-        [one], [two] = op[batch[0]], other[batch[0]]
-        yield start.copy().add(op | {batch[0]: [one, two, one, two, two]}).read_back()
+        [one], [two] = op[batch.name], other[batch.name]
+        yield start.copy().add(op | {batch.name: [one, two, one, two, two]}).read_back()
     for name in (name for name, shape in words.arguments[words.grow.name] if is_stored(shape)):
         draft = start.copy()
         for each in filter(words.model.is_possible, start.edges(words.grow, name)):
-            if '"all"' in json.dumps(
-                each
-            ):  # it holds free-form JSON, whose keys may be in any order
+            # That key is of `everything_json`, which is free-form, so its keys may be in any order.
+            if '"all"' in json.dumps(each):
                 draft.add(each, each | {name: pools.keys_reversed(each[name])})
         yield draft.audit(thorough=True)
     for change in words.changes[1:]:
@@ -131,8 +131,7 @@ def failures(words: Vocabulary) -> Iterator[Draft]:
         ops = [*variants_of(start, operation), start.usual(operation, words.sibling(2))]
         failing += list(filter(start.fails, ops))[:1]
     for write in words.writes:
-        if write.batch and not write.batch[1].atomic:
-            field = write.batch[0]
+        if field := write.divisible_batch:
             first, middle, last = (start.usual(write)[field][0] for _ in range(3))
             if isinstance(middle, dict):
                 op = start.usual(write)
@@ -147,7 +146,7 @@ def failures(words: Vocabulary) -> Iterator[Draft]:
         yield start.copy().add(op | {"repeat": _FAILING_CALLS}).fill(1).audit()
 
 
-def turns(words: Vocabulary, *, returning: bool = True) -> Iterator[Draft]:
+def alternating_handles(words: Vocabulary, *, returning: bool = True) -> Iterator[Draft]:
     """Handles A, B and A again each make a change, which shows what one remembers for too long.
 
     If A is `returning`, its second change is like its first. Otherwise it is each of the others.

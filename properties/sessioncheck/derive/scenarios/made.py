@@ -9,11 +9,10 @@ from sessioncheck.derive.scenarios.sizes import grown
 from sessioncheck.spec.layouts import places_in
 from sessioncheck.spec.made import made_of
 from sessioncheck.spec.operation import Operation
+from sessioncheck.spec.pools import PAST_A_HUNDRED
 
 #: Enough for several pages, and for an order that is left to chance to come out wrong.
 _SHORT = 7
-#: Past the places at which a number gets another digit, and a store may cut a page short.
-_LONG = 130
 
 
 def new_ids(words: Vocabulary) -> Iterator[Draft]:
@@ -107,7 +106,7 @@ def _walks_of(words: Vocabulary, read: Operation) -> Iterator[Draft]:
             yield draft.add(next_page(read, first) | {"repeat": 2 * _SHORT})
     for first in short[:1]:
         yield start.copy().add(first, reopen(), next_page(read, first) | {"repeat": _SHORT})
-    draft = grown(words, _LONG)
+    draft = grown(words, PAST_A_HUNDRED)
     for first in (draft.usual(read), *short[-1:]):
-        walked(draft, first, _LONG)
+        walked(draft, first, PAST_A_HUNDRED)
     yield draft

@@ -6,17 +6,18 @@ from sessioncheck.core.steps import numbered
 from sessioncheck.derive.draft import Draft, Vocabulary
 from sessioncheck.derive.scenarios.arguments import variants_of
 from sessioncheck.spec.ids import Id
+from sessioncheck.spec.pools import PAST_A_HUNDRED, PAST_A_THOUSAND
 
 
 def round_sizes(words: Vocabulary) -> Iterator[Draft]:
     """Just past 100 and 1,000 of everything."""
     for write in (write for write in words.writes if write.batch):
         draft = Draft(words).fill(0)
-        yield used(draft.add(draft.counted(write, 1030)), len(words.changes))
-    draft = grown(words, 130)
+        yield used(draft.add(draft.counted(write, PAST_A_THOUSAND)), len(words.changes))
+    draft = grown(words, PAST_A_HUNDRED)
     yield used(draft.add(numbered(draft.steps[-1], 0) | {"repeat": 1}), 3)
     for id in reversed(words.key):
-        yield many_keys(words, id, 130)
+        yield many_keys(words, id, PAST_A_HUNDRED)
 
 
 def grown(words: Vocabulary, count: int) -> Draft:
@@ -28,13 +29,8 @@ def used(draft: Draft, changes: int) -> Draft:
     """Reads all and parts of it, and then changes it."""
     words = draft.vocabulary
     draft.audit(thorough=True)
-    draft.add(
-        *(
-            op
-            for op in variants_of(draft, words.reads[0])
-            if len(op) > len(draft.usual(words.reads[0]))
-        )
-    )
+    read = words.reads[0]
+    draft.add(*(op for op in variants_of(draft, read) if len(op) > len(draft.usual(read))))
     for change in words.changes[:changes]:
         draft.add(draft.usual(change)).read(draft.addresses[-1], "B")
     return draft

@@ -14,8 +14,13 @@ from sessioncheck.spec.operation import Operation
 def as_other_users(words: Vocabulary) -> Iterator[Draft]:
     """The other has a thing of their own, so a check that they own something is not enough."""
     every = [each for each in (*words.reads, *words.writes) if _user_arguments(words, each)]
-    for other in (users.OTHER, *users.ALIKE) if every else ():
-        for start in (Draft(words).furnish(3), Draft(words).fill(0))[: 1 + (other == users.OTHER)]:
+    if not every:
+        return
+    for other in (users.OTHER, *users.ALIKE):
+        starts = [Draft(words).furnish(3)]
+        if other == users.OTHER:
+            starts.append(Draft(words).fill(0))
+        for start in starts:
             theirs = start.copy().fill(1, words.sibling(2)).steps[len(start.steps) :]
             draft = start.add(*(_as(words, other, op) for op in theirs)).audit()
             for operation in every:

@@ -15,10 +15,12 @@ from sessioncheck.derive.scenarios.made import in_small_pages
 from sessioncheck.derive.scenarios.sizes import used
 from sessioncheck.spec import pools
 from sessioncheck.spec.operation import Operation
-from sessioncheck.spec.shapes import ListOf, Payload
+from sessioncheck.spec.payload import Payload
+from sessioncheck.spec.shapes import ListOf
 
-_MAX_TAKEN_BACK = 16
-_MAX_SCRIBBLED = 12
+#: These keep a scenario short: the values that it removes one by one, those that its caller
+#: changes afterwards, and the things that it makes.
+_MAX_TAKEN_BACK, _MAX_SCRIBBLED, _MAX_SIBLINGS = 16, 12, 90
 
 
 def conversation(draft: Draft, write: Operation, address: Address | None = None) -> list[Op]:
@@ -35,32 +37,35 @@ def conversation(draft: Draft, write: Operation, address: Address | None = None)
 def conversations(words: Vocabulary, writes: list[Operation]) -> Iterator[Draft]:
     """One through each write that takes it, and then under the other writes."""
     for write in words.writes:
-        start = Draft(words) if write is words.create else Draft(words).fill(0)
+        start = _ready_for(words, write)
         whole = singly = conversation(start, write)
-        if singly and write.batch:
-            field = write.batch[0]
+        if not singly:
+            continue
+        if write.batch:
+            field = write.batch.name
             whole = [singly[0] | {field: [value for op in singly for value in op[field]]}]
-        if singly and write is words.grow and write in writes:
+        if words.grow in writes:
             draft = start.copy()
-            for op in singly:
-                draft.add(op).audit(thorough=True)
-            yield draft.add(
-                *(op for read in words.reads for op in variants_of(draft, read))
-            ).read_back()
-        elif singly and words.grow in writes:
-            draft = start.copy()
-            for op in whole:
-                draft.add(op | draft.aim(write)).read(draft.addresses[-1])
+            if write is words.grow:
+                for op in singly:
+                    draft.add(op).audit(thorough=True)
+                draft.add(*(op for read in words.reads for op in variants_of(draft, read)))
+            else:
+                for op in whole:
+                    draft.add(op | draft.aim(write)).read(draft.addresses[-1])
             yield draft.read_back()
-        for other in writes if singly and write is words.grow else ():
-            told = start.copy().add(*whole)
-            for op in variants_of(told, other) if other is not write else [told.usual(write)]:
-                yield taken_back(told.copy().add(op).audit(), other, op)
+        if write is words.grow:
+            for other in writes:
+                told = start.copy().add(*whole)
+                for op in [told.usual(write)] if other is write else variants_of(told, other):
+                    yield taken_back(told.copy().add(op).audit(), other, op)
 
 
 def taken_back(draft: Draft, write: Operation, op: Op) -> Draft:
     """Goes on with a write that gives back what it removes, until it gives nothing."""
-    for _ in range(_MAX_TAKEN_BACK if not draft.arguments(write) else 0):
+    if draft.arguments(write):
+        return draft
+    for _ in range(_MAX_TAKEN_BACK):
         if not isinstance(draft.answer(op), dict):
             break
         draft.add(op).read()
@@ -70,36 +75,50 @@ def taken_back(draft: Draft, write: Operation, op: Op) -> Draft:
 def extreme_values(
     words: Vocabulary, writes: list[Operation], extremes: Sequence[pools.Extreme]
 ) -> Iterator[Draft]:
-    """Every field of everything that is stored at each extreme, and then given back by a write."""
-    possible = words.model.is_possible
+    """Every field of everything that is stored at each extreme."""
     for extreme in extremes:
         for write, name, _ in stored_arguments(words, writes):
-            if extreme.is_bulky and write is not words.grow:
-                continue
-            draft = Draft(words).fill(0) if write is not words.create else Draft(words)
-            edges = _refusable_apart(draft.edges(write, name, extreme), write, name)
-            ops = list(filter(possible, edges))
-            for op in [
-                *ops,
-                *(_with_other_texts(draft, ops, extreme) if write is words.grow else ()),
-            ]:
-                if write is words.grow:
-                    draft.add(op)
-                    if words.overwrites:
-                        draft.read()
-                    continue
-                # Each such write may replace what the one before it stored.
-                address = (
-                    words.sibling(len(draft.steps) % 90 + 1) if write is words.create else None
-                )
-                draft.add(op | draft.aim(write, address)).read(draft.addresses[-1])
-            if extreme.is_bulky:
-                yield draft.read()
-                continue
-            draft.read_back().add(*in_small_pages(draft) if write is words.grow else ())
-            for change in words.changes[1:] if write is words.grow else ():
-                taken_back(draft, change, draft.usual(change))
-            yield draft
+            if write is words.grow:
+                yield _added_at(extreme, _ready_for(words, write), name)
+            elif not extreme.is_bulky:
+                yield _written_at(extreme, _ready_for(words, write), write, name)
+
+
+def _added_at(extreme: pools.Extreme, draft: Draft, name: str) -> Draft:
+    """The values pile up. Then they are read, and given back by the writes that remove them."""
+    words = draft.vocabulary
+    ops = _edges_at(extreme, draft, words.grow, name)
+    for op in [*ops, *_with_other_texts(draft, ops, extreme)]:
+        draft.add(op)
+        if words.overwrites:
+            draft.read()
+    if extreme.is_bulky:
+        return draft.read()
+    draft.read_back().add(*in_small_pages(draft))
+    for change in words.changes[1:]:
+        taken_back(draft, change, draft.usual(change))
+    return draft
+
+
+def _written_at(extreme: pools.Extreme, draft: Draft, write: Operation, name: str) -> Draft:
+    """Each is read at once, since such a write may replace what the one before it stored."""
+    words = draft.vocabulary
+    for op in _edges_at(extreme, draft, write, name):
+        address = None
+        if write is words.create:
+            address = words.sibling(len(draft.steps) % _MAX_SIBLINGS + 1)
+        draft.add(op | draft.aim(write, address)).read(draft.addresses[-1])
+    return draft.read_back()
+
+
+def _edges_at(extreme: pools.Extreme, draft: Draft, write: Operation, name: str) -> list[Op]:
+    edges = _refusable_apart(draft.edges(write, name, extreme), write, name)
+    return list(filter(draft.model.is_possible, edges))
+
+
+def _ready_for(words: Vocabulary, operation: Operation) -> Draft:
+    """With an empty thing for it to work on, unless it makes that itself."""
+    return Draft(words) if operation is words.create else Draft(words).fill(0)
 
 
 def _with_other_texts(draft: Draft, ops: list[Op], extreme: pools.Extreme) -> list[Op]:
@@ -148,15 +167,12 @@ def _occurrences(text: str, value: object) -> int:
 def careless_callers(words: Vocabulary) -> Iterator[Draft]:
     """A caller changes what it has passed in or been given."""
     for operation in filter(can_scribble, (*words.writes, *words.reads)):
-        draft = Draft(words).fill(0) if operation is not words.create else Draft(words)
+        draft = _ready_for(words, operation)
         for write, name, _ in stored_arguments(words, words.writes):
             if write is operation or (write is words.grow and operation is not words.create):
                 careless = {"scribble": True} if write is operation else {}
                 draft.add(*(op | careless for op in draft.edges(write, name)[-_MAX_SCRIBBLED:]))
-        for op in (
-            draft.small(operation)
-            if operation.kind == "read" or not draft.arguments(operation)
-            else ()
-        ):
-            draft.add(op | {"scribble": True}, op).add(reopen(), op | {"scribble": True}, op)
+        if operation.kind == "read" or not draft.arguments(operation):
+            for op in draft.small(operation):
+                draft.add(op | {"scribble": True}, op).add(reopen(), op | {"scribble": True}, op)
         yield draft.audit()

@@ -7,7 +7,7 @@ from sessioncheck.core.compare import Difference
 from sessioncheck.core.conversations import NOTHING_TO_RESUME, STORE, Asked, Ending, Played
 from sessioncheck.core.properties import OVERLAP_IS_NO_ERROR, RECONNECTS, Property, Violation
 from sessioncheck.core.result import Result
-from sessioncheck.core.steps import RAISED, Trace, handle_of
+from sessioncheck.core.steps import Trace, handle_of, raised
 from sessioncheck.judges.agent import effects, history, story
 from sessioncheck.judges.agent.sessions import Flaw, Likeness, Session
 from sessioncheck.judges.agent.unbroken import Unbroken
@@ -22,7 +22,7 @@ class _Judge:
         self._steps, self._case, self._unbroken = steps, case, unbroken
         self._sessions: dict[int, Session] = {}
         #: The workers whose store has failed since they started.
-        self._hurt: set[str] = set()
+        self._failed_workers: set[str] = set()
         self._result = Result(steps=len(steps))
 
     def result(self) -> Result:
@@ -57,7 +57,7 @@ class _Judge:
         op = played.op
         if op["op"] == "restart":
             yield from self._raised(played)
-            self._hurt.discard(handle_of(op))
+            self._failed_workers.discard(handle_of(op))
             return
         session = self._sessions.setdefault(op["session"], Session(self._unbroken))
         if op["op"] == "send":
@@ -79,9 +79,9 @@ class _Judge:
             if any(turn.is_gone and turn.acted for turn in session.turns[-2:]):
                 self._result.situations[NOTHING_TO_RESUME] += 1
         if played.ending is Ending.KILLED:
-            self._hurt.discard(handle_of(op))
+            self._failed_workers.discard(handle_of(op))
         elif played.struck and op["fault"]["call"].startswith(STORE):
-            self._hurt.add(handle_of(op))
+            self._failed_workers.add(handle_of(op))
 
     def _refused(self, session: Session, played: Played) -> Iterator[Flaw]:
         for request in played.asked:
@@ -89,7 +89,7 @@ class _Judge:
                 broken = properties.REQUESTS_ARE_VALID
                 if played.alongside == played.op["session"]:
                     broken = properties.TURNS_MAY_OVERLAP
-                found = Difference("", "a valid request", _error(request.refusal), "refused")
+                found = Difference("", "a valid request", raised(request.refusal), "refused")
                 usual = (
                     self._unbroken.prompt(session.turns[-1].number, 0) if session.turns else None
                 )
@@ -101,7 +101,7 @@ class _Judge:
             yield Flaw(properties.TURNS_SUCCEED, Difference("", "a reply", actual, "endless"))
         elif played.ending is Ending.RAISED and (broken := self._broken_by_failing(played)):
             kind = played.error.partition(":")[0].partition(" ")[0]
-            yield Flaw(broken, Difference("", "no error", _error(played.error), kind))
+            yield Flaw(broken, Difference("", "no error", raised(played.error), kind))
 
     def _unanswered(self, session: Session, played: Played) -> Iterator[Flaw]:
         turn = session.turns[-1]
@@ -119,7 +119,9 @@ class _Judge:
             return None  # a session that is busy may turn a second caller away
         if played.alongside:
             return OVERLAP_IS_NO_ERROR
-        return RECONNECTS if handle_of(played.op) in self._hurt else properties.TURNS_SUCCEED
+        if handle_of(played.op) in self._failed_workers:
+            return RECONNECTS
+        return properties.TURNS_SUCCEED
 
     def _violation(self, flaw: Flaw, played: Played) -> Violation:
         so_far = [each for each in self._case if each.index <= played.index]
@@ -132,13 +134,8 @@ class _Judge:
             self._steps[: played.index + 1],
             flaw.difference,
             story.notes(so_far),
-            excused=broken.level != "must",
             conversations=(_spelled(flaw.expected), _spelled(flaw.sent)) if flaw.sent else (),
         )
-
-
-def _error(text: str) -> dict[str, str]:
-    return {"error": RAISED, "exception": text}
 
 
 def _spelled(request: Asked | None) -> list[str]:

@@ -30,7 +30,7 @@ def flaws(session: Session, played: Played) -> Iterator[Flaw]:
 
 
 def leaks(played: Played, own: set[int], sessions: dict[int, int]) -> Iterator[Flaw]:
-    """`own` are the messages of its session. `sessions` has that of every message."""
+    """`own` are the messages of its session. `sessions` has the session of every message."""
     for request in played.asked:
         numbers = set(map(number_of, request.tokens))
         # A request of the agent's own may come from the background, for any one session.
@@ -120,7 +120,7 @@ def _messages(prompt: Asked) -> list[Line]:
     """Calls that a kill has split into two rounds are still the same calls."""
     lines = (line for line in prompt.lines if line.tokens and line.role != "system")
     runs = itertools.groupby(lines, key=lambda line: line.role in ("call", "result"))
-    return [line for is_work, run in runs for line in (sorted if is_work else list)(run)]
+    return [line for is_work, run in runs for line in (sorted(run) if is_work else run)]
 
 
 def _difference(expected: Sequence[Line], actual: Sequence[Line], at: int) -> Difference:

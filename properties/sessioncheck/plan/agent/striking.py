@@ -27,6 +27,7 @@ BROKEN_CONNECTIONS = (Effect.CONNECTION_BREAKS,)
 _USUAL_FAULTS = 8
 #: Of the store's points, so many are struck in a drawn conversation, and at most so many in any.
 _IN_A_DRAWN_ONE, _MOST = 6, 400
+#: The messages that follow a fault are numbered from here, past those of any conversation.
 _FIRST_LATER_MESSAGE = 100
 #: The first of these that a store makes is likely to come once for each thing that it stores. Those
 #: points leave different histories, so they get several turns for each of another kind.
@@ -53,8 +54,9 @@ def jobs(planner: Planner, effects: Sequence[Effect]) -> Iterator[Job]:
     later = []
     for scenario in _scenarios(agent, is_killed=effects == KILLS):
         for number, recovery in enumerate(recoveries):
-            count = scenario.points[bool(number)]
-            outside = not number or scenario.is_central
+            at_first, at_others = scenario.points
+            count = at_first if number == 0 else at_others
+            outside = number == 0 or scenario.is_central
             if outside or count:
                 yield _job(planner, scenario, sources, recovery, range(count), outside)
             rest = range(count, _MOST)

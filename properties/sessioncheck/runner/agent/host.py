@@ -140,9 +140,10 @@ class _Host:
             self._is_async = inspect.isawaitable(called)
             reply = self._resolve(called)
             self._has_waited = reply is None
-        for _ in range(_MAX_APPROVALS if hasattr(agent, "resume") and not waits else 0):
-            if reply is None:
-                reply = self._resolve(agent.resume())
+        if hasattr(agent, "resume") and not waits:
+            for _ in range(_MAX_APPROVALS):
+                if reply is None:
+                    reply = self._resolve(agent.resume())
         return reply
 
     def _agent(self, session: str) -> Any:

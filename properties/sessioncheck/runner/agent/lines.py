@@ -19,8 +19,9 @@ def asked(request: Request, digests: Collection[str], plain: Callable[[str], str
     ]
     ordered: list[Line] = []
     for role, run in itertools.groupby(lines, key=lambda line: line.role):
+        alike = list(run)
         # Tools that run at once end in any order.
-        ordered += (sorted if role == "result" else list)(run)
+        ordered += sorted(alike) if role == "result" else alike
     return Asked(tuple(ordered), request.own, request.refusal)
 
 
