@@ -61,6 +61,8 @@ def twice():
         (lambda: new().write(ADD, key=["pages"]), "'pages' is none"),
         (lambda: new().write(ADD, text=Text(), overlap="free")(add), "the option `overlaps`"),
         (lambda: new().write(ADD, text=Text(), handle=Int())(add), "traces use the name 'handle'"),
+        (lambda: new().write(ADD, text=Text(), cost=Int())(add), "traces use the name 'cost'"),
+        (lambda: new().write(ADD, text=Text(), tasks=Int())(add), "traces use the name 'tasks'"),
         (lambda: new().write(ADD, text=Text())(returns), "`yield answer, next_state`"),
         (lambda: new().write(ADD, text=Text())(misspelt), "did you mean 'text'?"),
         (lambda: new().write(ADD, text=Optional(Text()))(add), "write text=None"),

@@ -8,6 +8,7 @@ from typing import Any
 
 from sessioncheck.core.compare import fingerprint
 from sessioncheck.core.properties import Property
+from sessioncheck.core.steps import ENGINE_FIELDS
 from sessioncheck.spec.binding import Binding, Method, Param
 from sessioncheck.spec.context import parameters_of
 from sessioncheck.spec.ids import id_in
@@ -17,7 +18,7 @@ from sessioncheck.spec.shapes import Optional, Shape
 
 #: Steps and their fields that the engine has a use of its own for.
 _OWN_STEPS = ("reopen", "restart", "concurrently")
-_OWN_FIELDS = ("op", "handle", "fault", "crash", "repeat", "scribble", "async", "details")
+_OWN_FIELDS = ("op", *ENGINE_FIELDS, "tasks", "scribble", "async", "details")
 #: What a function may take besides the operation's arguments.
 _FOR_MODELS = ("op", "details", "alongside")
 _FOR_NATIVES = (
