@@ -75,7 +75,7 @@ class Model(Interface):
         self.by_name = {listed.name: listed for listed in (*self.properties, *properties.GENERAL)}
 
     def previous(self) -> "Model":
-        """That of the version which `--previous` names."""
+        """The model of the version which `--previous` names."""
         return Model(self.declared, self.traits.previous or self.traits)
 
     def initial(self) -> Any:

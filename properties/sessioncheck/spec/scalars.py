@@ -87,10 +87,7 @@ class Float(Shape):
 
 
 class Json(Shape):
-    """Any JSON value. If it is `refusable`, a store may turn down any that it does not like."""
-
-    def __init__(self, *, refusable: bool = False) -> None:
-        self._refusable = refusable
+    """Any JSON value."""
 
     def draw(self, at: Context) -> Value:
         return at.choose.json()
@@ -109,9 +106,6 @@ class Json(Shape):
 
     def accepts(self, value: Value, at: Context) -> bool:
         return value is not LEFT_OUT
-
-    def is_refusable(self, value: Value) -> bool:
-        return self._refusable
 
 
 class From(Shape):
