@@ -1,18 +1,35 @@
 """The model as a saver, so that a real graph can run on it."""
 
 import functools
+import itertools
 import threading
 import uuid
 from typing import Any
 
-from sessioncheck.contracts.langgraph.graphs import run_graph
+from sessioncheck.contracts.langgraph.graphs import ARGUMENTS, run_graph
+from sessioncheck.spec import Op
 from sessionspec.langgraph import reading, threads, writing
 from sessionspec.langgraph.values import Checkpoint, Place, Saver
 from sessionspec.values import Entry
 
 
-def on_the_model(calls: tuple[Entry, ...]) -> Any:
-    """The answer to the last of these calls on one graph."""
+def calls_up_to(saver: Saver, op: Op) -> tuple[Entry, ...]:
+    """The calls on the step's graph so far, and then the step's own."""
+    call = {name: op[name] for name in ARGUMENTS if name in op}
+    earlier = (each for each in saver.graph_calls if each.data["graph"] == op["graph"])
+    return (*earlier, Entry(call))
+
+
+def unless_pruned(saver: Saver, answer: Any, op: Op) -> Any:
+    """Pruning may keep any of the past, so what looks back after it is left open."""
+    calls = [each.data for each in calls_up_to(saver, op)]
+    since = itertools.dropwhile(lambda call: call["do"] != "prune", calls)
+    looks_back = any(call.keys() & {"back", "inside"} or call["do"] == "history" for call in since)
+    return None if looks_back else answer
+
+
+def answer_to_last(calls: tuple[Entry, ...]) -> Any:
+    """What one graph answers to the last of these calls, if it runs on the model."""
     return _run(calls)[0]
 
 
