@@ -9,18 +9,15 @@ from typing import TypeAlias
 
 from attrs import evolve, field, frozen
 
-from sessionspec.values import Entry, Json, Weaker
+from sessionspec.history import deduplicated
+from sessionspec.values import Entry, Json, Weaker, unordered
 
 Key: TypeAlias = tuple[str, str, str]
 
 
-def _items(mapping: Mapping[Key, tuple[Entry, ...]]) -> frozenset[tuple[Key, tuple[Entry, ...]]]:
-    return frozenset(mapping.items())
-
-
 @frozen(cache_hash=True)
 class Transcripts:
-    entries: Mapping[Key, tuple[Entry, ...]] = field(factory=dict, eq=_items)
+    entries: Mapping[Key, tuple[Entry, ...]] = field(factory=dict, eq=unordered)
     #: Those whose summary a repeated or interrupted write has left open to more than one reading.
     unsettled: frozenset[Key] = frozenset()
     #: Every uuid that was ever appended, so that most appends need not look for theirs.
@@ -59,7 +56,9 @@ def append(store: Transcripts, key: Key, entries: list[Json]) -> Results:
         yield None, everything
     else:
         everything = everything.unsettling(key)
-        sound = [everything.holding(key, kept) for kept in _stored_once(everything.entries[key])]
+        held = everything.entries[key]
+        names = [entry.data.get("uuid", index) for index, entry in enumerate(held)]
+        sound = [everything.holding(key, kept) for kept in deduplicated(names, held)]
         yield from ((None, after) for after in dict.fromkeys(sound))
         yield Weaker("uuid-once", None), everything
     if not is_new:
@@ -110,15 +109,6 @@ def subkeys(store: Transcripts, project: str, session: str) -> list[str]:
 
 def _uuids(entries: Iterable[Json]) -> frozenset[str]:
     return frozenset(entry["uuid"] for entry in entries if "uuid" in entry)
-
-
-def _stored_once(entries: tuple[Entry, ...]) -> Iterator[list[Entry]]:
-    """Either copy's body may win, at either copy's position."""
-    names = [entry.data.get("uuid", index) for index, entry in enumerate(entries)]
-    pairs = list(zip(names, entries, strict=True))
-    for order in (list(dict.fromkeys(names)), list(dict.fromkeys(reversed(names)))[::-1]):
-        for bodies in (dict(reversed(pairs)), dict(pairs)):
-            yield [bodies[name] for name in order]
 
 
 def _uuids_confused(

@@ -3,11 +3,12 @@
 A read yields each allowed answer, and a write each answer with the history that it leaves.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias, TypeVar
 
 from sessionspec.values import Json, Weaker
 
+T = TypeVar("T")
 History: TypeAlias = tuple[Json, ...]
 Results: TypeAlias = Iterator[tuple[Json, History]]
 
@@ -67,11 +68,15 @@ def holding_messages(histories: Mapping[str, History], listed: list[str]) -> lis
 
 
 def each_id_once(history: History) -> Iterator[History]:
-    """Where an `id` is repeated: either message's body, at either one's position."""
+    """The histories that a store may keep instead, if an `id` is repeated."""
     names = [message.get("id", index) for index, message in enumerate(history)]
-    if len(set(names)) == len(names):
-        return
-    pairs = list(zip(names, history, strict=True))
+    if len(set(names)) < len(names):
+        yield from deduplicated(names, history)
+
+
+def deduplicated(names: Sequence[object], values: Sequence[T]) -> Iterator[tuple[T, ...]]:
+    """Of two values with one name, either may stay, at the position of either."""
+    pairs = list(zip(names, values, strict=True))
     for order in (list(dict.fromkeys(names)), list(dict.fromkeys(reversed(names)))[::-1]):
         for bodies in (dict(reversed(pairs)), dict(pairs)):
             yield tuple(bodies[name] for name in order)

@@ -21,6 +21,11 @@ def exactly(value: Json) -> str:
     return json.dumps(value, sort_keys=True)
 
 
+def unordered(mapping: Mapping[Any, Any]) -> frozenset[Any]:
+    """Lets a frozen value compare and hash a field that is a mapping."""
+    return frozenset(mapping.items())
+
+
 @frozen(cache_hash=True)
 class Entry:
     """A valid line. `spelling` is set when something other than the store wrote it."""
@@ -64,15 +69,11 @@ class Log:
         return {n: line for n, line in enumerate(self.lines, 1) if isinstance(line, Bad)}
 
 
-def _items(mapping: Mapping[Key, Log]) -> frozenset[tuple[Key, Log]]:
-    return frozenset(mapping.items())
-
-
 @frozen(cache_hash=True)
 class Store:
     sessions: frozenset[str] = frozenset()
-    logs: Mapping[Key, Log] = field(factory=dict, eq=_items)
-    traces: Mapping[Key, Log] = field(factory=dict, eq=_items)
+    logs: Mapping[Key, Log] = field(factory=dict, eq=unordered)
+    traces: Mapping[Key, Log] = field(factory=dict, eq=unordered)
 
     def with_session(self, session: str) -> "Store":
         return evolve(self, sessions=self.sessions | {session})

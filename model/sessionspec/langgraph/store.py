@@ -2,24 +2,20 @@
 
 import operator
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from attrs import field, frozen
 
-from sessionspec.values import Entry, Json, exactly
+from sessionspec.values import Entry, Json, exactly, unordered
 
 Key: TypeAlias = tuple[str, str]
 
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
-def _items(mapping: Mapping[Key, Entry]) -> frozenset[Any]:
-    return frozenset(mapping.items())
-
-
 @frozen(cache_hash=True)
 class Items:
-    values: Mapping[Key, Entry] = field(factory=dict, eq=_items)
+    values: Mapping[Key, Entry] = field(factory=dict, eq=unordered)
     #: Every namespace that a write has named. One that is empty may be listed or not.
     named: frozenset[str] = frozenset()
 

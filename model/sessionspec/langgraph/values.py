@@ -1,11 +1,11 @@
 """What a checkpoint saver holds: checkpoints, and the writes that tasks have made on each."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from attrs import evolve, field, frozen
 
-from sessionspec.values import Entry, Json
+from sessionspec.values import Entry, Json, unordered
 
 #: A write to one of these channels has a fixed index. Any other has its position in the batch.
 SPECIAL = {"__error__": -1, "__scheduled__": -2, "__interrupt__": -3, "__resume__": -4}
@@ -45,16 +45,12 @@ class Write(NamedTuple):
 Writes: TypeAlias = Mapping[tuple[Place, str], tuple[Write, ...]]
 
 
-def _items(mapping: Mapping[Any, Any]) -> frozenset[Any]:
-    return frozenset(mapping.items())
-
-
 @frozen(cache_hash=True)
 class Saver:
     #: Oldest first.
-    checkpoints: Mapping[Place, tuple[Checkpoint, ...]] = field(factory=dict, eq=_items)
+    checkpoints: Mapping[Place, tuple[Checkpoint, ...]] = field(factory=dict, eq=unordered)
     #: By checkpoint, which need not have arrived yet.
-    writes: Writes = field(factory=dict, eq=_items)
+    writes: Writes = field(factory=dict, eq=unordered)
     #: Where each id was first used, and whether any was then used elsewhere, as no graph does.
     homes: Mapping[str, Place] = field(factory=dict, eq=False)
     shares_ids: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from attrs import field, frozen
 
 from sessionspec.replay import EMPTY, Dialect, advance
-from sessionspec.values import Entry, Json
+from sessionspec.values import Entry, Json, unordered
 
 SESSION = "s01"
 #: The clock stands still.
@@ -83,15 +83,11 @@ class Pod:
     tool_calls: int = 0
 
 
-def _items(pods: Mapping[str, Pod]) -> frozenset[tuple[str, Pod]]:
-    return frozenset(pods.items())
-
-
 @frozen(cache_hash=True)
 class World:
     #: The session's segments, oldest first.
     logs: tuple[tuple[Entry, ...], ...] = ()
-    pods: Mapping[str, Pod] = field(factory=dict, eq=_items)
+    pods: Mapping[str, Pod] = field(factory=dict, eq=unordered)
 
     def without(self, name: str) -> "World":
         return World(self.logs, {other: pod for other, pod in self.pods.items() if other != name})

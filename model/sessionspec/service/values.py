@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from attrs import evolve, field, frozen
 
-from sessionspec.values import Error, Json, Weaker, exactly
+from sessionspec.values import Error, Json, Weaker, exactly, unordered
 
 
 class Key(NamedTuple):
@@ -69,10 +69,6 @@ def _in_order(mapping: Mapping[Any, Any]) -> tuple[Any, ...]:
     return tuple(mapping.items())
 
 
-def _in_any_order(mapping: Mapping[Any, Any]) -> frozenset[Any]:
-    return frozenset(mapping.items())
-
-
 def _exact_scopes(shared: Mapping[Scope, Json]) -> frozenset[Any]:
     return frozenset((scope, exactly(state)) for scope, state in shared.items() if state)
 
@@ -82,9 +78,9 @@ class World:
     #: The one written last comes last.
     sessions: Mapping[Key, Session] = field(factory=dict, eq=_in_order)
     shared: Mapping[Scope, Json] = field(factory=dict, eq=_exact_scopes)
-    memories: Mapping[Scope, tuple[Memory, ...]] = field(factory=dict, eq=_in_any_order)
+    memories: Mapping[Scope, tuple[Memory, ...]] = field(factory=dict, eq=unordered)
     #: By session, and by the name under which the caller holds them.
-    copies: Mapping[tuple[Key, str], Copy] = field(factory=dict, eq=_in_any_order)
+    copies: Mapping[tuple[Key, str], Copy] = field(factory=dict, eq=unordered)
     #: Whose logs cannot be read: an app's, a user's memories, or a session's.
     damaged: frozenset[Scope] = frozenset()
 

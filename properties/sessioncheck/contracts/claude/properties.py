@@ -7,6 +7,8 @@ from typing import Any
 from sessioncheck.spec import Op, Property, Trace
 from sessionspec.claude import Transcripts
 
+_ASSUMED = "what callers commonly assume"
+
 APPEND_LOAD = Property(
     "append-load",
     "Every appended entry loads once, in the order of appending, on any handle.",
@@ -70,13 +72,13 @@ UUID_ONCE = Property(
 UUID_SCOPE = Property(
     "uuid-scope",
     "A uuid in one transcript does not keep an entry out of another.",
-    "what callers commonly assume",
+    _ASSUMED,
     "implied",
 )
 FOREIGN_IDS = Property(
     "foreign-ids",
     "A store also copes with session ids and subpaths of kinds that the SDK never makes.",
-    "what callers commonly assume",
+    _ASSUMED,
     "implied",
 )
 PROPERTIES = [

@@ -15,12 +15,12 @@ from sessioncheck.contracts.segments.contract import (
     append_trace,
     create_segment,
     delete_session,
-    dialect_of,
     read_all,
     read_entry_count,
     truncate,
 )
 from sessioncheck.contracts.segments.damage import TORN, insert_line
+from sessioncheck.contracts.segments.entries import dialect_of
 from sessioncheck.contracts.segments.examples import TEAR
 from sessioncheck.contracts.segments.near_misses import at_depth, holding
 from sessioncheck.contracts.segments.places import every_kind

@@ -24,7 +24,6 @@ OBJECTS: dict[str, Any] = {
 #: It changes these, or fails on them.
 LOSSY = ({"$Date": "2024-02-29T12:00:00.001Z"}, {"$Number": "NaN"}, {"$BigInt": "9007199254740993"})
 
-_USAGE = {"input_tokens": 9, "output_tokens": 2, "total_tokens": 11}
 _CUT_OFF = {"type": "invalid_tool_call", "id": "call_2", "name": "search", "args": '{"query'}
 #: Each class of message: the fields that it needs, and then all its others.
 MESSAGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
@@ -40,14 +39,14 @@ MESSAGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
             "additional_kwargs": {"refusal": None},
             "response_metadata": {"model_name": "m", "finish_reason": "tool_calls"},
             "invalid_tool_calls": [_CUT_OFF | {"error": "cut off"}],
-            "usage_metadata": _USAGE | {"input_token_details": {"cache_read": 4}},
+            "usage_metadata": state.USAGE | {"input_token_details": {"cache_read": 4}},
         },
     ),
     "$ToolMessage": (
         {"content": state.SHOWN[1:4], "tool_call_id": "call_1"},
         {"name": "search", "status": "error", "artifact": {"rows": [[1, "tea"]]}},
     ),
-    "$AIMessageChunk": ({"content": "Te"}, {"usage_metadata": _USAGE}),
+    "$AIMessageChunk": ({"content": "Te"}, {"usage_metadata": state.USAGE}),
     "$ChatMessage": ({"content": "No.", "role": "critic"}, {}),
     "$FunctionMessage": ({"content": "3", "name": "add"}, {}),
     "$RemoveMessage": ({"content": []}, {}),

@@ -54,7 +54,7 @@ SAID = [
     {"type": "text", "text": "Tea.", "annotations": [_CITATION]},
     {"type": "tool_use", "id": "call_1", "name": "search", "input": CALL["args"]},
 ]
-_USAGE = {"input_tokens": 9, "output_tokens": 2, "total_tokens": 11}
+USAGE = {"input_tokens": 9, "output_tokens": 2, "total_tokens": 11}
 #: Each class of message: the fields that it needs, and then all its others.
 MESSAGES: list[tuple[dict[str, Any], dict[str, Any]]] = [
     ({"type": "system", "content": "Be brief."}, {}),
@@ -66,7 +66,7 @@ MESSAGES: list[tuple[dict[str, Any], dict[str, Any]]] = [
             "additional_kwargs": {"refusal": None, "signature": {"$bytes": "00ff80"}},
             "response_metadata": {"model_name": "m", "finish_reason": "tool_calls"},
             "invalid_tool_calls": [_CUT_OFF | {"type": "invalid_tool_call", "error": "cut off"}],
-            "usage_metadata": _USAGE | {"input_token_details": {"cache_read": 4}},
+            "usage_metadata": USAGE | {"input_token_details": {"cache_read": 4}},
         },
     ),
     (
@@ -80,7 +80,7 @@ MESSAGES: list[tuple[dict[str, Any], dict[str, Any]]] = [
             "tool_calls": [CALL | {"args": {}}],
             "tool_call_chunks": [CALL | {"type": "tool_call_chunk", "args": "{}", "index": 0}],
         },
-        {"chunk_position": "last", "usage_metadata": _USAGE},
+        {"chunk_position": "last", "usage_metadata": USAGE},
     ),
     ({"type": "chat", "content": "No.", "role": "critic"}, {}),
     ({"type": "function", "content": "3", "name": "add"}, {}),

@@ -1,16 +1,15 @@
 """The arguments of each step. `docs/steps.md` says what they mean."""
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from sessioncheck.contracts.pod import aims, ops
+from sessioncheck.contracts.pod.codec import Codec
 from sessioncheck.contracts.pod.shapes import JsonText, Sometimes, Stored, Weighted, reads_back
-from sessioncheck.contracts.segments.codec import Codec
-from sessioncheck.contracts.segments.entries import Shapes, shapes_for
+from sessioncheck.contracts.segments.entries import Shapes, in_dialect
 from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import Op, without
-from sessioncheck.spec import Given, Int, ListOf, OneOf, Ref, Text, same
+from sessioncheck.spec import Int, ListOf, OneOf, Ref, Text, same
 from sessionspec.pod.run import SUMMARY_ERRORS, UNSTORABLES, WRONG_TYPES
 from sessionspec.pod.values import ACTS, HOOKS, entry
 from sessionspec.replay import message
@@ -21,11 +20,6 @@ _FLAG = OneOf(True, False)
 
 def _count(*likely: int) -> Ref:
     return Ref(lambda world: likely, _COUNT)
-
-
-def _in_dialect(shape: Callable[[Shapes], Any]) -> Given:
-    cached = functools.cache(lambda shapes: OneOf(shape(shapes)))
-    return Given(lambda details: cached(shapes_for(details)))
 
 
 # What is logged
@@ -93,11 +87,11 @@ def _seeds(shapes: Shapes) -> Any:
 
 _TEXT = Stored(Text(), lambda text, codec: _are_parts([ops.text(text)], codec))
 _PARTS = Stored(
-    Weighted((2, [ops.text("input {n}")]), (3, _in_dialect(lambda shapes: shapes.parts))),
+    Weighted((2, [ops.text("input {n}")]), (3, in_dialect(lambda shapes: shapes.parts))),
     _are_parts,
     plain=[ops.text("a{n}")],
 )
-_SEED = Stored(_in_dialect(_seeds), _is_seed)
+_SEED = Stored(in_dialect(_seeds), _is_seed)
 
 # Scripts
 
@@ -121,7 +115,7 @@ _EVENT = Weighted(
     (2, {"kind": "tokens", "input": _count(0, 7, 40, 150, 9000), "only": Sometimes(0.2, _FLAG)}),
     (2, {"kind": OneOf("cancel", "raise", "pause", "fragment", "cancel")}),
     (1, OneOf({"kind": "notify", "text": _TEXT}, ops.wrong(OneOf(*WRONG_TYPES, *UNSTORABLES)))),
-    (11, Stored(_in_dialect(_items), _is_from_the_model)),
+    (11, Stored(in_dialect(_items), _is_from_the_model)),
 )
 # Those about tools are heard only in a run that calls one, so they are drawn more often.
 _HOOK = Weighted(*((3 if on.endswith("_tool") else 1, _hook(on)) for on in ops.ANSWERS))
@@ -138,7 +132,7 @@ _RUN = {
 #: More entries, fewer, or as many as before, which goes unnoticed.
 _INTERFERENCE = {
     "drop": Sometimes(0.3, _count(1, 1, 2, 9)),
-    "append": Sometimes(0.7, ListOf(Stored(_in_dialect(_foreign_entries), _is_foreign))),
+    "append": Sometimes(0.7, ListOf(Stored(in_dialect(_foreign_entries), _is_foreign))),
 }
 _MISHAP = {
     "write": Ref(aims.writes, _COUNT),

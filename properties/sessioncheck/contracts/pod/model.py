@@ -2,18 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
+from sessioncheck.contracts.segments.entries import dialect_of
 from sessioncheck.core.compare import Json
 from sessioncheck.core.steps import Op, Trace, handle_of
 from sessionspec.pod import invariants, operations
 from sessionspec.pod.operations import Performed
 from sessionspec.pod.values import World
-from sessionspec.replay import DIALECTS, Dialect
 
 Details = Mapping[str, Json]
-
-
-def dialect_of(details: Details) -> Dialect:
-    return DIALECTS[details.get("dialect", "current")]
 
 
 class _Performer:

@@ -8,6 +8,7 @@ from uuid import UUID
 import segmentlog
 from segmentlog.ids import id_after
 from segmentlog.pod import Pod, Refused
+from sessioncheck.contracts.pod.codec import Codec
 from sessioncheck.contracts.pod.model import Details
 from sessioncheck.contracts.pod.scripted import Cast, Script, ScriptedHook
 from sessioncheck.contracts.pod.store import UnluckyStore
@@ -19,7 +20,6 @@ from sessioncheck.contracts.pod.wrong import (
     with_gists,
 )
 from sessioncheck.contracts.segments import choices
-from sessioncheck.contracts.segments.codec import Codec
 from sessioncheck.contracts.segments.ids import Ids
 from sessioncheck.core.compare import Json
 from sessioncheck.core.errors import CannotCheck

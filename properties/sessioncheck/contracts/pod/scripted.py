@@ -13,9 +13,9 @@ import attrs
 
 import segmentlog
 from segmentlog import pod
+from sessioncheck.contracts.pod.codec import Codec
 from sessioncheck.contracts.pod.tools import Meeting, act, run_tool
 from sessioncheck.contracts.pod.wrong import WRONG_EVENTS, WRONG_SUMMARIES, scripted_error
-from sessioncheck.contracts.segments.codec import Codec
 from sessioncheck.core.compare import Json, plain
 from sessioncheck.core.steps import Op
 from sessionspec.pod.run import DEFAULT_REPLY

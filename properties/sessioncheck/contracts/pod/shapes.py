@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from sessioncheck.contracts.pod.codec import Codec
 from sessioncheck.contracts.pod.model import Details
-from sessioncheck.contracts.segments.codec import Codec
 from sessioncheck.contracts.segments.ids import Ids
 from sessioncheck.core.compare import Json
 from sessioncheck.spec import OneOf, Optional, Payload, Text, same

@@ -6,6 +6,7 @@ from typing import Any
 
 from sessioncheck.contracts.segments import files, native, properties
 from sessioncheck.contracts.segments.choices import widened, without_typed_input
+from sessioncheck.contracts.segments.entries import dialect_of
 from sessioncheck.contracts.segments.ids import SYMBOL
 from sessioncheck.contracts.segments.lineage import lineage
 from sessioncheck.contracts.segments.shorthand import spelled_out
@@ -28,7 +29,7 @@ from sessioncheck.spec import (
 )
 from sessionspec import invariants, operations
 from sessionspec import store as model
-from sessionspec.replay import DIALECTS, EMPTY, Dialect
+from sessionspec.replay import DIALECTS, EMPTY
 from sessionspec.values import NOT_FOUND, Allowed, Error, Key, Log, Store
 
 #: The time of every header and delta that an operation makes.
@@ -47,10 +48,6 @@ def _symbol(letter: str) -> Id:
         alike=[odd],
         separators=(),
     )
-
-
-def dialect_of(details: Any) -> Dialect:
-    return DIALECTS[details.get("dialect", "current")]
 
 
 def _broken_invariants(before: Store, step: Op, after: Store, details: Any) -> Iterable[str]:

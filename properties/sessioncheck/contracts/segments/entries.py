@@ -1,16 +1,23 @@
 """Entries of every kind, spelled as a store gives them back. Each dialect lacks some."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from sessioncheck.spec import Float, Given, Int, Json, ListOf, OneOf, Optional, Text
 from sessionspec.replay import DIALECTS, Dialect
 
 _COUNT, _U32 = Int(0), Int(0, 2**32 - 1)
-# Each is the shortest spelling of a 32-bit float, so it reads back as it is.
+# Each number is the shortest spelling of a 32-bit float, so it reads back as it is.
 _F32 = Float([0.0, -0.0, 1.0, 2.0, 0.7, 0.1, 0.95, 0.12345679, 1e-7, 16777216.0, 3e20])
 _TRIGGERS = ["user_send", "notify", "worker_event", "pod_event", "system_reminder", "wakeup"]
-_USAGE = ["history_len", "input_total_tokens", "cache_read_tokens", "cache_write_tokens"]
+USAGE_FIELDS = [
+    "history_len",
+    "input_total_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "output_tokens",
+]
 _CONFIG = {
     "max_tokens": OneOf(_U32, None),
     "temperature": OneOf(_F32, None),
@@ -138,7 +145,7 @@ class Shapes:
             run_errored={"interrupted": OneOf(True, False), "message": Text()},
             paused_turn_abandoned={},
             config_changed={"config": _CONFIG},
-            llm_usage=dict.fromkeys([*_USAGE, "output_tokens"], _COUNT),
+            llm_usage=dict.fromkeys(USAGE_FIELDS, _COUNT),
             extension=_EXTENSION,
         )
 
@@ -175,3 +182,13 @@ def _shapes_named(name: str) -> Shapes:
 
 def shapes_for(details: Any) -> Shapes:
     return _shapes_named(details.get("dialect", "current"))
+
+
+def dialect_of(details: Any) -> Dialect:
+    return DIALECTS[details.get("dialect", "current")]
+
+
+def in_dialect(shape: Callable[[Shapes], Any]) -> Given:
+    """The shape that the function picks from those of the store's dialect."""
+    cached = functools.cache(lambda shapes: OneOf(shape(shapes)))
+    return Given(lambda details: cached(shapes_for(details)))

@@ -8,7 +8,6 @@ from sessioncheck.contracts.segments.bad_bytes import damage, written_elsewhere
 from sessioncheck.contracts.segments.contract import (
     append,
     create_segment,
-    dialect_of,
     exists,
     list_segments,
     list_sessions,
@@ -26,6 +25,7 @@ from sessioncheck.contracts.segments.damage import (
     insert_line,
     looks_for,
 )
+from sessioncheck.contracts.segments.entries import dialect_of
 from sessioncheck.contracts.segments.files import STRAYS
 from sessioncheck.contracts.segments.near_misses import just_inside, just_outside
 from sessioncheck.contracts.segments.values import reply, turn_end

@@ -1,14 +1,17 @@
 """The types of the arguments that hold what a store keeps."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 from sessioncheck.contracts.segments import native
-from sessioncheck.contracts.segments.entries import TRACE_RECORD, Shapes, shapes_for
+from sessioncheck.contracts.segments.entries import (
+    TRACE_RECORD,
+    USAGE_FIELDS,
+    in_dialect,
+    shapes_for,
+)
 from sessioncheck.contracts.segments.ids import Ids
 from sessioncheck.core.compare import difference, same
-from sessioncheck.spec import Given, OneOf, Payload
+from sessioncheck.spec import OneOf, Payload
 from sessionspec.replay import DEFAULT_CONFIG, message
 
 #: Entries of these kinds come from `create` and `save_delta`, and have no `save_` function.
@@ -85,47 +88,33 @@ def _conversation(details: Any) -> list[Any]:
     ]
     ended = [entry("run_completed", interrupted=flag, result="finished") for flag in (False, True)]
     errored = [entry("run_errored", interrupted=flag, message="a") for flag in (False, True)]
-    usage = dict.fromkeys(
-        [
-            "history_len",
-            "input_total_tokens",
-            "cache_read_tokens",
-            "cache_write_tokens",
-            "output_tokens",
-        ],
-        1,
-    )
     return [
-        *(
-            header(),
-            header(items[0]),
-            invoke,
-            typed("a"),
-            *said,
-            entry("llm_usage", **usage),
-            turn_end(1),
-            ended[0],
-        ),
-        *(
-            entry("config_changed", config=DEFAULT_CONFIG | {"top_k": 1}),
-            invoke,
-            typed("b"),
-            errored[0],
-        ),
-        *(
-            entry("system_item", item={"kind": "interrupt", "body": "c"}),
-            ended[1],
-            turn_end(4),
-            errored[1],
-        ),
-        *(
-            typed("d"),
-            turn_end(1),
-            turn_end(0),
-            header(),
-            entry("extension", domain="a", payload=1),
-        ),
-        *(typed("e"), errored[1], invoke, turn_end(2), reply("f")),
+        header(),
+        header(items[0]),
+        invoke,
+        typed("a"),
+        *said,
+        entry("llm_usage", **dict.fromkeys(USAGE_FIELDS, 1)),
+        turn_end(1),
+        ended[0],
+        entry("config_changed", config=DEFAULT_CONFIG | {"top_k": 1}),
+        invoke,
+        typed("b"),
+        errored[0],
+        entry("system_item", item={"kind": "interrupt", "body": "c"}),
+        ended[1],
+        turn_end(4),
+        errored[1],
+        typed("d"),
+        turn_end(1),
+        turn_end(0),
+        header(),
+        entry("extension", domain="a", payload=1),
+        typed("e"),
+        errored[1],
+        invoke,
+        turn_end(2),
+        reply("f"),
     ]
 
 
@@ -136,20 +125,15 @@ def _states(details: Any) -> list[Any]:
     return [{"history": history, "user_segments": typed[:n], "turn_count": n} for n in (2, 3, 4)]
 
 
-def _in_dialect(shape: Callable[[Shapes], Any]) -> Given:
-    cached = functools.cache(lambda shapes: OneOf(shape(shapes)))
-    return Given(lambda details: cached(shapes_for(details)))
-
-
 ENTRY = Payload(
-    _in_dialect(lambda shapes: OneOf(*shapes.entries.values())),
+    in_dialect(lambda shapes: OneOf(*shapes.entries.values())),
     plain=turn_end("{n:d}"),
     typical=_conversation,
     valid=is_entry,
     keep=_KEPT,
 )
 SAVED_ENTRY = Payload(
-    _in_dialect(
+    in_dialect(
         lambda shapes: OneOf(*(e for kind, e in shapes.entries.items() if kind not in NOT_SAVED))
     ),
     plain=turn_end("{n:d}"),
@@ -157,7 +141,7 @@ SAVED_ENTRY = Payload(
     keep=_KEPT,
 )
 ITEM = Payload(
-    _in_dialect(lambda shapes: shapes.item),
+    in_dialect(lambda shapes: shapes.item),
     plain=message("assistant", "a{n}"),
     typical=_items,
     valid=lambda value, details: is_entry(
@@ -166,7 +150,7 @@ ITEM = Payload(
     keep=_KEPT,
 )
 STATE = Payload(
-    _in_dialect(lambda shapes: shapes.state),
+    in_dialect(lambda shapes: shapes.state),
     plain={"history": [message("system", "s{n}")]},
     typical=_states,
     valid=_is_state,

@@ -16,6 +16,7 @@ CREATE, DELETE, REMEMBER = S.create(), S.op("delete"), S.op("store_memory")
 EVENTS, STATE, HISTORY = S.op("read_events"), S.op("read_state"), S.op("read_history")
 SUMMARY, ASK = S.op("read_summary"), S.op("ask_summary")
 LIST, LIST_ALL = S.op("list_sessions"), S.op("list_sessions", user=None)
+EVERY_SCOPE = {"k": "a", "user:k": "b", "app:k": "c"}
 ONE, TWO, THREE = (S.append(said(n, text)) for n, text in enumerate(TOPICS[:3], 1))
 
 
@@ -53,11 +54,10 @@ def declare(contract: Contract, event: Event, *, lenient: bool) -> None:
             both, [S.append(setting(1, {f"{scope}a": 1}))], [T.append(setting(2, {f"{scope}b": 2}))]
         )
     if not lenient:  # not every framework keeps shared state, and that bug is to hide no other
-        everywhere = {"k": "a", "user:k": "b", "app:k": "c"}
-        contract.example(T.create(), CREATE, S.append(setting(1, everywhere)), check="faults")
-        contract.example(T.create(), S.create(everywhere), check="faults")
-        contract.race([CREATE], [S.append(setting(1, everywhere))], [STATE])
-        contract.race(both, [S.append(setting(1, everywhere))], [DELETE])
+        contract.example(T.create(), CREATE, S.append(setting(1, EVERY_SCOPE)), check="faults")
+        contract.example(T.create(), S.create(EVERY_SCOPE), check="faults")
+        contract.race([CREATE], [S.append(setting(1, EVERY_SCOPE))], [STATE])
+        contract.race(both, [S.append(setting(1, EVERY_SCOPE))], [DELETE])
 
 
 def _order() -> Iterator[Trace]:
@@ -84,14 +84,13 @@ def _state() -> Iterator[Trace]:
     yield [CREATE, S.append(setting(1, {"app:n": 1})), STATE]
     for value in (True, None, {"a": [1]}):
         yield [CREATE, S.append(setting(1, {"user:n": value})), STATE]
-    everywhere = {"k": "a", "user:k": "b", "app:k": "c"}
     neighbours = (T, OTHER_USER, OTHER_APP)
     states = [on("B", at.op("read_state")) for at in (S, *neighbours)]
     creates = [at.create() for at in neighbours]
-    yield [*creates, CREATE, S.append(setting(1, everywhere)), *states]
-    yield [S.create(everywhere), *creates, *states, DELETE, states[1]]
-    yield [S.create(everywhere), *(at.op("read_user_state") for at in (S, OTHER_USER, OTHER_APP))]
-    yield [S.create(everywhere, show=True), T.create(show=True)]
+    yield [*creates, CREATE, S.append(setting(1, EVERY_SCOPE)), *states]
+    yield [S.create(EVERY_SCOPE), *creates, *states, DELETE, states[1]]
+    yield [S.create(EVERY_SCOPE), *(at.op("read_user_state") for at in (S, OTHER_USER, OTHER_APP))]
+    yield [S.create(EVERY_SCOPE, show=True), T.create(show=True)]
     before, after = {"a": {"x": 1}, "b": 1, "c": 1, "d": 1}, {"a": {"y": 2}, "b": None, "c": True}
     yield [S.create(before), S.append(setting(1, after)), STATE]
     yield [S.create({"temp:a": 1}), S.append(setting(1, {"temp:b": 1, "k": 1})), STATE, EVENTS]

@@ -16,6 +16,7 @@ PLAIN_ID = re.compile(r"[a-z0-9-]{1,36}")
 MAX_SECONDS = 10**8
 _NAME_ENDINGS = ("", "", "", "", ".a", ":b", "user:", '"', " ", "\xe9", "[0]", "$")
 _LONG = "x" * 130
+_TOOL_BODIES = {"call": "args", "result": "response"}
 _ID: Any = {
     "usual": PLAIN_ID.pattern,
     "valid": r"[^\ud800-\udfff]+",
@@ -153,7 +154,7 @@ class Event(Payload):
 
 
 def _tool(kind: str, *ids: str) -> list[Any]:
-    body = {"call": "args", "result": "response"}[kind]
+    body = _TOOL_BODIES[kind]
     return [{kind: {"id": id, "name": "get_weather", body: {"city": id}}} for id in ids]
 
 
@@ -187,7 +188,6 @@ _MORE_FIELDS = {
     "at": (int, float),
     "partial": (bool,),
 }
-_TOOL_BODIES = {"call": "args", "result": "response"}
 
 
 def _is_event(event: Any) -> bool:

@@ -6,6 +6,7 @@ from sessioncheck.contracts.service.examples import (
     CREATE,
     DELETE,
     EVENTS,
+    EVERY_SCOPE,
     LIST,
     LIST_ALL,
     ONE,
@@ -25,7 +26,6 @@ from sessioncheck.contracts.service.steps import At, said, setting
 from sessioncheck.spec import Op, Trace, on
 
 STRAYS: Op = {"op": "read_strays"}
-EVERY_SCOPE = {"k": "a", "user:k": "b", "app:k": "c"}
 SHARING = S.append(setting(9, EVERY_SCOPE))
 CALL = {"call": {"id": "call-1", "name": "f", "args": {"a": 1}}}
 RESULT = {"result": {"id": "call-1", "name": "f", "response": {"a": 2}}}
