@@ -101,14 +101,13 @@ def replace(session: Session, messages: list[Json], user: str | None = None) -> 
 
 def half_replaced(session: Session, messages: list[Json], user: str | None = None) -> Iterator[Any]:
     yield session
+    if session.is_closed_to(user):
+        return
     chat = session.chat_of(user)
-    for left in (
-        () if session.is_closed_to(user) else history.half_replaced(chat.messages, messages)
-    ):
+    for left in history.half_replaced(chat.messages, messages):
         if isinstance(left, Weaker) and isinstance(left.answer, tuple):
-            yield Weaker(
-                left.breaks, session.with_chat(user, _holding(_holding(chat, ()), left.answer))
-            )
+            refilled = _holding(_holding(chat, ()), left.answer)
+            yield Weaker(left.breaks, session.with_chat(user, refilled))
 
 
 def delete(session: Session, user: str | None = None) -> Results:
@@ -150,10 +149,8 @@ def page(
             if stop > start:
                 yield _page(messages[start:stop], next), session.with_chat(user, moved)
             if at.due <= stop < end:
-                yield (
-                    Weaker("pages-show-later-messages", _page(messages[start:stop], None)),
-                    session,
-                )
+                last = _page(messages[start:stop], None)
+                yield Weaker("pages-show-later-messages", last), session
     if at.is_adrift or session.may_be_missing(user):
         yield MISSING, session
 

@@ -28,9 +28,8 @@ def get_items(
 ) -> Iterator[Json]:
     """The newest `limit` items, oldest first. With none, the session's own setting may apply."""
     items = list(session.get(branch) or ())
-    for kept in (
-        [limit] if limit is not None else dict.fromkeys([details.get("default_limit"), None])
-    ):
+    limits = [details.get("default_limit"), None] if limit is None else [limit]
+    for kept in dict.fromkeys(limits):
         newest = items if kept is None else items[max(len(items) - kept, 0) :]
         yield from (answer for answer, _ in _on(session, branch, newest, session))
     if limit == 0 and items:

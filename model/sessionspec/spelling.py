@@ -67,7 +67,7 @@ def _float(number: float, plain: range) -> str:
     """The fewest digits that identify the number."""
     spellings = (f"{number:.{decimals}e}" for decimals in range(17))
     mantissa, exponent = next(s for s in spellings if float(s) == number).split("e")
-    power, sign = int(exponent), "-" * mantissa.startswith("-")
+    power, sign = int(exponent), "-" if mantissa.startswith("-") else ""
     if power not in plain:
         return f"{mantissa}e{power:+}"
     digits = "0" * -power + mantissa.strip("-").replace(".", "").ljust(power + 1, "0")

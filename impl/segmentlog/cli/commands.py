@@ -245,7 +245,9 @@ def _repair(root: str, dialect: str, write: bool, encoding: str | None) -> int:
     verdict = f"{counted(mended, 'segment')} {'repaired' if write else 'to repair'}"
     if refused or failed:
         verdict += f", {refused + failed:,} left"
-    say(verdict + "; nothing is changed without --write" * bool(mended and not write))
+    if mended and not write:
+        verdict += "; nothing is changed without --write"
+    say(verdict)
     return UNABLE if failed else DAMAGE if refused or (mended and not write) else FINE
 
 

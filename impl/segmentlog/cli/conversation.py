@@ -57,7 +57,8 @@ def _entry(entry: entries.Entry, dialect: str, started: bool) -> Iterator[Passag
         case entries.TurnEnd():
             yield Passage(f"-- end of turn {entry.turn_count}", _ASIDE)
         case entries.RunCompleted() if entry.interrupted or entry.result != "finished":
-            yield Passage(f"-- run {entry.result}{', interrupted' * entry.interrupted}", _ASIDE)
+            interrupted = ", interrupted" if entry.interrupted else ""
+            yield Passage(f"-- run {entry.result}{interrupted}", _ASIDE)
         case entries.RunErrored():
             yield Passage("-- run failed", _ASIDE, entry.message)
         case entries.PausedTurnAbandoned():
@@ -70,7 +71,8 @@ def _entry(entry: entries.Entry, dialect: str, started: bool) -> Iterator[Passag
 def _item(item: Item) -> Passage:
     if isinstance(item, Message):
         refuses = any(isinstance(part, Refusal) for part in item.content)
-        return Passage(item.role + " (refusal)" * refuses, _ROLE_COLOURS[item.role], item.text)
+        heading = f"{item.role} (refusal)" if refuses else item.role
+        return Passage(heading, _ROLE_COLOURS[item.role], item.text)
     if isinstance(item, ToolCall):
         return Passage(f"tool call {item.name} ({item.call_id})", "magenta", item.arguments)
     if isinstance(item, ToolResult):

@@ -25,7 +25,7 @@ def dump(store: FsStore, catalog: Catalog, advance: Advance) -> Iterator[str]:
     for number, (session, segment) in enumerate(listed, 1):
         answers = _answers(store, session, segment, catalog.session_of.get(segment))
         advance(sizes.get((session, segment), 0))
-        yield f"  {json.dumps(answers)}{',' * (number < len(listed))}"
+        yield f"  {json.dumps(answers)}{',' if number < len(listed) else ''}"
     yield "]}"
 
 

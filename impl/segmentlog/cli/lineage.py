@@ -69,7 +69,7 @@ def tree(nodes: list[Node], session_of: Mapping[UUID, UUID]) -> Iterator[str]:
         if source in by_id:
             if drawn and source == parents[segment]:
                 return f"{how} {turn}"
-            return f"{how} from {source} {turn}{' (a cycle)' * (segment in cycles)}"
+            return f"{how} from {source} {turn}{' (a cycle)' if segment in cycles else ''}"
         place = f"in session {session_of[source]}" if source in session_of else "missing"
         return f"{how} from {source} ({place}) {turn}"
 

@@ -106,7 +106,7 @@ def spell_float(number: float, *, f32: bool) -> str:
         return plain if "." in plain else plain + ".0"
     digits = "".join(map(str, decimal.as_tuple().digits)).rstrip("0")
     mantissa = f"{digits[0]}.{digits[1:]}".rstrip(".")
-    return f"{'-' * (number < 0)}{mantissa}e{decimal.adjusted():+d}"
+    return f"{'-' if number < 0 else ''}{mantissa}e{decimal.adjusted():+d}"
 
 
 def _f32_bits(number: float) -> bytes | None:

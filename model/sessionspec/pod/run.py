@@ -274,7 +274,8 @@ class Run:
                 raise _Ended("errored", wrong_type("hook"))
             if answer in _ENDS_AS:
                 raise _Ended(_ENDS_AS[answer], text if answer in ("cancel", "abort") else None)
-            reminders += [text] * (answer == "remind")
+            if answer == "remind":
+                reminders.append(text)
         return reminders
 
     def tell(self, hook: int, on: str, **info: Json) -> tuple[str | None, str]:

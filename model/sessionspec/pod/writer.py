@@ -67,8 +67,11 @@ class Writer:
         """A fork or a compaction. A run that is under way, or was interrupted, still is."""
         source = segment_name(self.pod.view.segment or 0)
         origin = {"segment_id": source, "at_turn_index": live["turn_count"]}
-        paused = entry("run_completed", interrupted=True, result="paused")
-        run = [self.running] if self.running else [paused] * live["last_run_interrupted"]
+        run = []
+        if self.running:
+            run.append(self.running)
+        elif live["last_run_interrupted"]:
+            run.append(entry("run_completed", interrupted=True, result="paused"))
         self._start([header(SESSION, live, NOW, **{how: origin}), *run, *entries], **effects)
 
     def settle(self) -> None:

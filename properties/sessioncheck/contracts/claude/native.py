@@ -16,9 +16,8 @@ _TICKS = (0.02, 1.05)
 
 
 def key(project: str, session: str, subpath: str = "") -> dict[str, str]:
-    return {"project_key": project, "session_id": session} | (
-        {"subpath": subpath} if subpath else {}
-    )
+    main = {"project_key": project, "session_id": session}
+    return main | {"subpath": subpath} if subpath else main
 
 
 def in_order(names: Any) -> Any:
@@ -49,10 +48,8 @@ def lacks(store: Any, target: Any) -> Mapping[str, str]:
     if target.export:
         has_the_sdk, cure = target.handshake["folds"], "npm install @anthropic-ai/claude-agent-sdk"
     else:
-        has_the_sdk, cure = (
-            importlib.util.find_spec("claude_agent_sdk"),
-            "it is in the extra `claude`",
-        )
+        has_the_sdk = importlib.util.find_spec("claude_agent_sdk")
+        cure = "it is in the extra `claude`"
     return {} if has_the_sdk else {"list_session_summaries": f"the SDK defines summaries; {cure}"}
 
 

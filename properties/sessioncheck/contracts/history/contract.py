@@ -17,7 +17,6 @@ from sessioncheck.spec import (
     OneOf,
     Optional,
     Payload,
-    Property,
     Text,
     Trace,
     User,
@@ -54,23 +53,11 @@ def declare(calls: Mapping[str, Native]) -> Contract:
     model: Any = history if is_plain else chats
     is_made = "create" in calls
     session = Made("s", checks=p.SEPARATE) if is_made else Id(checks=p.SEPARATE)
-    listed = [
-        p.KEPT,
-        p.UNALTERED,
-        p.LIMIT,
-        p.ZERO,
-        p.REPLACE,
-        p.POP,
-        p.CLEAR,
-        p.SEPARATE,
-        p.LISTING,
-    ]
     contract = Contract(
         "history",
         key={"session": session},
         initial=() if is_plain else chats.Session(is_open=not is_made),
-        properties=listed
-        + ([] if is_plain else [p.DELETE, p.NEW_IDS, p.PAGES, p.LATER_PAGES, p.OWNERS]),
+        properties=p.PLAIN if is_plain else p.ALL,
         tolerates=JSONB,
         name_failure=_name_failure,
         for_calls=declare,
@@ -122,14 +109,13 @@ def declare(calls: Mapping[str, Native]) -> Contract:
 
 def _name_failure(calls: Trace, found: Difference) -> str | None:
     last = calls[-1]
-    named: Property | None = None
     if last["op"] == "create":
-        named = p.NEW_IDS
-    elif len({op["user"] for op in calls if "user" in op}) > 1:
-        named = p.OWNERS
-    elif last["op"] == "page" and (last["cursor"] or found.path == "result.cursor"):
-        named = p.PAGES
-    return named.name if named else None
+        return p.NEW_IDS.name
+    if len({op["user"] for op in calls if "user" in op}) > 1:
+        return p.OWNERS.name
+    if last["op"] == "page" and (last["cursor"] or found.path == "result.cursor"):
+        return p.PAGES.name
+    return None
 
 
 CONTRACT = declare({name: Method(name) for name in ("create", "page", "delete")})

@@ -38,3 +38,7 @@ LATER_PAGES = Property(
     "implied",
 )
 OWNERS = Property("owners", "A user neither sees nor changes the session of another.", _SOURCE)
+
+#: The properties of a store without owners, pages or sessions that end.
+PLAIN = (KEPT, UNALTERED, LIMIT, ZERO, REPLACE, POP, CLEAR, SEPARATE, LISTING)
+ALL = (*PLAIN, DELETE, NEW_IDS, PAGES, LATER_PAGES, OWNERS)

@@ -292,6 +292,21 @@ _STORIES = [
 ]
 
 
+def _graph_step(graph: str, word: str, text: str) -> Op:
+    call, _, durability = word.partition(":")
+    do, _, back = call.partition("@")
+    step: Op = {"op": "run_graph", "graph": graph, "do": do.rstrip(">")}
+    if do.endswith(">"):
+        step["inside"] = True
+    if do in ("invoke", "resume", "update"):
+        step["text"] = text
+    if back:
+        step["back"] = int(back)
+    if durability:
+        step["durability"] = durability
+    return step
+
+
 def _graphs(details: Any) -> Iterator[Trace]:
     for graph, story in _STORIES:
         # With no order of paths, a delta channel is rebuilt in that of the tasks' random ids.
@@ -299,14 +314,9 @@ def _graphs(details: Any) -> Iterator[Trace]:
             continue
         steps = []
         for number, word in enumerate(story.split()):
-            call, _, durability = word.partition(":")
-            do, _, back = call.partition("@")
-            step: Op = {"op": "run_graph", "graph": graph, "do": do.rstrip(">")}
-            step |= {"inside": True} if do.endswith(">") else {}
-            step |= {"text": f"t{number}"} if do in ("invoke", "resume", "update") else {}
-            step |= {"back": int(back)} if back else {}
-            step |= {"durability": durability} if durability else {}
-            steps += [on("AAB"[number % 3], step), *([reopen()] if number % 4 == 2 else [])]
+            steps.append(on("AAB"[number % 3], _graph_step(graph, word, f"t{number}")))
+            if number % 4 == 2:
+                steps.append(reopen())
         yield steps
 
 

@@ -47,8 +47,8 @@ def run_graph(
         if do == "history":
             return _history(app, newest)
         start = _innermost(app, newest) if inside else newest
-        if past := list(app.get_state_history(start)) if back is not None else []:
-            start = past[min(back or 0, len(past) - 1)].config
+        if back is not None and (past := list(app.get_state_history(start))):
+            start = past[min(back, len(past) - 1)].config
         fields = {"user_id": "ann", "ran": ran, "fails": [do == "fail"]}
         run = {"configurable": start["configurable"] | fields, "metadata": {"app": "shop"}}
         result = None

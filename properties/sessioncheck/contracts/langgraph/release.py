@@ -41,7 +41,8 @@ def lacks(saver: Any, details: Mapping[str, Any]) -> Mapping[str, str]:
         lacking["path"] = "put_writes has no task_path, so writes cannot be in the order of paths"
     if is_javascript(details):
         lacking["updated_channels"] = "a checkpoint of LangGraph.js has no such field"
-        lacking |= {"path": "the saver does not keep taskPath"} if "path" in lacking else {}
+        if "path" in lacking:
+            lacking["path"] = "the saver does not keep taskPath"
     if not details["orders_writes"]:
         lacking["writes-order"] = "this langgraph-checkpoint leaves the order of tasks open"
     if not details["merges_config"]:

@@ -173,11 +173,10 @@ def _answers(items: Items, namespace: str, ops: list[Any], at: int) -> Iterator[
         yield None
         return
     for seen in (_after(items, namespace, done) for done in (ops[:at], [], ops)):
-        yield (
-            model.get(seen, key)
-            if "get" in op
-            else model.search(seen, key[0].split("."), op["search"])
-        )
+        if "get" in op:
+            yield model.get(seen, key)
+        else:
+            yield model.search(seen, key[0].split("."), op["search"])
 
 
 def _in_their_places(items: Items, results: Any, namespace: str, ops: list[Any]) -> Any:

@@ -48,8 +48,9 @@ def search(
     if isinstance(items := _every_page(ask, page), str):
         return items
     answer = _in_order(items)
-    for item in items if scribble else ():
-        item.value.clear()
+    if scribble:
+        for item in items:
+            item.value.clear()
     return answer
 
 
@@ -76,7 +77,8 @@ def _every_page(ask: Callable[..., Any], limit: int) -> Any:
         found += page
         if len(page) < limit or not page:
             break
-        limit *= 2 if number >= 2 else 1
+        if number >= 2:
+            limit *= 2
     return found
 
 

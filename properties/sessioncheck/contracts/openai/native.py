@@ -43,9 +43,10 @@ def details(session: Any, target: Any) -> Mapping[str, Any]:
 def _default_limit(session: Any, depth: int) -> int | None:
     """A wrapper need not show the settings of the session that it wraps, which still apply."""
     settings = getattr(session, "session_settings", None)
-    limit = (
-        settings.get("limit") if isinstance(settings, dict) else getattr(settings, "limit", None)
-    )
+    if isinstance(settings, dict):
+        limit = settings.get("limit")
+    else:
+        limit = getattr(settings, "limit", None)
     if type(limit) is int:
         return limit
     held = [getattr(session, name, None) for name in getattr(type(session), "__slots__", ())]

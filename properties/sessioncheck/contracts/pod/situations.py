@@ -16,9 +16,8 @@ from sessionspec.replay import is_user_message
 def situations(before: World, op: Op, handle: str, details: Details) -> set[str]:
     if op["op"] not in STEPS:
         return set()
-    return set(
-        _of_step(before, before.pods.get(handle, Pod()), op, perform(before, op, handle, details))
-    )
+    done = perform(before, op, handle, details)
+    return set(_of_step(before, before.pods.get(handle, Pod()), op, done))
 
 
 def _of_step(before: World, pod: Pod, op: Op, done: Performed) -> Iterator[str]:

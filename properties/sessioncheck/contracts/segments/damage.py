@@ -32,14 +32,13 @@ class _Bytes(Shape):
             entry = _foreign_entry(at.details).draw(at) | {files.FOREIGN_MARK: {"text": "\u20ac"}}
             whole = json.dumps(entry, separators=(",", ":"), ensure_ascii=False).encode()
             return damage(kind, whole[: -choose.between(1, min(len(whole) - 1, 200))])["bytes"]
+        long_fragments = [] if choose.mix.small else bad_bytes.LONG_FRAGMENTS
+        is_tail = at.op["op"] == "end_with"
         options = {
             "blank": bad_bytes.BLANKS,
             "not UTF-8": bad_bytes.NOT_UTF8,
-            "fragment": bad_bytes.FRAGMENTS
-            + ([] if choose.mix.small else bad_bytes.LONG_FRAGMENTS),
-            "bad": bad_bytes.NO_ENTRY
-            if at.op["op"] == "end_with"
-            else choose.pick([*bad_bytes.BAD_LINES.values()]),
+            "fragment": bad_bytes.FRAGMENTS + long_fragments,
+            "bad": bad_bytes.NO_ENTRY if is_tail else choose.pick([*bad_bytes.BAD_LINES.values()]),
         }
         return damage(kind, choose.pick(options[kind]))["bytes"]
 

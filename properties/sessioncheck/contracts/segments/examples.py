@@ -80,21 +80,24 @@ def _every_damage(details: Any) -> Iterator[Trace]:
     tails = [
         *(damage("fragment", tail) for tail in bad_bytes.FRAGMENTS + bad_bytes.LONG_FRAGMENTS),
         *(damage("bad", line) for line in bad_bytes.NO_ENTRY),
-        *(respelled, written_elsewhere(reply("long " * 14_000))),
+        respelled,
+        written_elsewhere(reply("long " * 14_000)),
     ]
     blank, garbage = (_line(0, damage(*line)) for line in (("blank", b""), ("bad", b"garbage")))
     mark, torn = add_bom(), end_with() | tails[0]
-    yield from (_damaged(2, [blank, garbage, blank]), _damaged(2, [_line(2, lines[0]), garbage]))
-    yield from (_damaged(2, [_line(2, damage("not UTF-8", b"\xff")), garbage]), _damaged(2, [mark]))
-    yield from (_damaged(0, [mark, torn]), _damaged(2, [blank, torn]), _damaged(2, [garbage, torn]))
+    yield _damaged(2, [blank, garbage, blank])
+    yield _damaged(2, [_line(2, lines[0]), garbage])
+    yield _damaged(2, [_line(2, damage("not UTF-8", b"\xff")), garbage])
+    yield _damaged(2, [mark])
+    yield _damaged(0, [mark, torn])
+    yield _damaged(2, [blank, torn])
+    yield _damaged(2, [garbage, torn])
     yield _damaged(0, [blank, torn])
     yield [create_segment(entries=[]), mark, *_TWO, _line(9, lines[0]), *_READS]
     yield from (_damaged(2, [end_with() | tail]) for tail in tails)
     # A handle that has just appended may trust the end of the file.
-    yield [op for tail in tails[:3] for op in (append(entry=turn_end(1)), end_with() | tail)] + [
-        append(entry=turn_end(2)),
-        *_READS,
-    ]
+    tears = [op for tail in tails[:3] for op in (append(entry=turn_end(1)), end_with() | tail)]
+    yield [*tears, append(entry=turn_end(2)), *_READS]
     yield from (_damaged(0, [end_with() | tail]) for tail in (tails[0], respelled))
     for index, line in enumerate(lines):
         yield from (_damaged(2, [_line(at, line)]) for at in (index % 2, 2))
@@ -114,12 +117,8 @@ def _damaged(length: int, harm: Trace) -> Trace:
     entries: Any = {"count": length} if length else {"entries": []}
     steps = [append(segment="g02", entry=turn_end(1)), create_segment(**entries), *_READS]
     steps += [*harm, *_READS, exists(), read_all(segment="g02"), *_LISTINGS]
-    steps += [
-        append(entry=turn_end(7)),
-        *_READS,
-        append(entry=turn_end(8), expected_count=length + 1),
-        *_READS,
-    ]
+    steps += [append(entry=turn_end(7)), *_READS]
+    steps += [append(entry=turn_end(8), expected_count=length + 1), *_READS]
     steps += [truncate(count=length + 1), *_READS]
     return steps + [read for op in harm for read in looks_for(op)]
 

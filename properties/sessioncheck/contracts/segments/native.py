@@ -98,13 +98,11 @@ def to_json(value: Any) -> Any:
 
 def save(store: Any, op: Any, details: Mapping[str, Any], parts: Mapping[str, Any]) -> None:
     """Writes the entry through the `save_` function of its kind."""
-    operations, where = (
-        parts.get("operations", segmentlog),
-        [store, UUID(op["session"]), UUID(op["segment"])],
-    )
-    options = {name: op[name] for name in ("expected_count",) if name in op} | {
-        "ts": op["entry"]["ts"]
-    }
+    operations = parts.get("operations", segmentlog)
+    where = [store, UUID(op["session"]), UUID(op["segment"])]
+    options = {"ts": op["entry"]["ts"]}
+    if "expected_count" in op:
+        options["expected_count"] = op["expected_count"]
     match saved := entry(op["entry"], details):
         case log.Invoke():
             operations.save_invoke(*where, saved.trigger, **options)

@@ -63,7 +63,7 @@ def places(value: Json, path: Path = (), name: str = "") -> Iterator[Place]:
             yield from places(element, (*path, index), f"{name}[]")
     elif isinstance(value, dict):
         for field in (field for field in value if field != "kind"):
-            kind = value.get("kind", "") * (field != "ts")
+            kind = "" if field == "ts" else value.get("kind", "")
             yield from places(value[field], (*path, field), f"{kind}.{field}")
 
 

@@ -69,11 +69,8 @@ def without_earlier_temp(answer: Any, op: Op) -> Any:
         return answer
     delta = op.get("event", {}).get("state", {})
     state = answer["state"].items()
-    return answer | {
-        "state": {
-            name: v for name, v in state if name in delta or not name.startswith(sessions.TEMP)
-        }
-    }
+    kept = {name: v for name, v in state if name in delta or not name.startswith(sessions.TEMP)}
+    return answer | {"state": kept}
 
 
 def unranked(world: World, results: Any, op: Op) -> Any:

@@ -97,8 +97,8 @@ class _Inquiry:
     def _of_existence(self) -> str:
         if self._key not in self._world.sessions and met.DELETE in self._here:
             return "deleted-stays-gone"
-        summarising = self._op["op"] == "summarise" and "summary-is-latest"
-        return self._of_hazards() or self._of_ids() or summarising or "session-exists"
+        usual = "summary-is-latest" if self._op["op"] == "summarise" else "session-exists"
+        return self._of_hazards() or self._of_ids() or usual
 
     def _of_events(self) -> str:
         found = self._found

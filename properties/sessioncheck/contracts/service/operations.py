@@ -95,11 +95,9 @@ def declare(
     """
     named = {listed.name: listed for listed in properties}
 
-    def weaker(**explains: Callable[..., bool]) -> Any:
-        by_name = {key.replace("_", "-"): function for key, function in explains.items()}
-        return {
-            named[key]: function for key, function in by_name.items() if lenient and key in named
-        }
+    def weaker(broken: str, explains: Callable[..., bool]) -> Any:
+        """For `tolerates`: a framework's answer that the function explains breaks only that."""
+        return {named[broken]: explains} if lenient and broken in named else {}
 
     contract = Contract(
         name,
@@ -112,7 +110,7 @@ def declare(
         binding=binding,
         promises=["processes"] if lenient else ["processes", "faults", "kill", "power-cut"],
         strict=not lenient,
-        tolerates={**weaker(signed_zero=same_but_for_zeros), **JSONB} if lenient else {},
+        tolerates={**weaker("signed-zero", same_but_for_zeros), **JSONB} if lenient else {},
         **options,
     )
     retries_may_double = named["retry-stored-once"].level != "must"
@@ -158,15 +156,15 @@ def declare(
                 yield MISSING if is_missing else look(world, op)
 
             model.__name__ = look.__name__
-            return contract.read(native(look.__name__), **{"overlaps": seldom_raced} | declared)(
-                model
-            )
+            options = {"overlaps": seldom_raced} | declared
+            return contract.read(native(look.__name__), **options)(model)
 
         return decorate
 
     @write(state=Optional(Payload(State())), as_=_AS, show=_SHOW, overlaps="atomic")
     def create(world: World, op: Op, seen: Copy | None) -> Allowed:
-        return (latitude if lenient else sessions).create(world, key_of(op), op.get("state", {}))  # type: ignore[no-any-return]
+        model = latitude.create if lenient else sessions.create
+        return model(world, key_of(op), op.get("state", {}))
 
     @write(
         event=event,
@@ -196,15 +194,13 @@ def declare(
 
     @write(text=Payload("gist {n}", valid=_is_summary), keep=Count(near=_events), via=_VIA)
     def summarise(world: World, op: Op, seen: Copy | None) -> Allowed:
-        if lenient:
-            return latitude.summarise(world, key_of(op), op["text"], op["keep"], seen)
-        return summaries.summarise(world, key_of(op), op["text"], op["keep"], seen)
+        model = latitude.summarise if lenient else summaries.summarise
+        return model(world, key_of(op), op["text"], op["keep"], seen)
 
     @write()
     def store_memory(world: World, op: Op, seen: Copy | None) -> Allowed:
-        return (
-            latitude.store_memory(world, key_of(op)) if lenient else memory.store(world, key_of(op))
-        )
+        model = latitude.store_memory if lenient else memory.store
+        return model(world, key_of(op))
 
     @write(state=Payload(State(scopes=())), via=_VIA)
     def set_state(world: World, op: Op, seen: Copy | None) -> Allowed:
@@ -223,7 +219,7 @@ def declare(
         *_, after = _each_appended(world, op)
         return [(None if key_of(op) in world.sessions else MISSING, after)]
 
-    tidying = weaker(empty_text_kept=answers.drops_empty_text)
+    tidying = weaker("empty-text-kept", answers.drops_empty_text)
 
     @read(last=Optional(Count(near=_events)), since=Hazard("clock", _MOMENT), tolerates=tidying)
     def read_events(world: World, op: Op) -> Any:
@@ -256,7 +252,7 @@ def declare(
     @read(
         after="summarise",
         audit="thorough",
-        tolerates=weaker(summary_is_served=answers.serves_no_newer),
+        tolerates=weaker("summary-is-served", answers.serves_no_newer),
     )
     def ask_summary(world: World, op: Op) -> Any:
         summary = world.sessions[key_of(op)].summary
@@ -273,7 +269,7 @@ def declare(
         after="store_memory",
         audit_with=None if "limit" in binding.leaves_out else lambda: {"limit": _EVERY_MEMORY},
         observe=answers.unranked if lenient else None,
-        tolerates=weaker(memory_recall=answers.recalls_less),
+        tolerates=weaker("memory-recall", answers.recalls_less),
     )
     def search_memory(world: World, op: Op) -> Any:
         return answers.found(world, op)

@@ -39,8 +39,12 @@ def situations(world: World, op: Op) -> Iterator[str]:
         yield SHARED_STATE
     if "via" in op:
         copy = world.copies.get((key, op["via"]))
-        stale = STALE_APPEND if name == "append" else STALE_REWRITE
-        yield HELD if not (copy and copy.stale) else OUTLIVED if copy.deleted else stale
+        if not (copy and copy.stale):
+            yield HELD
+        elif copy.deleted:
+            yield OUTLIVED
+        else:
+            yield STALE_APPEND if name == "append" else STALE_REWRITE
     if session is None:
         return
     if name == "append":
@@ -48,7 +52,9 @@ def situations(world: World, op: Op) -> Iterator[str]:
     elif name == "append_many" and "at" in op:
         yield SAME_TICK
     elif name == "summarise":
-        yield from (SUMMARY, NEXT_SUMMARY) if session.summary else (SUMMARY,)
+        yield SUMMARY
+        if session.summary:
+            yield NEXT_SUMMARY
     elif name == "store_memory":
         if any(m.session == key.session for m in world.memories.get((key.app, key.user), ())):
             yield MEMORY_AGAIN

@@ -66,7 +66,8 @@ class State(Shape):
     def draw(self, at: Context) -> Any:
         choose = at.choose
         scopes = ["", "", *(self._scopes if choose.uses("shared state") else ())]
-        scopes += ["temp:"] if choose.uses("temp state") and not choose.mix.small else []
+        if choose.uses("temp state") and not choose.mix.small:
+            scopes.append("temp:")
         names = [choose.pick(scopes) + choose.pick("kn") for _ in range(choose.between(0, 2))]
         if choose.mix.small or not choose.uses("rich state"):
             return {name: at.fill("v{n}") for name in names}
@@ -180,6 +181,7 @@ _CONVERSATION = [
 ]
 _TEXT, _OBJECT = (str,), (dict,)
 _EVENT_FIELDS: dict[str, Any] = {"id": _TEXT, "author": _TEXT}
+_PART_FIELDS = {"text": _TEXT, "call": _OBJECT, "result": _OBJECT, "native": _OBJECT}
 _MORE_FIELDS = {
     "role": _TEXT,
     "parts": (list,),
@@ -199,19 +201,10 @@ def _is_event(event: Any) -> bool:
     for part in event.get("parts", ()):
         if not isinstance(part, dict) or len(part) != 1:
             raise ValueError('a part has one of "text", "call", "result" and "native"')
-        _check_fields(
-            part,
-            "a part",
-            {},
-            {"text": _TEXT} | dict.fromkeys(("call", "result", "native"), _OBJECT),
-        )
+        _check_fields(part, "a part", {}, _PART_FIELDS)
         for kind in part.keys() & _TOOL_BODIES.keys():
-            _check_fields(
-                part[kind],
-                f"a {kind}",
-                {"id": _TEXT, "name": _TEXT, _TOOL_BODIES[kind]: _OBJECT},
-                {},
-            )
+            required = {"id": _TEXT, "name": _TEXT, _TOOL_BODIES[kind]: _OBJECT}
+            _check_fields(part[kind], f"a {kind}", required, {})
     return _is_json(event)
 
 

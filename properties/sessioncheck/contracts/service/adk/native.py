@@ -90,10 +90,8 @@ async def search_memory(store: Any, op: Any) -> Any:
 
 
 async def append_many(store: Any, op: Any, beat: Callable[[], None]) -> None:
-    session, events = (
-        await get(store, op),
-        [native_event(store.Event, data) for data in batch_of(op)],
-    )
+    session = await get(store, op)
+    events = [native_event(store.Event, data) for data in batch_of(op)]
     for start in range(0, len(events), _BATCH):
         if hasattr(store.sessions, "append_events"):
             await store.sessions.append_events(session, events[start : start + _BATCH])

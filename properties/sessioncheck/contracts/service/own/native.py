@@ -62,12 +62,9 @@ class Handle:
         """An error that the contract does not name is raised."""
         app, user, id = key_of(op)
         handle = self._over(stores.refusing(self.store, op["refuse"])) if "refuse" in op else self
+        key = service.SessionKey(self.prefix + app, user, id)
         try:
-            return {
-                "ok": getattr(handle, f"_{op['op']}")(
-                    service.SessionKey(self.prefix + app, user, id), op
-                )
-            }
+            return {"ok": getattr(handle, f"_{op['op']}")(key, op)}
         except Exception as error:
             if outcome := self._outcome_of(error, op):
                 return outcome
