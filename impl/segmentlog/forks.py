@@ -7,7 +7,7 @@ from typing import Any
 
 
 def lock_for_module() -> contextlib.AbstractContextManager[object]:
-    """A fork waits for it, since its holder would not exist in the child. It lives for ever."""
+    """A lock that a fork waits for, since the child would lack its holder. It lives for ever."""
     lock = threading.RLock()
     os.register_at_fork(
         before=lock.acquire,

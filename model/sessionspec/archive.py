@@ -12,7 +12,7 @@ from sessionspec.values import Json, Weaker
 
 
 class Queue(NamedTuple):
-    """Both are oldest first."""
+    """Both histories are oldest first."""
 
     archived: History = ()
     active: History = ()
@@ -22,7 +22,7 @@ Results: TypeAlias = Iterator[tuple[Json, Queue]]
 
 
 def having(queue: Queue, status: str | None) -> list[Json]:
-    """With no status, all of them."""
+    """The messages with the status, or all if it is None."""
     archived = () if status == "active" else queue.archived
     active = () if status == "archived" else queue.active
     return [*archived, *active]

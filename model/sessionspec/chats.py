@@ -21,7 +21,7 @@ class Cursor(NamedTuple):
     shown: int
     due: int
     #: A message on either side of it has been removed, so the cursor may have lost its place.
-    is_adrift: bool = False
+    is_invalidated: bool = False
 
 
 class Chat(NamedTuple):
@@ -41,7 +41,7 @@ class Session(NamedTuple):
 
     @property
     def messages(self) -> History:
-        """Those of its owner."""
+        """The messages of its owner."""
         return self.chat_of(None).messages
 
     def holder(self, user: str | None) -> str:
@@ -141,7 +141,7 @@ def page(
     chat = session.chat_of(user)
     messages, end = chat.messages, len(chat.messages)
     at = Cursor(0, end) if cursor is None else chat.cursors.get(cursor, Cursor(0, 0, True))
-    for start in range(at.shown, end + 1) if at.is_adrift else [at.shown]:
+    for start in range(at.shown, end + 1) if at.is_invalidated else [at.shown]:
         if start + limit >= end:
             yield _page(messages[start:], None), session
         for stop in range(min(start + limit, end), start - 1, -1):
@@ -151,7 +151,7 @@ def page(
             if at.due <= stop < end:
                 last = _page(messages[start:stop], None)
                 yield Weaker("pages-show-later-messages", last), session
-    if at.is_adrift or session.may_be_missing(user):
+    if at.is_invalidated or session.may_be_missing(user):
         yield MISSING, session
 
 
@@ -198,7 +198,7 @@ def _holding(chat: Chat, messages: History) -> Chat:
     if kept >= len(chat.messages):
         return chat._replace(messages=messages)
     cursors = {
-        name: Cursor(min(at.shown, kept), min(at.due, kept), at.is_adrift or at.shown >= kept)
+        name: Cursor(min(at.shown, kept), min(at.due, kept), at.is_invalidated or at.shown >= kept)
         for name, at in chat.cursors.items()
     }
     return Chat(messages, cursors)

@@ -18,7 +18,7 @@ Key: TypeAlias = tuple[str, str, str]
 @frozen(cache_hash=True)
 class Transcripts:
     entries: Mapping[Key, tuple[Entry, ...]] = field(factory=dict, eq=unordered)
-    #: Those whose summary a repeated or interrupted write has left open to more than one reading.
+    #: The keys whose summary a repeated or interrupted write has left open.
     unsettled: frozenset[Key] = frozenset()
     #: Every uuid that was ever appended, so that most appends need not look for theirs.
     uuids: frozenset[str] = field(default=frozenset(), eq=False)
@@ -91,7 +91,7 @@ def sessions(store: Transcripts, project: str) -> list[str]:
 
 
 def optional_sessions(store: Transcripts, project: str) -> set[str]:
-    """Those that a listing may show or not: with only subkeys, with no entries, or unsettled."""
+    """The sessions that a listing may show or not: with only subkeys, empty, or unsettled."""
     known = {key[1] for key in (*store.entries, *store.unsettled) if key[0] == project}
     unsettled = {key[1] for key in store.unsettled if key[0] == project and not key[2]}
     return known - set(sessions(store, project)) | unsettled

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from sessioncheck.contracts.fsstore.examples import configured
-from sessioncheck.contracts.fsstore.fields import WRITTEN_AS_NULL, tour
+from sessioncheck.contracts.fsstore.fields import WRITTEN_AS_NULL, every_field
 from sessioncheck.contracts.segments.near_misses import at_depth, holding, is_foreign
 from sessioncheck.contracts.segments.places import (
     SOME_UUID,
@@ -32,7 +32,7 @@ def compact(entry):
 
 
 def optional_fields(dialect):
-    for entry, place in tour(every_kind(dialect)):
+    for entry, place in every_field(every_kind(dialect)):
         if place.name in OPTIONAL:
             absent = without_field(entry, place.path)
             default = DEFAULTED.get(place.name)

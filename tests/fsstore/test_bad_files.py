@@ -8,7 +8,7 @@ import pytest
 
 from segmentlog import Corrupt
 from segmentlog.entries import TurnEnd
-from sessioncheck.contracts.fsstore.fields import misfits, tour
+from sessioncheck.contracts.fsstore.fields import every_field, misfits
 from sessioncheck.contracts.segments.near_misses import holding, is_foreign
 from sessioncheck.contracts.segments.places import every_kind, places, replaced
 from sessioncheck.core.steps import without
@@ -99,7 +99,7 @@ def bad_fields(dialect):
     def naming(text, field):
         return _says(text + "\n") | {"says": {"line": 1, "field": field}}
 
-    for entry, place in tour(every_kind(dialect)):
+    for entry, place in every_field(every_kind(dialect)):
         field = field_name(place.path)
         for wrong in misfits(place):
             yield naming(compact(replaced(entry, place.path, wrong)), field)

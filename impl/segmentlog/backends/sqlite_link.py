@@ -108,7 +108,7 @@ def is_busy(error: sqlite3.DatabaseError) -> bool:
 
 
 def _is_read_only(path: Path) -> bool:
-    """Of a file that exists. To write, SQLite needs to create files beside it as well."""
+    """False for a missing file. To write, SQLite needs to create files beside it as well."""
     places = (path, path.resolve().parent)
     return path.is_file() and not all(os.access(p, os.W_OK, effective_ids=True) for p in places)
 

@@ -92,7 +92,7 @@ def repair(log: Log, encoding: str | None, advance: Advance) -> Plan:
 
 @contextlib.contextmanager
 def _as_utf8(file: LogFile, encoding: str | None) -> Iterator[tuple[LogFile, str | None]]:
-    """Without its UTF-16 and UTF-32, and with the name of what was converted."""
+    """The file with its UTF-16 and UTF-32 converted, and the name of what was converted."""
     found: set[str] = set()
     if _converts(encoding):
         content = encodings.lines_converted(file, found)

@@ -23,7 +23,7 @@ _NAMED = 5
 
 
 def is_the_services(log: Log, file: LogFile) -> bool:
-    """By its ids, and by a record near its start."""
+    """Whether the session service wrote the log, going by its ids and a record near its start."""
     if not 0 <= log.segment.int - log.session.int < _MAX_PAGES:
         return False
     _, outcomes = next(read_blocks(file, lambda size: None), (None, []))
@@ -62,7 +62,7 @@ class _Place(NamedTuple):
 
 
 def findings(catalog: Catalog) -> list[tuple[str, Finding]]:
-    """Each with its log's path. The logs are read one by one, so a writer can cause some."""
+    """Each finding with its log's path. Logs are read one by one, so a writer can cause some."""
     links = _Links()
     for log in reversed(catalog.logs):  # an app's first page first
         with contextlib.suppress(OSError, NotFound), log.open() as file:  # `verify` reports those
@@ -148,7 +148,7 @@ class _Links:
 
 
 def _has_content(catalog: Catalog, log: UUID) -> bool:
-    """Then what is wrong with it has been reported already."""
+    """If the log has content, what is wrong with it has been reported already."""
     return any(each.size for each in catalog.sessions.get(log, ()))
 
 

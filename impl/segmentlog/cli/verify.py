@@ -26,7 +26,7 @@ class Finding(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """Of the entries that could be read."""
+    """The count and digest of the entries that could be read."""
 
     entries: int
     digest: str

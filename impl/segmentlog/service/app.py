@@ -63,7 +63,7 @@ class App:
             )
 
     def sessions(self, user: str | None) -> list[tuple[str, str]]:
-        """Each with its user. None stands for all users."""
+        """Pairs of a user and a session's id. The user None stands for all."""
         with lock:
             names = self._users if user is None else [user]
             return [(name, id) for name in names for id in self._user(name).sessions]

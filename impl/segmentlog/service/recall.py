@@ -7,7 +7,7 @@ from typing import TypeAlias
 from segmentlog.service.records import Record
 from segmentlog.service.values import Memory
 
-#: Oldest first, each with its words.
+#: A user's memories, oldest first, each with its words.
 Memories: TypeAlias = dict[Memory, frozenset[str]]
 
 
@@ -23,7 +23,7 @@ def memories_of(session_id: str, events: Iterable[Record]) -> Iterator[Memory]:
 
 
 def matching(memories: Memories, query: str) -> Iterator[Memory]:
-    """Those with every word of the query, newest first."""
+    """The memories with every word of the query, newest first."""
     wanted = _words(query)
     return (memory for memory in reversed(memories) if wanted and wanted <= memories[memory])
 

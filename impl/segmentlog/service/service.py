@@ -69,7 +69,7 @@ class SessionService:
             return None
 
     def list_sessions(self, app: str, user: str | None = None) -> list[SessionKey]:
-        """Those of one user or of all, sorted."""
+        """The sessions of one user or of all, sorted."""
         known = self.__app(app).app
         found = known.sessions(None if user is None else records.name(user, "a user"))
         return sorted(SessionKey(app, *each) for each in found)

@@ -137,7 +137,7 @@ def _position(held: Sequence[Checkpoint], id: str) -> int:
 
 
 def _by_position(writes: Sequence[Write]) -> tuple[dict[int, Write], dict[int, Write]]:
-    """The ordinary ones, and the special ones."""
+    """The ordinary writes, and the special ones."""
     return (
         {write.position: write for write in writes if write.position >= 0},
         {write.position: write for write in writes if write.position < 0},

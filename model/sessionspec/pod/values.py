@@ -15,7 +15,7 @@ SYSTEM_PROMPT = "Be brief."
 HOOKS = (0, 1)
 #: How the one exception of a script is described.
 SCRIPTED_ERROR = "ConnectionError: scripted"
-#: How a pod words these is left free.
+#: Two errors whose wording is left free.
 UNSTORABLE, DAMAGED = "InvalidEntry: ...", "Corrupt: ..."
 #: What a tool or a hook may do to its pod. `reenter` tries all that must be refused.
 ACTS = ("cancel", "pause", "notify", "reenter")
@@ -77,7 +77,7 @@ class Pod:
     view: View = View()
     #: A failed write, after which the pod has not yet been able to read its log.
     in_doubt: Change | None = None
-    # These are live only.
+    # The fields from here on are never logged.
     notifications: tuple[str, ...] = ()
     submissions: int = 0
     tool_calls: int = 0

@@ -32,13 +32,13 @@ def delete(world: World, key: Key) -> Allowed:
 def append(world: World, key: Key, event: Event) -> Allowed:
     if key not in world.sessions:
         return [(MISSING, world)]
-    earlier = namesake(world.sessions[key], event)
+    earlier = event_with_same_id(world.sessions[key], event)
     if earlier is None:
         return [(None, with_event(world, key, event))]
     return [(None if exactly(earlier.data) == exactly(stored(event).data) else ID_TAKEN, world)]
 
 
-def namesake(session: Session, event: Event) -> Event | None:
+def event_with_same_id(session: Session, event: Event) -> Event | None:
     return next((e for e in session.all_events if e.data["id"] == event.data["id"]), None)
 
 

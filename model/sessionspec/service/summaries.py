@@ -39,9 +39,9 @@ def parts_a_pair(events: Sequence[Event], cut: int) -> bool:
     for position, (at, part) in enumerate(parts):
         if at >= cut or "call" not in part:
             continue
-        namesakes = [(n, p) for n, p in parts[position + 1 :] if _id(p) == _id(part)]
-        results = list(takewhile(lambda later: "result" in later[1], namesakes))
-        is_due = not namesakes and not any(map(_is_only_text, events[at:]))
+        with_same_id = [(n, p) for n, p in parts[position + 1 :] if _id(p) == _id(part)]
+        results = list(takewhile(lambda later: "result" in later[1], with_same_id))
+        is_due = not with_same_id and not any(map(_is_only_text, events[at:]))
         if is_due or any(n >= cut for n, _ in results):
             return True
     return False

@@ -75,7 +75,7 @@ def _exact_scopes(shared: Mapping[Scope, Json]) -> frozenset[Any]:
 
 @frozen(cache_hash=True)
 class World:
-    #: The one written last comes last.
+    #: The session written last comes last.
     sessions: Mapping[Key, Session] = field(factory=dict, eq=_in_order)
     shared: Mapping[Scope, Json] = field(factory=dict, eq=_exact_scopes)
     memories: Mapping[Scope, tuple[Memory, ...]] = field(factory=dict, eq=unordered)

@@ -42,6 +42,7 @@ def _spread(op: Op) -> Iterator[Op] | None:
     )
 
 
+#: For each part of a key: ids that differ only around a separator must stay apart.
 _APART: Any = {"separators": properties.SEPARATORS, "checks": properties.SEPARATE}
 _SUBPATH = Id(
     "subagents/agent-{n}",
@@ -183,7 +184,7 @@ def list_session_summaries(store: Transcripts, project: str, details: Any) -> It
     native.watch_the_clock, key=[], checks=properties.MTIME, generated=False, audit="never"
 )
 def watch_the_clock(store: Transcripts) -> Iterator[Any]:
-    """It answers with a name for each thing that is wrong with the times in the listings."""
+    """The answer names each thing that is wrong with the times in the listings."""
     yield {}
     stuck, restless = {"unchanged_by_an_append": True}, {"changed_without_an_append": True}
     yield from map(properties.MTIME_MOVES.broken_by, (stuck, restless, stuck | restless))

@@ -23,7 +23,7 @@ from sessionspec.values import Allowed, Entry, Line, Log, Store
 
 fsstore = SEGMENTS.copy("fsstore")
 fsstore.over = SEGMENTS
-fsstore.forget_examples()  # they are for that contract to run
+fsstore.forget_examples()  # the examples of `segments` run under that contract
 fsstore.binding = attrs.evolve(
     SEGMENTS.binding,
     wrap=native.opened,
@@ -32,7 +32,7 @@ fsstore.binding = attrs.evolve(
     room=4 * MAX_LINE_BYTES,
     scripted=False,
 )
-# In every audit, so that a fragment must outlast a crash too.
+# Every audit looks for a torn fragment, so that it must outlast a crash too.
 fsstore.operations[end_with.name] = attrs.evolve(end_with, shown_by=looks_for)
 
 WRITES = ("append", "create_segment", "append_trace")
@@ -81,7 +81,7 @@ def read_lines(store: Store, op: Op, file: str) -> Iterator[list[str]]:
 
 
 def _cause(store: Store, op: Op) -> str | None:
-    """That of a log's one bad line. The start of a file may say more, such as its encoding."""
+    """The cause of a log's only bad line, unless that is line 1, which may show an encoding."""
     match list(log_of(store, op).bad_lines.items()):
         case [(number, line)] if number > 1:
             return CAUSES.get(line.spelling)

@@ -9,7 +9,7 @@ DESCRIPTORS = Path("/proc/self/fd")
 
 
 def open_under(folder: Path) -> list[str]:
-    """By their paths within the folder. One that has been removed ends in ` (deleted)`."""
+    """The open files' paths within the folder. That of a removed file ends in ` (deleted)`."""
     if _listed(str(folder)):
         gc.collect()  # an exception's traceback can hold what a store has let go of
     return _listed(str(folder))

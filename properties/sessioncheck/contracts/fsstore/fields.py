@@ -26,7 +26,7 @@ _U32 = (".max_tokens", ".top_k", "paste.id", "paste.chars", "paste.lines")
 _CHOICES = ("role", "trigger", "result", "source", "permission", "session_id", "segment_id")
 
 
-def tour(entries: Iterable[Json]) -> Iterator[tuple[Json, Place]]:
+def every_field(entries: Iterable[Json]) -> Iterator[tuple[Json, Place]]:
     """Each field once in each kind of entry that can hold it."""
     found = {(e["kind"], place.name): (e, place) for e in entries for place in places(e)}
     return iter(found.values())

@@ -8,7 +8,7 @@ import segmentlog
 from segmentlog.cli import verify as verifying
 from segmentlog.cli.catalog import Log
 from sessioncheck.contracts.fsstore.descriptors import open_under
-from sessioncheck.contracts.fsstore.values import loosened, spoilt
+from sessioncheck.contracts.fsstore.values import loosened, with_value_at
 from sessioncheck.contracts.segments import native
 from sessioncheck.contracts.segments.files import LogFile
 from sessioncheck.contracts.segments.ids import Ids
@@ -17,7 +17,7 @@ from sessioncheck.core.errors import CannotCheck
 from sessioncheck.spec import Op
 
 ERRORS: dict[type[Exception], Any] = {segmentlog.InvalidEntry: "invalid", **native.BINDING.errors}
-#: Two directories down, which the store has to create and to make durable.
+#: The store's root is two directories down, which the store has to create and to make durable.
 SUBFOLDER = "agent/sessions"
 _MAX_OPEN_FILES = 64
 _NOT_A_BAD_LINE = ("origin points nowhere", "tool result without a call", "torn tail")
@@ -40,15 +40,15 @@ def append_loosely(store: Any, op: Op, details: Any) -> None:
 
 
 def write_unstorable(store: Any, op: Op) -> None:
-    """Built past `from_json`, which would refuse it first."""
+    """The bad value is put in after `from_json`, which would refuse it before the store did."""
     call, data, change = op["call"], op["entry"], (op["path"], op["value"])
     if call == "append_trace":
-        store.append_trace(*_key(op), spoilt(native.trace_record(data), *change))
+        store.append_trace(*_key(op), with_value_at(native.trace_record(data), *change))
     elif call == "from_json":
-        segmentlog.from_json(spoilt(data, *change), dialect=store.dialect)
+        segmentlog.from_json(with_value_at(data, *change), dialect=store.dialect)
     else:
         sound = segmentlog.from_json(data, dialect=op.get("dialect", store.dialect))
-        entry = spoilt(sound, *change)
+        entry = with_value_at(sound, *change)
         getattr(store, call)(*_key(op), entry if call == "append" else [entry])
 
 

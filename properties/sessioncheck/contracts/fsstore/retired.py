@@ -1,4 +1,4 @@
-"""Operations that saved traces may have, but that the contract leaves out."""
+"""Operations that the contract leaves out. A saved trace with one still opens, and is skipped."""
 
 from collections.abc import Iterator
 

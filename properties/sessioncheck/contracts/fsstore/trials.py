@@ -16,7 +16,7 @@ from segmentlog import Corrupt, InvalidEntry, entries, trace
 from segmentlog.cli.catalog import Log
 from segmentlog.cli.repair import Refused, repair
 from sessioncheck.contracts.fsstore.descriptors import open_under
-from sessioncheck.contracts.fsstore.values import spoilt
+from sessioncheck.contracts.fsstore.values import with_value_at
 from sessioncheck.core.compare import Json
 from sessioncheck.spec import Op
 from sessionspec.spelling import MAX_LINE_BYTES
@@ -35,7 +35,7 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "exists": _KEY,
     "list_segments": (_SESSION,),
 }
-#: The same for functions that save an entry, after its key.
+#: Plain arguments, after the key, for functions that save an entry.
 SAVED: dict[str, tuple[Any, ...]] = {
     "save_user_input": ([],),
     "save_run_completed": ("finished",),
@@ -71,7 +71,7 @@ def try_long_entry(store: Any, width: int, entry: Json, text: str) -> int:
         store.append(*_KEY, short)
         size = log.stat().st_size
         with contextlib.suppress(InvalidEntry):
-            store.append(*_KEY, spoilt(short, [text], "x" * (width - (size - 1))))
+            store.append(*_KEY, with_value_at(short, [text], "x" * (width - (size - 1))))
         if width <= MAX_LINE_BYTES:
             store.read_all(*_KEY)
         return log.stat().st_size - size
@@ -157,7 +157,7 @@ def try_modified_at(store: Any, moments: list[int]) -> Json:
 
 @contextlib.contextmanager
 def _own_log(store: Any) -> Iterator[Path]:
-    """Its path. Only its folder is there yet."""
+    """The path of a log in a temporary session. Only its folder exists yet."""
     folder = store.root / str(_SESSION)
     folder.mkdir(parents=True)
     try:

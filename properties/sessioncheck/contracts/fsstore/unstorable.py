@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from sessioncheck.contracts.fsstore.fields import misfits, tour
+from sessioncheck.contracts.fsstore.fields import every_field, misfits
 from sessioncheck.contracts.fsstore.values import UNSTORABLE
 from sessioncheck.contracts.segments.near_misses import holding, is_foreign, nested
 from sessioncheck.contracts.segments.places import Path, Place, every_kind, places, replaced
@@ -65,14 +65,14 @@ ARGUMENTS: dict[str, Any] = {
     "entry": Dependent(turn_end(1), draw=ENTRY.draw, valid=_is_sound),
     "path": Dependent(["ts"], draw=_draw_path, valid=_is_in_the_entry),
     "value": Dependent(-1, draw=_draw_value, valid=_is_known),
-    # The one that the entry is of, if that is not the store's.
+    # The entry's dialect, if that is not the store's.
     "dialect": Undrawn(Dependent("current", valid=OneOf(*DIALECTS).accepts)),
 }
 
 
 def every_kind_of_misfit(dialect: Dialect) -> Iterator[Op]:
     """The arguments for each wrong value of each field, and for the other dialect's entries."""
-    for entry, place in tour(every_kind(dialect)):
+    for entry, place in every_field(every_kind(dialect)):
         yield from (_with("append", entry, place.path, value) for value in _wrong_values(place))
         if isinstance(place.value, float):
             for call in ("create_segment", "from_json"):

@@ -18,7 +18,7 @@ def _cycle() -> list[object]:
     return holder
 
 
-#: A trace names one as `{"$python": name}`.
+#: Values that no log can hold. A trace names one as `{"$python": name}`.
 UNSTORABLE: dict[str, Callable[[], object]] = {
     "nan": lambda: float("nan"),
     "infinity": lambda: float("inf"),
@@ -34,16 +34,16 @@ UNSTORABLE: dict[str, Callable[[], object]] = {
 }
 
 
-def spoilt(held: Any, path: Sequence[str | int], value: Json) -> Any:
+def with_value_at(held: Any, path: Sequence[str | int], value: Json) -> Any:
     """A copy of an entry, or of its JSON, with the value at that path."""
     if not path:
         is_named = isinstance(value, dict) and "$python" in value
         return UNSTORABLE[value["$python"]]() if is_named else value
     step: Any = path[0]
     if isinstance(held, msgspec.Struct):
-        return structs.replace(held, **{step: spoilt(getattr(held, step), path[1:], value)})
+        return structs.replace(held, **{step: with_value_at(getattr(held, step), path[1:], value)})
     copy = dict(held) if isinstance(held, dict) else list(held)
-    copy[step] = spoilt(held[step], path[1:], value)
+    copy[step] = with_value_at(held[step], path[1:], value)
     return type(held)(copy)
 
 

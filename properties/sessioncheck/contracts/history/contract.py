@@ -1,4 +1,4 @@
-"""The declaration, which follows the calls that `bind` is given. Its own only stand in for them."""
+"""The declaration, made to suit the calls that `bind` is given. Its `Method`s are placeholders."""
 
 import functools
 from collections.abc import Iterator, Mapping
@@ -34,7 +34,7 @@ CURSOR = Made("cursor", unique=False)
 
 
 class _PageSize(Int):
-    """Usually one that holds a whole short history, and that few stores refuse."""
+    """Usually a size that holds a whole short history, and that few stores refuse."""
 
     def draw(self, at: Context) -> int:
         return at.choose.pick([1, 2, 3, 100])

@@ -118,7 +118,7 @@ def to_message(data: Any) -> Any:
 
 
 def from_message(message: Any) -> Any:
-    """Without the fields that are unset."""
+    """The message as JSON, without the fields that are unset."""
     fields = {n: v for n, v in message if n == "content" or v not in (None, [], {})}
     return {
         n: v for n, v in fields.items() if (n, v) not in [("status", "success"), ("example", False)]

@@ -24,7 +24,7 @@ from sessioncheck.spec.languages import ByLanguage
 from sessionspec.langgraph.values import Place, Saver, age
 
 THREAD = Id("t{n}", separators=[":", "/", "$", "|", "#", "_", "-", ".", "::", ""], checks=SEPARATE)
-#: A subgraph's is its node's name, which has no `:` or `|`, and mostly the id of a task.
+#: A subgraph's namespace is its node's name, which has no `:` or `|`, and mostly the id of a task.
 NAMESPACE = Id(
     "sub:{n}",
     many="many:{n}",
@@ -47,7 +47,7 @@ def _awaited(saver: Saver, thread: str, ns: str = "") -> list[str]:
 
 
 def _ids(saver: Saver, thread: str, ns: str | None = "") -> list[str]:
-    """The newest few, and the oldest."""
+    """The ids of the newest few checkpoints, and of the oldest."""
     held = saver[Place(thread, ns or "")]
     return list(dict.fromkeys(each.id for each in (*held[:-4:-1], *held[:1])))
 
@@ -97,7 +97,7 @@ _PLAIN = OneOf(["t{n}"], "t{n}", None)
 _ODD_CHANNELS = ("branch:to:agent", "branch:to:Agent", "join:a.b+c d:$é/f", "__start__", "id")
 
 
-class _Derived(OneOf):
+class _OnlyFirstDrawn(OneOf):
     """Only the first alternative is derived or drawn. Examples have the others."""
 
     def draw(self, at: Any) -> Any:
@@ -139,7 +139,7 @@ class _Values(Payload):
 
 
 VALUES = _Values(
-    _Derived(
+    _OnlyFirstDrawn(
         OneOf(
             {"answer": _VALUE},
             {
@@ -162,7 +162,7 @@ def _with_history(saver: Saver, thread: str, ns: str = "") -> list[list[str]]:
     return [["messages", "log"], ["log"]] if len(saver[Place(thread, ns)]) <= 30 else []
 
 
-#: These hold lists, as a delta channel does. Most checkpoints have `messages`, and few have `log`.
+#: Channels that hold lists, as a delta channel does. Most checkpoints have `messages`, few `log`.
 CHANNELS = Ref(_with_history, OneOf(["messages"], ["log"], ["messages", "log"]))
 
 RUNS = ("run-1", "run-2", "run-10")
@@ -184,7 +184,7 @@ FROM_CONFIG = OneOf(_some_of(_IN_A_CONFIG))
 PARENTS = OneOf(_some_of({"": OneOf("c1", "c2"), "sub:1": OneOf("c2", "c3")}))
 
 TASK = OneOf("{n:d}", 1, 0, 2)
-#: They sort by code point, which is not how a collation or a joined key sorts them.
+#: Task paths sort by code point, which is not how a collation or a joined key sorts them.
 PATH = OneOf(
     *(f"~__pregel_pull, {node}" for node in ("b", "a", "B", "a_b", "a1", "a b", "é")),
     "~__pregel_push, 0000000000",
@@ -201,19 +201,19 @@ _WRITE = OneOf(
 _ANY_OBJECT = ByLanguage(
     OneOf(*state.EVERY.values()), OneOf(*javascript.OBJECTS.values(), javascript.UNDEFINED)
 )
-WRITE = _Derived(
+WRITE = _OnlyFirstDrawn(
     _WRITE,
     {"channel": "messages", "value": _CONVERSATION},
     {"channel": "answer", "value": OneOf(_NESTED_OBJECTS, _ANY_OBJECT)},
 )
-#: Only a saver in JavaScript takes one.
+#: A value that the serializer changes. Only a saver in JavaScript is sent one.
 LOSSY = ByLanguage(
     Dependent(javascript.LOSSY[0], valid=lambda value, at: False), OneOf(*javascript.LOSSY)
 )
 
 
 def _filters(saver: Saver, thread: str, ns: str | None = "") -> list[Any]:
-    """On scalars that are stored, and on ones that nearly are. Savers differ on all else."""
+    """Filters on scalars that are stored, or nearly so. Savers differ on all else."""
     held = [each.body.data["metadata"] for each in saver[Place(thread, ns or "")][-6:]]
     stored = [{name: each[name]} for each in held[::-1] for name in _SCALARS if name in each]
     texts = [each["author"] for each in held if "author" in each][-1:]

@@ -20,7 +20,7 @@ def _put(number: Any, **arguments: Any) -> Op:
 
 
 def _writes(number: Any, task: Any, *channels: str, text: str = "w", **arguments: Any) -> Op:
-    """One for each channel, and each with a value of its own."""
+    """A batch with one write for each channel, each with a value of its own."""
     writes = [
         {"channel": channel, "value": value if channel in _TEXTS else [value]}
         for at, channel in enumerate(channels or ["log"])
@@ -29,6 +29,7 @@ def _writes(number: Any, task: Any, *channels: str, text: str = "w", **arguments
     return _step("put_writes", id=f"c{number}", task=task, writes=writes, **arguments)
 
 
+#: The channels whose value is a text, and not a list.
 _TEXTS = ("__error__", "__scheduled__")
 _FIRST = _put(1, values={"messages": ["m1"], "user": ["u1"]})
 
@@ -61,7 +62,7 @@ def _tree(**where: Any) -> list[Op]:
 
 
 def _python_values(details: Any) -> Iterator[Trace]:
-    """Each as a channel's whole value and within one, in a checkpoint and in a write."""
+    """Each Python object as a channel's value and within one, in a checkpoint and in a write."""
     if not details["is_python"]:
         return
     values = {"messages": state.CONVERSATION, "answer": state.EVERY}
@@ -76,7 +77,7 @@ def _python_values(details: Any) -> Iterator[Trace]:
 
 
 def _javascript_values(details: Any) -> Iterator[Trace]:
-    """The same. Each whole value has a trace of its own, so that one which fails hides no other."""
+    """Each JavaScript object in a trace of its own, so that one which fails hides no other."""
     if not is_javascript(details):
         return
     within = {"messages": javascript.CONVERSATION, "answer": javascript.OBJECTS}
@@ -188,7 +189,7 @@ def _pending_writes() -> Iterator[Trace]:
     batches.append([_writes(1, 1, both[0]), _writes(1, 1, *both, text="again"), _writes(1, 1)])
     for sent in batches:
         yield [_FIRST, *sent, _step("get_tuple"), _put(2), *_reads(1)]
-    # They come before their checkpoint, long after it, and before it is sent again.
+    # Writes come before their checkpoint, long after it, and before it is sent again.
     yield [_writes(1, 1), *_reads(1), _FIRST, _writes(2, 2), *_reads(2), _put(2), *_reads(1)]
     yield [
         _FIRST,
@@ -201,7 +202,7 @@ def _pending_writes() -> Iterator[Trace]:
         *_reads(),
     ]
     yield [_writes(1, 1), _step("delete_thread"), _FIRST, *_reads()]
-    # A copy has to keep what they are ordered by.
+    # A copy has to keep what writes are ordered by.
     copy = _step("copy_thread", to="t2")
     more = _writes(1, 1, "log", "log", text="again", path=b, thread="t2")
     yield [_FIRST, *batches[0], copy, *_reads(thread="t2"), more, *_reads(thread="t2"), *_reads()]

@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypedDict
 NAMES = ("chat", "fan-out", "nested", "delta")
 ACTIONS = ("invoke", "resume", "continue", "fail", "update", "history", "prune", "delete")
 ARGUMENTS = ("graph", "do", "text", "back", "inside", "durability")
-#: A graph makes a text of such an id, but not in the metadata of the config that it passes on.
+#: Thread ids that are no text. A graph converts them, but not in its config's metadata.
 _THREADS = {"chat": uuid.UUID(int=1), "fan-out": 4_000_001}
 
 
@@ -86,7 +86,7 @@ class _NodeFailed(Exception):
 
 
 def _node(name: str, act: Any = None) -> Any:
-    """It logs its name, with what `act` makes of the state and the config."""
+    """A node that logs its name, with what `act` makes of the state and the config."""
 
     def node(state: Any, config):  # type: ignore[no-untyped-def]  # LangGraph reads annotations
         config["configurable"]["ran"].append(name)

@@ -11,7 +11,7 @@ from sessioncheck.contracts.langgraph.spelling import config
 
 BYTES = {"$Uint8Array": "00ff80"}
 UNDEFINED = {"$undefined": True}
-#: The default serializer keeps these. They are by the name of a channel.
+#: Values that the default serializer keeps, by the name of a channel.
 OBJECTS: dict[str, Any] = {
     "bytes": BYTES,
     "no_bytes": {"$Uint8Array": ""},
@@ -21,7 +21,7 @@ OBJECTS: dict[str, Any] = {
     "error": {"$Error": "it failed"},
     "holes": {"field": UNDEFINED, "elements": [UNDEFINED, None]},
 }
-#: It changes these, or fails on them.
+#: Values that the default serializer changes, or fails on.
 LOSSY = ({"$Date": "2024-02-29T12:00:00.001Z"}, {"$Number": "NaN"}, {"$BigInt": "9007199254740993"})
 
 _CUT_OFF = {"type": "invalid_tool_call", "id": "call_2", "name": "search", "args": '{"query'}

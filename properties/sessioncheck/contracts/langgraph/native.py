@@ -23,7 +23,7 @@ from sessioncheck.contracts.langgraph.spelling import (
 _SPECIAL = ("__error__", "__scheduled__", "__interrupt__", "__resume__")
 
 
-class NotOwed(Exception):
+class SerializerLosesValue(Exception):
     """LangGraph's default serializer does not give the value back, so a saver need not."""
 
 
@@ -44,7 +44,7 @@ def put(
     scribble: bool = False,
 ) -> Any:
     """Reads a checkpoint, and puts its child. An id that is there already is sent again."""
-    _check_owed(saver, [*values.values(), metadata])
+    _require_round_trip(saver, [*values.values(), metadata])
     base = saver.get_tuple(config(thread, ns))
     is_newest = base is None or base.checkpoint["id"] < checkpoint_id(id)
     if (id in kept or not is_newest) and (known := saver.get_tuple(config(thread, ns, id))):
@@ -89,7 +89,7 @@ def put(
     given = [where, checkpoint, usual | metadata, new_versions]
     before = copy.deepcopy(given) if scribble else given
     answer = {"id": id_in(saver.put(*given), thread, ns), "parent": parent}
-    return _carelessly(answer, given, before) if scribble else answer
+    return _scribbled_after(answer, given, before) if scribble else answer
 
 
 def _put_again(saver: Any, known: Any, thread: str, ns: str) -> Any:
@@ -110,16 +110,16 @@ def put_writes(
     path: str | None = None,
     scribble: bool = False,
 ) -> Any:
-    _check_owed(saver, [write["value"] for write in writes])
+    _require_round_trip(saver, [write["value"] for write in writes])
     batch = [
         (w["channel"], _unserialisable(saver) if "unserialisable" in w else as_value(w["value"]))
         for w in as_sent(writes)
     ]
     given = [config(thread, ns, id), batch, task_id(task), *([] if path is None else [path])]
     before = copy.deepcopy(given) if scribble else given
-    if batch:  # a graph never sends an empty one
+    if batch:  # a graph never sends an empty batch
         saver.put_writes(*given)
-    return _carelessly(None, given, before) if scribble else None
+    return _scribbled_after(None, given, before) if scribble else None
 
 
 def as_sent(writes: Any) -> Any:
@@ -137,7 +137,7 @@ def get_tuple(
 ) -> Any:
     """`get_state` leaves the root's namespace out of the config, unless it names a checkpoint."""
     found = saver.get_tuple(config(thread, ns or ("" if id else None), id))
-    return _carelessly(shown(found), found, found) if scribble else shown(found)
+    return _scribbled_after(shown(found), found, found) if scribble else shown(found)
 
 
 def updated_channels(saver: Any, thread: str, id: str, ns: str = "") -> Any:
@@ -163,7 +163,7 @@ def list_checkpoints(
     where = None if thread is None else config(thread, ns, id)
     found = saver.list(where, filter=filter, before=bound, limit=limit)
     listing = sorted(map(shown, found), key=lambda each: (str(each["thread"]), str(each["ns"])))
-    return _carelessly(listing, found, found) if scribble else listing
+    return _scribbled_after(listing, found, found) if scribble else listing
 
 
 def channel_history(
@@ -212,7 +212,7 @@ def delete_for_runs(saver: Any, runs: list[str]) -> None:
     saver.delete_for_runs(runs)
 
 
-def _check_owed(saver: Any, values: list[Any]) -> None:
+def _require_round_trip(saver: Any, values: list[Any]) -> None:
     """Savers serialise a value by itself, or within its checkpoint."""
     if getattr(saver, "runs_in_node", False):  # where the driver asks JavaScript's serializer
         return
@@ -222,11 +222,11 @@ def _check_owed(saver: Any, values: list[Any]) -> None:
     for data in (*values[:100], {"values": values}):
         try:
             back = as_json(serde.loads_typed(serde.dumps_typed(as_value(data))))
-            is_owed = json.dumps(back, sort_keys=True) == json.dumps(data, sort_keys=True)
+            round_trips = json.dumps(back, sort_keys=True) == json.dumps(data, sort_keys=True)
         except Exception:
-            is_owed = False
-        if not is_owed:
-            raise NotOwed
+            round_trips = False
+        if not round_trips:
+            raise SerializerLosesValue
 
 
 def _unserialisable(saver: Any) -> Any:
@@ -237,10 +237,10 @@ def _unserialisable(saver: Any) -> Any:
             serde.dumps_typed(lock)
         except Exception:
             return lock
-    raise NotOwed
+    raise SerializerLosesValue
 
 
-def _carelessly(answer: Any, held: Any, before: Any) -> Any:
+def _scribbled_after(answer: Any, held: Any, before: Any) -> Any:
     """Changes every dictionary and list that the caller holds."""
     answer = copy.deepcopy(answer) if held == before else "the saver changed what it was given"
     pending = [held]
@@ -258,7 +258,7 @@ def _carelessly(answer: Any, held: Any, before: Any) -> Any:
 def outcome_of(error: Exception, op: Any) -> Any:
     """The model's name for an error, if it has one."""
     kind = vars(error).get("kind")  # a driver's
-    if isinstance(error, NotOwed) or kind == "refused":
+    if isinstance(error, SerializerLosesValue) or kind == "refused":
         return {"error": "refused"}
     if op["op"] in ("prune", "prune_many") and isinstance(error, NotImplementedError):
         return {"error": "refused"}

@@ -130,7 +130,7 @@ def as_json(value: Any) -> Any:
 
 
 def _model_as_json(model: Any) -> Any:
-    """Without the fields that are unset."""
+    """A pydantic model, without the fields that are unset."""
     kind = type(model).__name__
     always = ("content", "id", "tool_calls") if kind == "AIMessage" else ("content",)
     fields = {

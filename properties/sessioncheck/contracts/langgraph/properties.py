@@ -5,6 +5,7 @@ from typing import Any
 from sessioncheck.spec import Property, Trace
 
 _ASSUMED = "what callers commonly assume"
+#: A trace of at most this many calls is taken to be shrunk.
 _SHORT = 6
 
 PUT_GET = Property(
@@ -124,7 +125,7 @@ UPDATED = Property(
 ERASES = Property(
     "delete-erases-values", "A deleted thread's channel values are not kept.", _ASSUMED, "implied"
 )
-#: A large float that comes back as an integer is no such slight: the serializer then fails on it.
+#: Only the sign is `implied`: the serializer fails on a large float that comes back as an integer.
 SIGN_OF_ZERO = Property("exact-numbers", "`-0.0` keeps its sign.", _ASSUMED, "implied")
 
 PROPERTIES = (

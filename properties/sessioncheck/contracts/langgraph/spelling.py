@@ -8,11 +8,11 @@ from typing import Any
 from sessioncheck.contracts.langgraph.objects import as_json
 
 _START = datetime(2025, 6, 1, tzinfo=UTC)
-#: The same moment, in the tenths of a microsecond that a UUID counts from 1582.
+#: `_START`, in the tenths of a microsecond that a UUID counts from 1582.
 _START_TICKS = 139_680_288_000_000_000
 #: The microseconds from `c1` to `c2`. `c1.0`, `c1.1` and so on come one apart.
 _APART = 200_000
-#: All that a trace puts there. A saver may add fields of its own.
+#: All the fields that a trace puts in metadata. A saver may add fields of its own.
 _METADATA = (
     *("source", "step", "parents", "run_id", "author", "score", "approved", "extra"),
     *("user_id", "app.version"),
@@ -32,7 +32,7 @@ def checkpoint_id(id: str) -> str:
 
 
 def short_id(real: Any) -> Any:
-    """One that no trace has made stays as it is."""
+    """The trace's spelling of a checkpoint id. An id that no trace has made stays as it is."""
     try:
         digits = uuid.UUID(real).hex
     except (ValueError, TypeError, AttributeError):
@@ -43,7 +43,7 @@ def short_id(real: Any) -> Any:
 
 
 def timestamp(id: str, ts: str | None = None) -> str:
-    """It is "earlier" than that of any older checkpoint if the clock has been set back."""
+    """With `ts="earlier"`, it is before that of any older checkpoint: the clock was set back."""
     since = timedelta(microseconds=_microseconds(id))
     return (_START - since if ts == "earlier" else _START + since).isoformat()
 
@@ -59,7 +59,7 @@ def config(thread: str, ns: str | None = None, id: str | None = None) -> Any:
 
 
 def config_of_a_run(where: Any, given: Any, parents: Any) -> Any:
-    """With what the application has put in it, and the checkpoints of the graphs above."""
+    """The config with the application's values, and the checkpoints of the graphs above."""
     metadata = {name: value for name, value in given.items() if name != "user_id"}
     fields = where["configurable"] | {name: given[name] for name in given.keys() - metadata.keys()}
     if parents:

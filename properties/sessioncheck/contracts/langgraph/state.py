@@ -25,7 +25,7 @@ OBJECTS: dict[str, Any] = {
     "model": {"$model": {"run_id": _UUID}},
     "document": {"$document": {"type": "Document", "page_content": "a", "metadata": {"page": 1}}},
 }
-#: These pass for JSON scalars, which a saver may keep apart from its serializer.
+#: Values that pass for JSON scalars, which a saver may keep apart from its serializer.
 SCALARS: list[dict[str, Any]] = [
     {"str_enum": {"$enum": "Role.ADMIN"}, "int_enum": {"$enum": "Priority.HIGH"}},
     {"inf": {"$float": "inf"}, "minus_inf": {"$float": "-inf"}, "nan": {"$float": "nan"}},

@@ -36,7 +36,7 @@ VALUE = Payload(
     plain={"text": "t{n}", "score": 5, "topic": "note"},
 )
 
-#: On a field's own value. Stores differ on nested ones, and on null.
+#: Filters on a field's own value. Stores differ on nested ones, and on null.
 FILTERS: list[Any] = [
     {"topic": "note"},
     {"score": {"$gt": 5}},
@@ -53,7 +53,7 @@ FILTERS: list[Any] = [
 
 
 def _prefixes(store: Items) -> list[str]:
-    """Of the last namespace: whole labels, a wildcard, and a part of a label."""
+    """Prefixes of the last namespace: whole labels, a wildcard, and a part of a label."""
     labels = max(store.named, default="users.u1").split(".")
     wild = ".".join(["*", *labels[1:]])
     return [labels[0], wild, ".".join(labels), ".".join([*labels, "*"]), labels[0][:-1] or "b"]

@@ -68,7 +68,7 @@ def list_namespaces(
 
 
 def _every_page(ask: Callable[..., Any], limit: int) -> Any:
-    """Up to one that is not full. From the fourth on, each is twice as large as the last."""
+    """Reads pages up to one that is not full. From the fourth on, each doubles in size."""
     found: list[Any] = []
     for number in range(16):
         page = ask(limit=limit, offset=len(found))

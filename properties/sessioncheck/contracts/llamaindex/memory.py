@@ -57,9 +57,9 @@ KEYS = Property(
     "get-keys", "Each key that has messages is listed once.", "AsyncDBChatStore.get_keys"
 )
 
-#: None stands for both.
+#: The status None stands for both active and archived.
 STATUS = OneOf("active", None, "archived")
-#: `Memory` adds no others.
+#: `Memory` adds only active messages.
 _ACTIVE = Param("status", lambda: "active")
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 #: How long the request is held back for an add, which a lock may rightly keep waiting.
-_PATIENCE = 0.03
+_SECONDS_FOR_AN_ADD = 0.03
 
 
 def takes_a_client(session: Any) -> bool:
@@ -26,7 +26,7 @@ async def run_compaction(
         output: list[Any] = [{"type": "compaction", "encrypted_content": f"{len(input)} items"}]
         if meanwhile and not adding:
             adding.append(asyncio.ensure_future(session.add_items(meanwhile)))
-            await asyncio.wait(adding, timeout=_PATIENCE)
+            await asyncio.wait(adding, timeout=_SECONDS_FOR_AN_ADD)
         if failing == "request":
             raise ConnectionError("the scripted request fails")
         if failing == "rewrite":

@@ -6,7 +6,7 @@ from sessioncheck.contracts.openai import javascript
 from sessioncheck.spec import Float, Int, Json, ListOf, OneOf, Optional, Payload, Text
 from sessioncheck.spec.languages import ByLanguage, is_javascript
 
-# The SDK gives the first to every item that comes from a Chat Completions model.
+# The SDK gives the fake id to every item that comes from a Chat Completions model.
 _ID = OneOf("__fake_id__", "id_{n}")
 _SCORE = Float([1.0, 0.0, -0.0, 0.5, 0.1 + 0.2, 1 / 3, 1e-7, 5e-324])
 _INPUT_PART = OneOf(
@@ -71,7 +71,7 @@ _REQUIRED = {
 
 
 def _is_item(value: Any, details: Any) -> bool:
-    """Enough of one that a store which looks into items can take it."""
+    """Whether it is enough of an item that a store which looks into items can take it."""
     required = javascript.REQUIRED if is_javascript(details) else _REQUIRED
     if not isinstance(value, dict) or value.get("type", "message") not in required:
         return False

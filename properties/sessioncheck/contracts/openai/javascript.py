@@ -4,7 +4,7 @@ from typing import Any
 
 from sessioncheck.spec import Json, ListOf, OneOf, Optional, Text
 
-# The SDK gives the first to every item that comes from a Chat Completions model.
+# The SDK gives the fake id to every item that comes from a Chat Completions model.
 _ID = OneOf("FAKE_ID", "id_{n}")
 _INPUT_PART = OneOf(
     {"type": "input_text", "text": Text()},

@@ -61,14 +61,14 @@ def past_any_default_limit(details: Mapping[str, Any]) -> Any:
 
 
 def run_context(wanted: bool) -> Any:
-    """As a `Runner` makes it for a run that is given no context."""
+    """The `wrapper` that a `Runner` makes for a run that is given no context."""
     from agents import RunContextWrapper
 
     return RunContextWrapper(context=None)
 
 
 async def _why_no_wrapper(session: Any) -> str | None:
-    """The SDK passes one only if all four methods take it."""
+    """The SDK passes a `wrapper` only if all four methods take it."""
     try:
         methods = [getattr(session.wrapped, name) for name in _METHODS]
         if not all("wrapper" in inspect.signature(method).parameters for method in methods):

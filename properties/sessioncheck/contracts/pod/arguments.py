@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sessioncheck.contracts.pod import aims, ops
+from sessioncheck.contracts.pod import boundaries, ops
 from sessioncheck.contracts.pod.codec import Codec
 from sessioncheck.contracts.pod.shapes import JsonText, Sometimes, Stored, Weighted, reads_back
 from sessioncheck.contracts.segments.entries import Shapes, in_dialect
@@ -77,7 +77,7 @@ def _foreign_entries(shapes: Shapes) -> OneOf:
 
 
 def _seeds(shapes: Shapes) -> Any:
-    """Sound ones: the typed parts are those of the last input, and only the last item is open."""
+    """Sound seeds: the typed parts are those of the last input, and only the last item is open."""
     history = [message("user", "old"), ops.says("b"), message("user", "typed")]
     return without(shapes.state, "turn_count") | {
         "history": OneOf(history, [*history, ops.call()]),
@@ -117,7 +117,7 @@ _EVENT = Weighted(
     (1, OneOf({"kind": "notify", "text": _TEXT}, ops.wrong(OneOf(*WRONG_TYPES, *UNSTORABLES)))),
     (11, Stored(in_dialect(_items), _is_from_the_model)),
 )
-# Those about tools are heard only in a run that calls one, so they are drawn more often.
+# Tool hooks run only if a tool is called, so they are drawn more often.
 _HOOK = Weighted(*((3 if on.endswith("_tool") else 1, _hook(on)) for on in ops.ANSWERS))
 _REPLY = Weighted((30, ListOf(_EVENT, least=1)), (2, []), (1, Text()))
 _SUMMARY = {
@@ -126,23 +126,23 @@ _SUMMARY = {
 }
 _RUN = {
     "replies": Sometimes(0.7, ListOf(_REPLY)),
-    "hooks": Sometimes(0.5, Ref(aims.tipping_reminders, ListOf(_HOOK))),
+    "hooks": Sometimes(0.5, Ref(boundaries.tipping_reminders, ListOf(_HOOK))),
     **_SUMMARY,
 }
-#: More entries, fewer, or as many as before, which goes unnoticed.
+#: Another writer leaves more entries, fewer, or as many as before, which goes unnoticed.
 _INTERFERENCE = {
     "drop": Sometimes(0.3, _count(1, 1, 2, 9)),
     "append": Sometimes(0.7, ListOf(Stored(in_dialect(_foreign_entries), _is_foreign))),
 }
 _MISHAP = {
-    "write": Ref(aims.writes, _COUNT),
+    "write": Ref(boundaries.writes, _COUNT),
     "fails": Sometimes(0.4, OneOf("before", "after")),
     "refusal": Sometimes(0.2, OneOf(*ops.REFUSALS)),
     "unread": Sometimes(0.2, _FLAG),
     **_INTERFERENCE,
 }
 _SETTINGS = {
-    "threshold": Sometimes(0.7, Ref(aims.thresholds, _COUNT)),
+    "threshold": Sometimes(0.7, Ref(boundaries.thresholds, _COUNT)),
     "retain": Sometimes(0.9, _count(0, 20, 45, 100)),
     "has_summariser": Sometimes(0.4, _FLAG),
     "max_requests": Sometimes(0.2, _count(0, 1, 1, 2)),
@@ -150,10 +150,10 @@ _SETTINGS = {
 
 # Steps
 
-#: Those that can be taken in the middle of another.
+#: The steps that can be taken in the middle of another.
 _NESTED: dict[str, dict[str, Any]] = {
-    "submit": {"parts": Ref(aims.inputs_at_the_threshold, _PARTS), **_RUN},
-    "compact": {"retain": Sometimes(0.9, Ref(aims.budgets, _COUNT)), **_SUMMARY},
+    "submit": {"parts": Ref(boundaries.inputs_at_the_threshold, _PARTS), **_RUN},
+    "compact": {"retain": Sometimes(0.9, Ref(boundaries.budgets, _COUNT)), **_SUMMARY},
     "rewind": {"back": Sometimes(0.4, _count(0, 1, 2))},
     "resume": _RUN,
     "notify": {"text": _TEXT},
@@ -161,7 +161,7 @@ _NESTED: dict[str, dict[str, Any]] = {
 }
 _ANY_NESTED = OneOf(*({"op": name, **fields} for name, fields in _NESTED.items()))
 _MEANWHILE = {"meanwhile": Sometimes(0.5, ListOf(_ANY_NESTED))}
-# This comes last in a step, since its numbers depend on all the rest.
+# `mishaps` comes last in a step, since its write numbers depend on all the other fields.
 _MISHAPS = {"mishaps": Sometimes(0.3, ListOf(_MISHAP))}
 
 STEPS: dict[str, dict[str, Any]] = _NESTED | {
@@ -170,7 +170,7 @@ STEPS: dict[str, dict[str, Any]] = _NESTED | {
     "restart": {
         "settings": Sometimes(0.9, _SETTINGS),
         "seed": Sometimes(0.15, _SEED),
-        "fork_at": Sometimes(0.2, Ref(aims.turns, _COUNT)),
+        "fork_at": Sometimes(0.2, Ref(boundaries.turns, _COUNT)),
         "segment": Sometimes(0.1, _count(0, 1)),
         "blank": Sometimes(0.2, _FLAG),
         "stuck_ids": Sometimes(0.2, _FLAG),

@@ -23,7 +23,7 @@ def _misuse(argument: str) -> Op:
     return {"op": "misuse", "argument": argument}
 
 
-#: One of each kind.
+#: One trace for each kind of caller's behaviour.
 SAMPLES: list[Trace] = [
     [submit("a", _calls("meet"), _calls("meet", "meet"))],
     [submit("a", _calls("cancel")), submit("b", [], hooks=[_does("pre_request", "cancel")])],
@@ -46,7 +46,7 @@ def acts() -> Iterator[Trace]:
 
 
 def wrong_answers() -> Iterator[Trace]:
-    """Of the model, the tools, the hooks and the summariser. None may cost what came before."""
+    """From the model, a tool, a hook or the summariser, no wrong answer may lose earlier data."""
     for value in WRONG_TYPES + UNSTORABLES:
         yield [submit("a", [call(), wrong(value)]), RESUME]
     yield [submit() | {"replies": ["one str, and not a list"]}]

@@ -12,7 +12,7 @@ from sessionspec.pod.values import World
 Details = Mapping[str, Json]
 
 
-class _Performer:
+class _CachedPerform:
     """Several questions are asked about each step, so the last answer is kept."""
 
     _last: tuple[World, Op, tuple[str, Details], Performed] | None = None
@@ -26,7 +26,7 @@ class _Performer:
         return last[3]
 
 
-perform = _Performer()
+perform = _CachedPerform()
 
 
 def cut_short(world: World, op: Op, handle: str, details: Details) -> Iterator[World]:

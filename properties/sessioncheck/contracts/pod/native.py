@@ -10,14 +10,14 @@ from segmentlog.ids import id_after
 from segmentlog.pod import Pod, Refused
 from sessioncheck.contracts.pod.codec import Codec
 from sessioncheck.contracts.pod.model import Details
-from sessioncheck.contracts.pod.scripted import Cast, Script, ScriptedHook
-from sessioncheck.contracts.pod.store import UnluckyStore
+from sessioncheck.contracts.pod.scripted import Script, ScriptedApp, ScriptedHook
+from sessioncheck.contracts.pod.store import FaultyStore
 from sessioncheck.contracts.pod.wrong import (
     BAD_ARGUMENTS,
     WRONG_SUMMARIES,
-    gist,
     is_scripted,
-    with_gists,
+    normalised,
+    with_errors_normalised,
 )
 from sessioncheck.contracts.segments import choices
 from sessioncheck.contracts.segments.ids import Ids
@@ -49,48 +49,48 @@ class _Driver:
     def __init__(self, store: Any, kind: Any, ids: _SegmentIds, dialect: str) -> None:
         self._store, self._kind, self._ids = store, kind, ids
         ids.segments = self._segments
-        self._unlucky = UnluckyStore(store, self._interfere)
+        self._faulty = FaultyStore(store, self._interfere)
         self._session = ids.uuid(SESSION)
         self._codec = Codec(ids, dialect)
-        self._cast = Cast(self._codec, lambda: self._unlucky.inputs_logged)
+        self._app = ScriptedApp(self._codec, lambda: self._faulty.inputs_logged)
 
     def call(self, op: Op) -> Json:
         if op["op"] == "read_logs":
-            return with_gists([self._read(segment) for segment in self._segments()])
-        cast = self._cast
-        cast.events, cast.tools_run = [], []
-        self._unlucky.expect(op.get("mishaps", ()))
-        if cast.pod is None:
+            return with_errors_normalised([self._read(segment) for segment in self._segments()])
+        app = self._app
+        app.events, app.tools_run = [], []
+        self._faulty.expect(op.get("mishaps", ()))
+        if app.pod is None:
             self._open({})
         try:
             result = self._apply(op)
         except Exception as error:
             if not is_scripted(error):
                 raise
-            if self._unlucky.real_failure:
-                raise self._unlucky.real_failure from None
+            if self._faulty.real_failure:
+                raise self._faulty.real_failure from None
             result = "raised"
-        pod, segment = cast.pod, self._segment()
+        pod, segment = app.pod, self._segment()
         seen = {
-            "summarised": [event["summarise"] for event in cast.events if "summarise" in event],
+            "summarised": [event["summarise"] for event in app.events if "summarise" in event],
             "segment": segment and self._ids.symbol(segment),
             "log": self._read(segment) if segment else [],
             "typed_parts": segmentlog.to_json([shown.parts for shown in pod.get_history()]),
             "live": self._codec.state_data(pod.state),
-            "events": cast.events,
-            "tools_run": sorted(cast.tools_run),
+            "events": app.events,
+            "tools_run": sorted(app.tools_run),
             "result": result,
         }
-        return with_gists(seen)
+        return with_errors_normalised(seen)
 
     def _apply(self, op: Op) -> Json:
         def meanwhile() -> None:
             for inner in op.get("meanwhile", ()):
                 result = self._apply(inner)
-                self._cast.events.append({"meanwhile": inner["op"], "result": result})
+                self._app.events.append({"meanwhile": inner["op"], "result": result})
 
-        pod = self._cast.pod
-        with self._cast.playing(Script(op, meanwhile)), contextlib.suppress(Refused):
+        pod = self._app.pod
+        with self._app.playing(Script(op, meanwhile)), contextlib.suppress(Refused):
             match op["op"]:
                 case "submit":
                     typed = self._codec.entry(entry("user_input", segments=op["parts"]))
@@ -118,25 +118,25 @@ class _Driver:
 
     def _compact(self, op: Op) -> Json:
         try:
-            return self._cast.pod.compact(op.get("retain"))
+            return self._app.pod.compact(op.get("retain"))
         except (TypeError, segmentlog.InvalidEntry) as error:
             if op.get("summariser_fails") not in WRONG_SUMMARIES:
                 raise
-            return gist(f"{type(error).__name__}: {error}")
+            return normalised(f"{type(error).__name__}: {error}")
 
     def _misuse(self, argument: str) -> str:
         """`argument` is that of a method of this name, or else one for making a pod."""
         for value in BAD_ARGUMENTS:
             with contextlib.suppress(ValueError):
                 if argument in ("submit", "notify", "compact"):
-                    getattr(self._cast.pod, argument)(value)
+                    getattr(self._app.pod, argument)(value)
                 else:
-                    self._kind(self._unlucky, self._cast.model, **{argument: value})
+                    self._kind(self._faulty, self._app.model, **{argument: value})
                 return f"accepted {value!a}"
         return "invalid"
 
     def _restart(self, op: Op) -> None:
-        source, self._cast.pod = self._segment(), None
+        source, self._app.pod = self._segment(), None
         if "seed" in op:
             state = self._codec.state(op["seed"])
             segmentlog.fork(
@@ -151,18 +151,18 @@ class _Driver:
         self._open(op)
 
     def _open(self, op: Op) -> None:
-        cast, options = self._cast, dict(op.get("settings", {}))
+        app, options = self._app, dict(op.get("settings", {}))
         if "segment" in op and (listed := self._segments()):
             options["segment"] = listed[min(op["segment"], len(listed) - 1)]
-        cast.pod = self._kind(
-            self._unlucky,
-            cast.model,
+        app.pod = self._kind(
+            self._faulty,
+            app.model,
             session=self._session,
             system_prompt=SYSTEM_PROMPT,
-            tools=cast.tools(),
-            hooks=[ScriptedHook(cast, number) for number in HOOKS],
-            on_alert=cast.alert,
-            summariser=cast.summarise if options.pop("has_summariser", True) else None,
+            tools=app.tools(),
+            hooks=[ScriptedHook(app, number) for number in HOOKS],
+            on_alert=app.alert,
+            summariser=app.summarise if options.pop("has_summariser", True) else None,
             new_id=self._stuck_id if op.get("stuck_ids") else self._new_id,
             clock=lambda: NOW,
             **options,
@@ -182,17 +182,17 @@ class _Driver:
         return None
 
     def _segment(self) -> UUID | None:
-        """The pod's. An empty one, which a failed write may leave, is as good as none."""
-        pod = self._cast.pod
+        """The pod's segment. An empty one, which a failed write may leave, counts as none."""
+        pod = self._app.pod
         return pod.segment if pod.state.entries_count else None
 
     def _segments(self) -> list[UUID]:
-        """Oldest first, and without the empty ones."""
+        """The session's segments, oldest first and without the empty ones."""
         listed: list[UUID] = self._store.list_segments(self._session)[::-1]
         return [each for each in listed if self._store.read_entry_count(self._session, each)]
 
     def _new_id(self) -> UUID:
-        """Follows from what is stored, so that every handle and process counts alike."""
+        """The id follows from what is stored, so that every handle and process counts alike."""
         listed = self._segments()
         planned = self._ids.uuid(segment_name(len(listed)))
         return id_after(listed[-1]) if listed and planned <= listed[-1] else planned

@@ -42,7 +42,9 @@ class Script:
     meeting: Meeting = attrs.Factory(Meeting)
 
 
-class Cast:
+class ScriptedApp:
+    """All that an application gives a pod."""
+
     def __init__(self, codec: Codec, inputs_logged: Callable[[], int]) -> None:
         self.pod: Any = None
         self.events: list[Json] = []
@@ -51,13 +53,13 @@ class Cast:
         self._inputs_logged = inputs_logged
         self._inputs_before = 0
         self._script = Script({})
-        self._meddled_with: object = None
+        self._last_info: object = None
         self._default_reply = codec.items(DEFAULT_REPLY)
 
     @contextlib.contextmanager
     def playing(self, script: Script) -> Iterator[None]:
         outer, self._script, self._inputs_before = self._script, script, self._inputs_logged()
-        # A handler would hear nothing, because logging is off while a store is checked.
+        # A handler would answer_hook nothing, because logging is off while a store is checked.
         listening = mock.patch.multiple(_LOGGER, isEnabledFor=bool, handle=self._note_report)
         try:
             with listening if "hooks" in script.op else contextlib.nullcontext():
@@ -113,7 +115,7 @@ class Cast:
     def alert(self, part: object) -> None:
         self.events.append({"alert": segmentlog.to_json(part)})
 
-    def hear(self, hook: int, on: str, info: Any, remind: Any = None) -> Any:
+    def answer_hook(self, hook: int, on: str, info: Any, remind: Any = None) -> Any:
         script = self._script
         wanted = (on, hook, script.asked[hook, on])
         script.asked[hook, on] += 1
@@ -123,8 +125,8 @@ class Cast:
                 line = candidate
         answer, text = line.get("answer"), line.get("text", "")
         event = {"on": on, "hook": hook, "info": _data(info), "answer": answer}
-        changed = [] if info is self._meddled_with else list(_meddle(info, "info"))
-        self._meddled_with = info  # the next hook usually gets the same object
+        changed = [] if info is self._last_info else list(_mutable_paths(info, "info"))
+        self._last_info = info  # the next hook usually gets the same object
         self.events.append(event | {"changed": changed} if changed else event)
         if on == "pre_tool" and info.tool_name == "meet":
             script.meeting.expect((hook == 0) - (answer == "deny"))
@@ -151,26 +153,26 @@ class Cast:
 
 @attrs.frozen
 class ScriptedHook(pod.Hook):
-    cast: Cast
+    app: ScriptedApp
     number: int
 
     def on_prompt_submit(self, info: object) -> Any:
-        return self.cast.hear(self.number, "prompt_submit", info)
+        return self.app.answer_hook(self.number, "prompt_submit", info)
 
     def pre_llm_request(self, info: object, remind: object) -> Any:
-        return self.cast.hear(self.number, "pre_request", info, remind)
+        return self.app.answer_hook(self.number, "pre_request", info, remind)
 
     def pre_tool_call(self, info: object) -> Any:
-        return self.cast.hear(self.number, "pre_tool", info)
+        return self.app.answer_hook(self.number, "pre_tool", info)
 
     def post_tool_call(self, info: object) -> Any:
-        return self.cast.hear(self.number, "post_tool", info)
+        return self.app.answer_hook(self.number, "post_tool", info)
 
     def on_turn_end(self, info: object) -> Any:
-        return self.cast.hear(self.number, "turn_end", info)
+        return self.app.answer_hook(self.number, "turn_end", info)
 
     def on_abort(self, info: object) -> None:
-        self.cast.hear(self.number, "abort", info)
+        self.app.answer_hook(self.number, "abort", info)
 
 
 def _members(value: Any) -> Mapping[Any, Any] | None:
@@ -191,11 +193,11 @@ def _data(value: Any) -> Json:
     return {name: _data(member) for name, member in members.items()}
 
 
-def _meddle(value: Any, path: str) -> Iterator[str]:
+def _mutable_paths(value: Any, path: str) -> Iterator[str]:
     """Tries to change everything that a hook can reach, and gives the paths at which it could."""
     members = dict(_members(value) or {})
     for name, member in members.items():
-        yield from _meddle(member, f"{path}.{name}")
+        yield from _mutable_paths(member, f"{path}.{name}")
     with contextlib.suppress(AttributeError, TypeError):
         if isinstance(value, Mapping | list | tuple):
             value.clear()  # type: ignore[union-attr]

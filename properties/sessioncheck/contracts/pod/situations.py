@@ -49,7 +49,7 @@ _RESULTS = {True: "done", None: "done", False: "nothing to do"}
 
 
 def wrong_answer(seen: Json) -> bool:
-    """Whether the model, a hook or the summariser gave one that ended the operation."""
+    """Whether the model, a hook or the summariser gave a wrong answer that ended the operation."""
     reasons = [seen["result"], *(event.get("info", {}).get("reason") for event in seen["events"])]
     return any(str(reason).startswith(("TypeError: ", UNSTORABLE)) for reason in reasons)
 

@@ -11,7 +11,7 @@ from sessioncheck.core.compare import Json
 _WRITES = ("append", "create_segment", "truncate")
 
 
-class UnluckyStore:
+class FaultyStore:
     def __init__(self, store: Any, interfere: Callable[[Json], None]) -> None:
         self._store = store
         self._interfere = interfere
@@ -19,7 +19,7 @@ class UnluckyStore:
         self.expect(())
 
     def expect(self, mishaps: Sequence[Json]) -> None:
-        """Each names the write that it strikes, counted from 1."""
+        """Each mishap names the write that it strikes, counted from 1."""
         self._mishaps = mishaps
         self._writes = 0
         self._unreadable = False

@@ -1,4 +1,4 @@
-"""The errors and wrong values that a script hands to a pod, and how the pod's complaints read."""
+"""The errors and wrong values that a script hands to a pod, and how the pod's errors read."""
 
 import json
 import re
@@ -20,10 +20,10 @@ WRONG_EVENTS = {
 }
 WRONG_SUMMARIES = {"wrong": None, "unstorable": SURROGATE}
 
-_COMPLAINTS = {"Unstorable": UNSTORABLE, "InvalidEntry": UNSTORABLE, "Corrupt": DAMAGED}
+_NORMAL_FORMS = {"Unstorable": UNSTORABLE, "InvalidEntry": UNSTORABLE, "Corrupt": DAMAGED}
 _CULPRIT = re.compile(r"TypeError: .*?(model|hook|tool|summariser)")
-_COMPLAINT_FIELD = re.compile(
-    rf'("(?:message|reason|summary)": )("(?:TypeError|{"|".join(_COMPLAINTS)}): (?:[^"\\]|\\.)*")'
+_ERROR_FIELD = re.compile(
+    rf'("(?:message|reason|summary)": )("(?:TypeError|{"|".join(_NORMAL_FORMS)}): (?:[^"\\]|\\.)*")'
 )
 
 
@@ -40,15 +40,15 @@ def is_scripted(error: Exception) -> bool:
     return any(repr(error) == repr(make()) for make in (scripted_error, scripted_damage))
 
 
-def gist(complaint: str) -> str:
-    """What the specification promises of it: the kind of error, and who gave a wrong type."""
-    if named := _CULPRIT.match(complaint):
+def normalised(message: str) -> str:
+    """What the specification promises of a message: the kind of error, and who gave a bad type."""
+    if named := _CULPRIT.match(message):
         return wrong_type(named[1])
-    return _COMPLAINTS.get(complaint.partition(":")[0], complaint)
+    return _NORMAL_FORMS.get(message.partition(":")[0], message)
 
 
-def with_gists(seen: Json) -> Json:
-    text, changes = _COMPLAINT_FIELD.subn(
-        lambda field: field[1] + json.dumps(gist(json.loads(field[2]))), json.dumps(seen)
+def with_errors_normalised(seen: Json) -> Json:
+    text, changes = _ERROR_FIELD.subn(
+        lambda field: field[1] + json.dumps(normalised(json.loads(field[2]))), json.dumps(seen)
     )
     return json.loads(text) if changes else seen

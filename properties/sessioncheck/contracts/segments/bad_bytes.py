@@ -11,7 +11,7 @@ _PRINTABLE = "".join(chr(code) for code in range(0x20, 0x7F) if chr(code) != "%"
 _WHOLE = b'{"kind":"turn_end","ts":1,"turn_count":1}'
 _MESSAGE = b'{"kind":"run_errored","ts":1,"interrupted":true,"message":"a%sb"}'
 
-#: Complete JSON, and so a line even at the very end of a file.
+#: Complete JSON that is no entry. It counts as a line even at the very end of a file.
 NO_ENTRY = [
     b'{"kind":"from_the_future","ts":1}',
     b'{"kind":"turn_end","ts":1}',
@@ -41,7 +41,7 @@ FRAGMENTS = [
     _WHOLE[:20] + bytes(9),
     bytes(16),
 ]
-#: Longer than the window in which a store may look for the last line feed.
+#: Fragments longer than the window in which a store may look for the last line feed.
 LONG_FRAGMENTS = [(_MESSAGE % (b"x" * n))[:-3] for n in (600, 5000, 9000, 70_000, 140_000)]
 
 

@@ -8,7 +8,7 @@ from sessioncheck.core.steps import Op, without
 from sessionspec import operations
 from sessionspec.values import CONFLICT, UNKNOWN_TURN, Allowed, Error, Key, Log, Store
 
-#: The attribute of a store, and the field of a driver's handshake, that says so.
+#: The attribute of a store, and the field of a driver's handshake, that claims those choices.
 CLAIM = "like_segmentlog"
 #: The operations that test nothing but such a choice.
 OPERATIONS = dict.fromkeys(["add_bom", "find_fragment"], f"the store does not set {CLAIM}")

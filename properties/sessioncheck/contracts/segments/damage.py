@@ -20,7 +20,7 @@ _FILLER = re.compile(r"(%00|x)\1{7,}")
 
 
 class _Bytes(Shape):
-    """Percent-encoded, and of the kind that the step's `is` names."""
+    """Percent-encoded bytes, of the kind that the step's `is` names."""
 
     def draw(self, at: Context) -> Any:
         choose, kind = at.choose, at.op["is"]
@@ -55,7 +55,7 @@ class _Bytes(Shape):
 
 
 def _foreign_entry(details: Any) -> Shape:
-    """Not a header, whose ids are known only when the trace runs."""
+    """An entry of another program's. Never a header, whose ids are known only in the run."""
     entries = shapes_for(details).entries
     kinds = OneOf(
         *(entries[kind] for kind in ("turn_end", "user_input", "assistant_item", "extension"))

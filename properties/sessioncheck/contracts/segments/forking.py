@@ -130,5 +130,5 @@ def _every_order() -> Iterator[Trace]:
         yield [fork_process(child_uses=handle, turns=turns)]
 
 
-# Last, since a plain bug would fail these too, and is better shown by a plain trace.
+# These examples come last, since a plain bug fails them too and a plain trace shows it better.
 segments.examples(_every_order)

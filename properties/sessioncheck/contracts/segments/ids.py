@@ -49,7 +49,7 @@ class Ids:
         return self._uuids[symbol]
 
     def symbol(self, value: object) -> str:
-        """Another handle may have made it, so it is worked out if it is not known."""
+        """Another handle may have made the UUID, so a symbol that is not known is worked out."""
         if not isinstance(value, UUID):
             return f"{value!r:.80} (not a UUID)"
         if value not in self._symbols:

@@ -84,7 +84,7 @@ def ids(data: Any) -> Any:
 
 
 def ids_data(found: Any) -> Any:
-    """Of one id, of a list of them, or of None."""
+    """The JSON of one id, of a list of them, or of None."""
     if isinstance(found, list | tuple):
         return [ids_data(each) for each in found]
     if found is None or isinstance(found, UUID):

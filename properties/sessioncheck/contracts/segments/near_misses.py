@@ -13,13 +13,13 @@ from sessionspec.spelling import MAX_DEPTH
 
 def just_outside(dialect: Dialect, ignored: Sequence[str] = ()) -> Iterator[Op]:
     """Each field with a wrong type or range, each illegal value, and the other dialect's kinds."""
-    spoilt = list(_spoilt(without(entry, *ignored) for entry in every_kind(dialect)))
+    bad = list(_with_one_wrong_field(without(entry, *ignored) for entry in every_kind(dialect)))
     illegal = [float("nan"), float("inf"), "\ud83d", {"\ud83d": 1}]
-    spoilt += [holder for value in illegal for holder in holding(value, dialect)]
-    spoilt += at_depth(MAX_DEPTH + 1, dialect)
+    bad += [holder for value in illegal for holder in holding(value, dialect)]
+    bad += at_depth(MAX_DEPTH + 1, dialect)
     for other in DIALECTS.values():
-        spoilt += [entry for entry in every_kind(other) if is_foreign(entry, dialect)]
-    return (damage("bad", json.dumps(entry, separators=(",", ":")).encode()) for entry in spoilt)
+        bad += [entry for entry in every_kind(other) if is_foreign(entry, dialect)]
+    return (damage("bad", json.dumps(entry, separators=(",", ":")).encode()) for entry in bad)
 
 
 def just_inside(dialect: Dialect) -> Iterator[Op]:
@@ -38,7 +38,7 @@ def just_inside(dialect: Dialect) -> Iterator[Op]:
         yield written_elsewhere(written) | {"entry": entry | {"segments": [{"kind": "unknown"}]}}
 
 
-def _spoilt(entries: Iterable[Json]) -> Iterator[Json]:
+def _with_one_wrong_field(entries: Iterable[Json]) -> Iterator[Json]:
     """Copies with one thing wrong, once for each field."""
     by_field = {place.name: (entry, place) for entry in entries for place in places(entry)}
     for entry, place in by_field.values():

@@ -64,7 +64,7 @@ def _items(details: Any) -> list[Any]:
 
 
 def _conversation(details: Any) -> list[Any]:
-    """Its turn counts skip, repeat and fall, it starts anew, and its runs end in every way."""
+    """A log that starts anew, whose turn counts skip, repeat and fall, with every end of a run."""
 
     def entry(kind: str, **fields: Any) -> Any:
         return {"kind": kind, "ts": 5, **fields}
@@ -119,7 +119,7 @@ def _conversation(details: Any) -> list[Any]:
 
 
 def _states(details: Any) -> list[Any]:
-    """With less, as much and more typed input than there are user messages."""
+    """States with less, as much and more typed input than there are user messages."""
     history = [*_items(details), message("user", "b"), message("user", "c")]
     typed = [[{"kind": "text", "content": text}] for text in "abcd"]
     return [{"history": history, "user_segments": typed[:n], "turn_count": n} for n in (2, 3, 4)]

@@ -30,10 +30,10 @@ _ITEM_FIELD = re.compile(r"result\[\d+\]\.(parts|role|author|state|extra)(.*)", 
 
 
 def name_failure(calls: Trace, state: World, found: Difference, after: Callable[..., World]) -> str:
-    return _Inquiry(list(calls), state, found, after).verdict()
+    return _Diagnosis(list(calls), state, found, after).broken_property()
 
 
-class _Inquiry:
+class _Diagnosis:
     def __init__(
         self, ops: list[Op], world: World, found: Difference, after: Callable[..., World]
     ) -> None:
@@ -55,11 +55,11 @@ class _Inquiry:
         """A poisoned write that the store has accepted is a write like any other."""
         session = self._world.sessions.get(key_of(op))
         is_poisoned = op.get("poison") and "event" in op
-        if is_poisoned and session and sessions.namesake(session, event_of(op["event"])):
+        if is_poisoned and session and sessions.event_with_same_id(session, event_of(op["event"])):
             return without(op, "poison")
         return op
 
-    def verdict(self) -> str:
+    def broken_property(self) -> str:
         name = self._op["op"]
         if {repr(self._found.expected), repr(self._found.actual)} == {"-0.0", "0.0"}:
             return "signed-zero"

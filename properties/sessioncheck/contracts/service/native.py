@@ -36,7 +36,7 @@ def outcome_of(error: Exception, op: Any, refusable: bool, racing: bool) -> Any:
 
 
 def services(made: Any, directory: Path, kept: Any, **more: Any) -> Any:
-    """With the session objects that the caller holds, and the time of each event that it sent.
+    """The services, the session objects that the caller holds, and the time of each sent event.
 
     The factory has `made` a session service, or that and a memory service.
     """
@@ -94,13 +94,13 @@ async def _exists(store: Any, op: Any) -> bool | None:
 
 
 async def flush(store: Any) -> None:
-    """A service may buffer writes until then."""
+    """A service may buffer writes until it is flushed."""
     if hasattr(store.sessions, "flush"):
         await store.sessions.flush()
 
 
 async def write(store: Any, op: Any, call: Callable[[Any], Any]) -> Any:
-    """Calls it with the session object, which it returns."""
+    """Passes the session object to `call`, and returns that object."""
     slot = _slot(op, op.get("via", ""))
     session = store.held.pop(slot, None) or await get(store, op)
     try:

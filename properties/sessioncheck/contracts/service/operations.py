@@ -26,7 +26,7 @@ from sessioncheck.spec import (
     Property,
     same_but_for_zeros,
 )
-from sessionspec.service import latitude, memory, sessions, summaries
+from sessionspec.service import frameworks, memory, sessions, summaries
 from sessionspec.service.values import ID_TAKEN, INVALID, MISSING, STALE, Allowed, Copy, World
 
 _FLAG = OneOf(True, False)
@@ -60,10 +60,12 @@ def _each_appended(world: World, op: Op) -> Iterator[World]:
 def repeats_an_event(world: World, op: Op) -> bool:
     session = world.sessions.get(key_of(op))
     sent = [op["event"]] if "event" in op else op.get("events", [])
-    return session is not None and any(sessions.namesake(session, event_of(e)) for e in sent)
+    return session is not None and any(
+        sessions.event_with_same_id(session, event_of(e)) for e in sent
+    )
 
 
-def refusal_if_so(world: World, answer: Any, op: Op) -> Any:
+def observe_refusal(world: World, answer: Any, op: Op) -> Any:
     """A framework may refuse an outdated session object, or a repeated event, with any error."""
     if answer != Error(views.FAILED):
         return answer
@@ -73,8 +75,8 @@ def refusal_if_so(world: World, answer: Any, op: Op) -> Any:
     return ID_TAKEN if repeats_an_event(world, op) else answer
 
 
-def of_a_frameworks_write(world: World, answer: Any, op: Op) -> Any:
-    return answers.without_earlier_temp(refusal_if_so(world, answer, op), op)
+def _observe_write(world: World, answer: Any, op: Op) -> Any:
+    return answers.without_earlier_temp(observe_refusal(world, answer, op), op)
 
 
 def declare(
@@ -114,7 +116,7 @@ def declare(
         **options,
     )
     retries_may_double = named["retry-stored-once"].level != "must"
-    seldom_raced = "never" if lenient else "atomic"
+    usual_overlaps = "never" if lenient else "atomic"
 
     def write(**declared: Any) -> Callable[[Callable[[World, Op, Copy | None], Allowed]], Any]:
         """The function also gets the session object that the caller passes in, if it holds one."""
@@ -139,9 +141,9 @@ def declare(
 
             model.__name__ = change.__name__
             options = {
-                "overlaps": seldom_raced,
+                "overlaps": usual_overlaps,
                 "cancellable": False,
-                "observe": of_a_frameworks_write if lenient else None,
+                "observe": _observe_write if lenient else None,
             }
             return contract.write(native(change.__name__), **options | declared)(model)
 
@@ -156,14 +158,14 @@ def declare(
                 yield MISSING if is_missing else look(world, op)
 
             model.__name__ = look.__name__
-            options = {"overlaps": seldom_raced} | declared
+            options = {"overlaps": usual_overlaps} | declared
             return contract.read(native(look.__name__), **options)(model)
 
         return decorate
 
     @write(state=Optional(Payload(State())), as_=_AS, show=_SHOW, overlaps="atomic")
     def create(world: World, op: Op, seen: Copy | None) -> Allowed:
-        model = latitude.create if lenient else sessions.create
+        model = frameworks.create if lenient else sessions.create
         return model(world, key_of(op), op.get("state", {}))
 
     @write(
@@ -177,7 +179,7 @@ def declare(
     def append(world: World, op: Op, seen: Copy | None) -> Allowed:
         key, sent = key_of(op), event_of(op["event"])
         allowed = (
-            latitude.append(world, key, sent, seen, retries_may_double=retries_may_double)
+            frameworks.append(world, key, sent, seen, retries_may_double=retries_may_double)
             if lenient
             else sessions.append(world, key, sent)
         )
@@ -194,21 +196,21 @@ def declare(
 
     @write(text=Payload("gist {n}", valid=_is_summary), keep=Count(near=_events), via=_VIA)
     def summarise(world: World, op: Op, seen: Copy | None) -> Allowed:
-        model = latitude.summarise if lenient else summaries.summarise
+        model = frameworks.summarise if lenient else summaries.summarise
         return model(world, key_of(op), op["text"], op["keep"], seen)
 
     @write()
     def store_memory(world: World, op: Op, seen: Copy | None) -> Allowed:
-        model = latitude.store_memory if lenient else memory.store
+        model = frameworks.store_memory if lenient else memory.store
         return model(world, key_of(op))
 
     @write(state=Payload(State(scopes=())), via=_VIA)
     def set_state(world: World, op: Op, seen: Copy | None) -> Allowed:
-        return latitude.set_state(world, key_of(op), op["state"], seen)
+        return frameworks.set_state(world, key_of(op), op["state"], seen)
 
     @write(via=_VIA)
     def save(world: World, op: Op, seen: Copy | None) -> Allowed:
-        return latitude.set_state(world, key_of(op), {}, seen)
+        return frameworks.set_state(world, key_of(op), {}, seen)
 
     @write(as_=_NAME, overlaps="never")
     def hold(world: World, op: Op, seen: Copy | None) -> Allowed:
@@ -219,9 +221,9 @@ def declare(
         *_, after = _each_appended(world, op)
         return [(None if key_of(op) in world.sessions else MISSING, after)]
 
-    tidying = weaker("empty-text-kept", answers.drops_empty_text)
+    empty_text = weaker("empty-text-kept", answers.drops_empty_text)
 
-    @read(last=Optional(Count(near=_events)), since=Hazard("clock", _MOMENT), tolerates=tidying)
+    @read(last=Optional(Count(near=_events)), since=Hazard("clock", _MOMENT), tolerates=empty_text)
     def read_events(world: World, op: Op) -> Any:
         session = world.sessions[key_of(op)]
         events = tuple(sessions.recent(session, op.get("last"), op.get("since")))
@@ -240,7 +242,7 @@ def declare(
     def list_sessions(world: World, op: Op) -> Any:
         return answers.listing(world, op)
 
-    @read(after="summarise", tolerates=tidying)
+    @read(after="summarise", tolerates=empty_text)
     def read_history(world: World, op: Op) -> Any:
         return list(map(answers.item_view, world.sessions[key_of(op)].history))
 

@@ -81,7 +81,7 @@ def _of_append(session: Session, op: Op) -> Iterator[str]:
         yield FAILED_WRITE
     elif op["event"].get("partial"):
         yield PARTIAL
-    elif sessions.namesake(session, event):
+    elif sessions.event_with_same_id(session, event):
         yield RETRY if sessions.stored(event) == event else RETRY_WITH_TEMP
     elif clock := clock_of([*session.all_events[-1:], event]):
         yield clock

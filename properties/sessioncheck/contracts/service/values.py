@@ -10,7 +10,7 @@ from sessioncheck.spec import Hazard, Id, Json, ListOf, OneOf, Optional, Payload
 from sessioncheck.spec.context import Context
 from sessioncheck.spec.simpler import cuts, simpler_json
 
-#: None is part of another, so that every way of matching agrees on them.
+#: No topic is part of another, so that every way of matching agrees on them.
 TOPICS = ("tea", "kyoto", "violin", "budget")
 PLAIN_ID = re.compile(r"[a-z0-9-]{1,36}")
 MAX_SECONDS = 10**8

@@ -74,7 +74,7 @@ def from_bytes(data: Any) -> Any:
 
 
 def _prefixes(stored: Mapping[str, Any]) -> list[str]:
-    """Of the newest keys: whole, cut short, and up to each slash."""
+    """Prefixes of the newest keys: whole, cut short, and up to each slash."""
     found = [""]
     for key in [key for key in reversed(list(stored)) if "\\" not in key][:2]:
         slashes = [slash.start() for slash in re.finditer("/", key)]

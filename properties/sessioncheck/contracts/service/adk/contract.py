@@ -9,7 +9,7 @@ from sessioncheck.contracts.service.adk import native
 from sessioncheck.contracts.service.answers import event_of
 from sessioncheck.contracts.service.events import is_spelled_as_dumped
 from sessioncheck.contracts.service.examples import CREATE, EVENTS, STATE, S
-from sessioncheck.contracts.service.operations import declare, refusal_if_so, repeats_an_event
+from sessioncheck.contracts.service.operations import declare, observe_refusal, repeats_an_event
 from sessioncheck.contracts.service.steps import key_of, said, setting
 from sessioncheck.contracts.service.values import GENAI_EXTRAS, GENAI_PARTS, Event
 from sessioncheck.spec import Binding, ListOf, Op, Optional, Trace, on
@@ -81,7 +81,7 @@ def _unfinished(world: World, op: Op, details: Any) -> list[World]:
     poison=Optional(True),
     flush_session=Optional(True),
     partial=_unfinished,
-    observe=refusal_if_so,
+    observe=observe_refusal,
     overlaps="never",
     cancellable=False,
     generated=False,

@@ -66,7 +66,7 @@ async def lacks(store: Any) -> Mapping[str, str]:
 
 
 async def append_events(store: Any, op: Any) -> Any:
-    """It answers with the ids of the events that the caller's session object has gained."""
+    """Returns the ids of the events that the caller's session object has gained."""
     session, events = await get(store, op), [native_event(store.Event, e) for e in op["events"]]
     known = len(session.events)
     if op.get("poison"):

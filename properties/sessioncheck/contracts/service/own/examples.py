@@ -64,7 +64,7 @@ def _offers() -> Iterator[Trace]:
 
 
 def _damage() -> Iterator[Trace]:
-    """Through a handle that has read the log before, and through one that has not."""
+    """A damaged log is read through a handle that has read it before, and through a new one."""
     for log, ways in DAMAGE.items():
         read = search(S) if log == "memory" else EVENTS
         yield [CREATE, S.op("damage", log=log, how=ways[-1]), read, on("B", read)]
@@ -104,7 +104,7 @@ def _overlaps() -> Iterator[Trace]:
         reads = [EVENTS, STATE, search(S), LIST, STRAYS]
         for number in range(2, store_calls + 1):
             yield [*setup, cut_in(call, others, [number] * len(others)), *reads]
-    # Each of these takes the call for dead, just as that is about to commit.
+    # Each of the others takes the call for dead, just as that is about to commit.
     yield [CREATE, cut_in(SHARING, [ONE, TWO], [6, 14]), EVENTS, STATE]
 
 

@@ -13,7 +13,7 @@ _SHOWN_BY = {
     "read_times": "timestamps",
     "try_assigning": "values-are-frozen",
 }
-#: The same, for any wrong answer from then on.
+#: What any wrong answer after each of these operations breaks.
 _CAUSED_BY = {
     "damage": "damage-is-reported",
     "lose_creations": "damage-is-reported",

@@ -7,7 +7,7 @@ from sessionspec.pod import context
 from sessionspec.pod.values import HOOKS, Pod, World
 from sessionspec.replay import message
 
-#: In tokens. Input that filled more would make the trace slow.
+#: The most tokens that a drawn input fills, since a longer one would make the trace slow.
 _MOST_ROOM = 500
 
 
@@ -23,12 +23,12 @@ def budgets(world: World) -> list[int]:
 
 
 def thresholds(world: World) -> list[int]:
-    """None, and room for a few more inputs."""
+    """A threshold of zero, and ones with room for a few more inputs."""
     return [0, *(min(_tokens_with_input(_pod(world)) + room, 10**9) for room in (5, 60, 150))]
 
 
 def inputs_at_the_threshold(world: World) -> list[Json]:
-    """With each, the context is just under it, at it, or just over."""
+    """Inputs that leave the context just under the threshold, at it, or just over."""
     pod = _pod(world)
     room = (pod.settings.threshold or 0) - _tokens_with_input(pod)
     if not 0 < room < _MOST_ROOM:
@@ -49,7 +49,7 @@ def turns(world: World) -> list[int]:
 
 
 def writes(world: World, op: Op, details: model.Details) -> list[int]:
-    """The numbers of those that the step makes. The last is often a fork or a rollback."""
+    """The numbers of the writes that the step makes. The last is often a fork or a rollback."""
     count = model.perform(world, dict(op), _handle(world), details).writes
     return [count, *range(1, count + 1)] if count else []
 

@@ -53,14 +53,14 @@ def append(
     allowed: Allowed = [(None, after)]
     if answer is not None:
         allowed.append((None, sessions.with_event(world, key, event)))
-    elif sessions.namesake(world.sessions[key], event):
+    elif sessions.event_with_same_id(world.sessions[key], event):
         twice = sessions.with_event(world, key, event)
         # A framework takes the `temp:` state out of the event itself, so this copy differs from it.
         if sessions.stored(event) != event:
             allowed.append((Weaker("redelivery-stored-once", None), twice))
         elif retries_may_double:
             allowed.append((Weaker("retry-stored-once", None), twice))
-    if sessions.namesake(world.sessions[key], event):
+    if sessions.event_with_same_id(world.sessions[key], event):
         allowed.append((ID_TAKEN, world))
     return allowed + _refusal(world, seen)
 
