@@ -246,21 +246,9 @@ def _examples() -> Iterator[Trace]:
     ]
     one, two = ({"put": "k1", "value": each["value"]} for each in varied[:2])
     gone, look = {"delete": "k1"}, {"get": "k1"}
-    for ops in (
-        [one, two],
-        [one, gone],
-        [gone, two],
-        [two, gone, one],
-        [one, two | {"below": ".more"}],
-    ):
-        reads = [
-            {"get": "k2"},
-            {"search": {}},
-            look | {"below": ".more"},
-            look,
-            {"get": "k2"},
-            look,
-        ]
+    below = {"below": ".more"}
+    reads = [{"get": "k2"}, {"search": {}}, look | below, look, {"get": "k2"}, look]
+    for ops in ([one, two], [one, gone], [gone, two], [two, gone, one], [one, two | below]):
         yield [*varied[1:3], batch(ops=[look, *ops, look]), batch(ops=reads), get(), search()]
 
 

@@ -152,7 +152,7 @@ for _write in (_ADD, pop_item(), on("B", _ADD)):
 
 # The branches of `AdvancedSQLiteSession`. A branch without items may not exist, so it gets some.
 
-create_branch = openai.write(
+openai.write(
     native.create_branch,
     branch=BRANCH,
     turn=Count(near=model.turns, offset=0),
@@ -162,10 +162,8 @@ create_branch = openai.write(
     overlaps="never",
 )(model.create_branch)
 
-delete_branch = openai.write(native.delete_branch, branch=BRANCH, overlaps="never")(
-    model.delete_branch
-)
+openai.write(native.delete_branch, branch=BRANCH, overlaps="never")(model.delete_branch)
 
-list_branches = openai.read(
-    native.list_branches, branch=BRANCH, overlaps="never", after="create_branch"
-)(model.list_branches)
+openai.read(native.list_branches, branch=BRANCH, overlaps="never", after="create_branch")(
+    model.list_branches
+)

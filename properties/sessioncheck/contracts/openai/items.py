@@ -24,17 +24,12 @@ _OUTPUT_PART = OneOf(
     },
     {"type": "refusal", "refusal": Text()},
 )
+_ANSWER = {"type": "message", "role": "assistant"}
 _RESULT = {"score": _SCORE, "attributes": OneOf({"n": Int(), "yes": True, "no": False}, {})}
 _KINDS = OneOf(
     {"role": OneOf("user", "assistant", "system", "developer"), "content": Text()},
     {"type": "message", "role": "user", "content": ListOf(_INPUT_PART)},
-    {
-        "type": "message",
-        "role": "assistant",
-        "status": "completed",
-        "id": _ID,
-        "content": ListOf(_OUTPUT_PART),
-    },
+    {**_ANSWER, "status": "completed", "id": _ID, "content": ListOf(_OUTPUT_PART)},
     {
         "type": "function_call",
         "call_id": "c1",
@@ -95,13 +90,7 @@ def _output(number: int) -> Any:
 
 def _answer(text: str) -> Any:
     content = [{"type": "output_text", "text": text, "annotations": []}]
-    return {
-        "type": "message",
-        "role": "assistant",
-        "id": "__fake_id__",
-        "status": "completed",
-        "content": content,
-    }
+    return {**_ANSWER, "id": "__fake_id__", "status": "completed", "content": content}
 
 
 _IMAGE = {

@@ -16,17 +16,12 @@ _OUTPUT_PART = OneOf(
     {"type": "output_text", "text": Text(), "providerData": Optional({"annotations": []})},
     {"type": "refusal", "refusal": Text()},
 )
+_ANSWER = {"type": "message", "role": "assistant"}
 _OF_A_CALL = {"callId": "c1", "name": "f", "status": "completed"}
 KINDS = OneOf(
     {"role": OneOf("user", "system"), "content": Text()},
     {"type": "message", "role": "user", "content": ListOf(_INPUT_PART)},
-    {
-        "type": "message",
-        "role": "assistant",
-        "status": "completed",
-        "id": _ID,
-        "content": ListOf(_OUTPUT_PART),
-    },
+    {**_ANSWER, "status": "completed", "id": _ID, "content": ListOf(_OUTPUT_PART)},
     {"type": "function_call", **_OF_A_CALL, "arguments": OneOf(Text(), '{"b": 1.0,  "a": [ ]}')},
     {
         "type": "function_call_result",
@@ -70,8 +65,7 @@ def _result(number: int) -> Any:
 
 
 _YES = {
-    "type": "message",
-    "role": "assistant",
+    **_ANSWER,
     "id": "FAKE_ID",
     "status": "completed",
     "content": [{"type": "output_text", "text": "Yes."}],

@@ -40,9 +40,9 @@ class Ids:
         if symbol not in self._uuids:
             letters = symbol.rstrip("0123456789")
             number, (era, version) = int(symbol[len(letters) :]), _ERAS.get(letters, (_TODAY, 7))
-            moment = (
-                number // 2 if letters == "yy" else (ord(letters) - ord("a")) << 10 | number // 2
-            )
+            moment = number // 2
+            if letters != "yy":
+                moment |= (ord(letters) - ord("a")) << 10
             tail = f"{self._nonce:011x}{'ef'[number % 2]}"
             made = UUID(f"{era:08x}-{moment:04x}-{version}abc-8def-{tail}")
             self._uuids[symbol], self._symbols[made] = made, symbol

@@ -25,17 +25,8 @@ def search(at: At, query: str = "tea", **fields: Any) -> Op:
 
 
 def declare(contract: Contract, event: Event, *, lenient: bool) -> None:
-    for family in (
-        _order,
-        _state,
-        _lifetime,
-        _objects,
-        _summaries,
-        _memory,
-        _ids,
-        _aliasing,
-        _values,
-    ):
+    families = (_order, _state, _lifetime, _objects, _summaries, _memory, _ids, _aliasing, _values)
+    for family in families:
         contract.examples(family)
     contract.example(CREATE, S.append(said(1, extra=dict(event.extras))), EVENTS)
     for part in event.native_parts:

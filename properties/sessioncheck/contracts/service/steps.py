@@ -48,5 +48,5 @@ def said(number: int, text: str = "hi", **fields: Any) -> Any:
     return {"id": f"e{number}", "author": "user", "parts": [{"text": text}], **fields}
 
 
-def setting(number: int, state: Any, **fields: Any) -> Any:
-    return {"id": f"e{number}", "author": "agent", "state": state, **fields}
+def setting(number: int, state: Any) -> Any:
+    return {"id": f"e{number}", "author": "agent", "state": state}
