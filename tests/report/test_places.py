@@ -152,6 +152,17 @@ def test_a_stored_text_is_not_taken_for_the_start_of_another():
     assert finding.headline == "get_items mixes up what step 1 stored."
 
 
+class PopsAWordForNothing(MemorySession):
+    async def pop_item(self):
+        return await super().pop_item() or "empty"
+
+
+def test_a_short_wrong_answer_is_in_the_headline():
+    checked = bound(PopsAWordForNothing, "openai", volatile=True)
+    finding = finding_of(checked, [{"op": "pop_item", "session": "s1"}])
+    assert finding.headline == 'pop_item gives "empty" in place of null.'
+
+
 def test_findings_are_one_entry_only_if_one_cause_explains_them():
     checked = bound(stores.TurnsTextIntoNumbers, stores.CHATS)
     altered = [step("create"), add("007")]

@@ -63,6 +63,8 @@ _CHANGES = {
     "field-added": "with a further field",
     "text-cut": "cut short",
 }
+#: The characters of a value that still fits into the sentence.
+_SHORT_VALUE = 30
 
 
 def headline(violation: Violation, model: Model) -> str:
@@ -142,12 +144,14 @@ def _of_the_data(violation: Violation, writes: list[tuple[int, Op]]) -> str:
     source = _source_of(found.actual if found.kind == "extra" else found.expected, writes)
     stored = f"what step {source[0]} stored" if source else "something that was stored"
     if found.kind == "lost":
-        return f"lacks {stored}"
+        return f"lacks {stored if source else _if_short(found.expected) or stored}"
     if found.kind == "extra" and source:
         if any(_holds(outcome, found.actual) for outcome in violation.allowed[:1]):
             return f"has {stored} twice"
         later = [op["op"] for number, op in writes if number > source[0]]
-        return f"still has {stored}, despite {later[-1]}" if later else f"has {stored}, unasked"
+        return (
+            f"still has {stored}, despite {_listed(later)}" if later else f"has {stored}, unasked"
+        )
     if found.kind == "extra":
         return "has more than it should"
     other = _source_of(found.actual, writes)
@@ -157,7 +161,30 @@ def _of_the_data(violation: Violation, writes: list[tuple[int, Op]]) -> str:
         return f"mixes up {stored}"
     if source and found.path != "result":
         return f"gives back {stored} {_CHANGES.get(found.detail, 'altered')}"
-    return "gives a wrong answer"
+    return _of_the_values(found)
+
+
+def _of_the_values(found: Difference) -> str:
+    """For a difference that no write's arguments account for."""
+    field = found.path.removeprefix("result").removeprefix(".")
+    if found.detail == "field-added" and field:
+        return f"has {field}, which it should not"
+    if found.detail == "field-lost" and field:
+        return f"lacks {field}"
+    actual, expected = _if_short(found.actual), _if_short(found.expected)
+    return (
+        f"gives {actual} in place of {expected}" if actual and expected else "gives a wrong answer"
+    )
+
+
+def _listed(names: list[str]) -> str:
+    *others, last = dict.fromkeys(names)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _if_short(value: Json) -> str | None:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _SHORT_VALUE and value != ABSENT else None
 
 
 def _across_things(
