@@ -15,13 +15,10 @@ from sessioncheck.search.headline import headline
 from sessioncheck.search.run import Options, Shard, run_checks
 from sessioncheck.targets.loading import load
 from tests.agents import little
+from tests.scripts.running import struck
 
 PAY = [["pay"]]
 CORRECT = [little.Trims, little.Summarises, little.TellsTheTime, little.Retries, little.Approves]
-
-
-def struck(step, call, nth, error):
-    return step | {"fault": {"call": call, "nth": nth, "error": error}}
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from sessioncheck.plan import clock, sequential
 from sessioncheck.targets.loading import load
 from tests.broken.catalogue import subjects
 from tests.disk import stores
+from tests.disk.test_sqlite import add
 from tests.hunting import at_minimums, bound, planner_for, report_on, violated
 from tests.verdicts.stores import ExpiresAfterAMinute, OrdersByTheClock
 
@@ -18,10 +19,6 @@ def by_the_clock(target):
     subject = bound(target, "openai")
     traces = itertools.islice(clock.traces(planner_for(subject)), sequential.MIN_WITH_THE_CLOCK)
     return report_on(subject, traces, level="implied").findings
-
-
-def add(text, **more):
-    return {"op": "add_items", "session": "s1", "items": [{"role": "user", "content": text}]} | more
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """A user's stores, and a trace that one of them fails."""
 
 import json
+import shlex
+import sys
 
 MY_STORES = '''
 import os
@@ -49,6 +51,11 @@ REWIND = [APPEND, {"op": "truncate", **WHERE, "count": 0}, READ]
 
 def trace_text(steps=REWIND, header=HEADER):
     return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in (header, *steps))
+
+
+def serving(*arguments):
+    """The target that is `sessioncheck serve` with these arguments."""
+    return f"exec:{shlex.join([sys.executable, '-m', 'sessioncheck', 'serve', *arguments])}"
 
 
 GET, POP = ({"op": name, "session": "s1"} for name in ("get_items", "pop_item"))

@@ -1,15 +1,14 @@
 """Factories for the frameworks' own stores."""
 
 import contextlib
-import hashlib
 
-from langchain_community.chat_message_histories import FileChatMessageHistory, SQLChatMessageHistory
+from langchain_community.chat_message_histories import SQLChatMessageHistory
 from llama_index.core.storage.chat_store import SimpleChatStore
 from llama_index.core.storage.chat_store.sql import SQLAlchemyChatStore
 from llama_index.storage.chat_store.redis import RedisChatStore
 from redis import Redis
 from sqlalchemy.ext.asyncio import create_async_engine
-from strands.storage import InMemoryStorage, LocalFileStorage
+from strands.storage import LocalFileStorage
 
 
 def simple_chat_store(directory):
@@ -34,14 +33,6 @@ def flush(directory, url):
 
 def sql_history(directory, session_id):
     return SQLChatMessageHistory(session_id, connection=f"sqlite:///{directory}/db")
-
-
-def file_history(directory, session_id):
-    return FileChatMessageHistory(str(directory / hashlib.sha256(session_id.encode()).hexdigest()))
-
-
-def memory_storage(directory):
-    return InMemoryStorage()
 
 
 def file_storage(directory):

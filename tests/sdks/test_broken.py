@@ -1,9 +1,5 @@
 """Each broken store is caught unaided, and the finding's own script shows the bug."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import attrs
 import pytest
 
@@ -15,8 +11,8 @@ from tests.broken.catalogue import subject, subjects
 from tests.correct import compacting
 from tests.correct.claude import MemoryStore
 from tests.hunting import bound, hunt, to_hunt
+from tests.language.scripts import run_script
 
-ROOT = Path(__file__).resolve().parents[2]
 CORRECT = {
     "claude": "tests.correct.claude:MemoryStore",
     "openai": "tests.correct.openai:BranchingSession",
@@ -42,11 +38,6 @@ def test_every_property_has_a_subject(contract):
     listed = {listed.name for listed in contracts.find(contract).properties}
     # The engine judges this one alike for every contract, so one subject will do.
     assert listed - {"shows-in-order"} <= {broken.property for broken in subjects(contract)}
-
-
-def run_script(script):
-    command = [sys.executable, "-c", script]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
 
 
 def one_of_each_property():
