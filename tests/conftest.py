@@ -1,5 +1,6 @@
 import contextlib
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,21 @@ from sessioncheck.search.run import Shard
 from sessioncheck.world import servers
 
 pytest_plugins = ["pytester", "tests.redis_server"]
+
+
+@pytest.fixture
+def pytester(pytester, monkeypatch):
+    """The suites that it runs have a fixed seed, in place of a new one each time."""
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--sessioncheck-seed=1")
+    return pytester
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that refuses connections. It is held, so that no server can take it."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ import pytest
 _ATTEMPTS = 5
 
 
-def free_port():
+def _free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
@@ -23,7 +23,7 @@ def free_port():
 def running_redis(*options):
     """Yields the port of a new, empty server that saves nothing."""
     for _ in range(_ATTEMPTS):  # another process can take the port before the server does
-        port = free_port()
+        port = _free_port()
         command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
         with (
             tempfile.TemporaryDirectory() as folder,

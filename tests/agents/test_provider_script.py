@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sessioncheck.provider import (
@@ -42,6 +42,7 @@ def carried_out(request):
     return (Message("assistant", calls=calls), *results)
 
 
+@settings(derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.lists(st.sampled_from([*ALLOWED, "real"]), max_size=3), max_size=4),
     st.integers(0, 400),

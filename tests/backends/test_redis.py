@@ -17,7 +17,6 @@ from sessioncheck.targets import backends
 from sessioncheck.targets.loading import load, on_server
 from sessioncheck.world.servers import Server
 from tests.hunting import at_minimums, bound, first_failure, verdicts, violated
-from tests.redis_server import free_port
 from tests.store.samples import IDS, SEGMENT, SESSION, said, turn
 
 SECRET = "hunter2"
@@ -185,10 +184,9 @@ def test_a_write_whose_answer_is_lost_is_not_sent_again(server, options):
         ("me:{secret}@127.0.0.1:{port}", ValueError),
     ],
 )
-def test_errors_name_the_server_and_never_the_password(start_redis, url, kind):
-    port = free_port()
-    with pytest.raises(kind, match=f"127.0.0.1:{port}") as raised:
-        RedisStore(url.format(secret=SECRET, port=port))
+def test_errors_name_the_server_and_never_the_password(start_redis, closed_port, url, kind):
+    with pytest.raises(kind, match=f"127.0.0.1:{closed_port}") as raised:
+        RedisStore(url.format(secret=SECRET, port=closed_port))
     assert SECRET not in "".join(traceback.format_exception(raised.value))
 
 
@@ -202,10 +200,10 @@ def test_a_password_is_used_but_not_shown(start_redis):
         assert SECRET not in str(raised.value)
 
 
-def test_a_missing_library_says_what_to_install(monkeypatch):
+def test_a_missing_library_says_what_to_install(monkeypatch, closed_port):
     monkeypatch.setitem(sys.modules, "redis", None)
     with pytest.raises(CannotCheck, match="pip install redis"):
-        backends.redis(f"redis://127.0.0.1:{free_port()}")
+        backends.redis(f"redis://127.0.0.1:{closed_port}")
 
 
 def test_discarding_removes_exactly_the_keys_below_a_directory(server):

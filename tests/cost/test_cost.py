@@ -21,6 +21,7 @@ from sessioncheck.spec import Contract, Method, Text
 from sessioncheck.targets.loading import load, on_server
 from tests.cost import stores
 from tests.cost.stores import CHAT
+from tests.engine.samples import serving
 from tests.hunting import bound, verdicts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="files are counted only on Linux")
@@ -40,10 +41,6 @@ def growth_in(report):
     assert sorted(warned) == [("flat-cost", name) for name in sorted(growth) if growth[name]]
     assert report.exit_status == 0, verdicts(report)
     return growth
-
-
-def serving(target):
-    return f"exec:{shlex.join([sys.executable, '-m', 'sessioncheck', 'serve', target])}"
 
 
 @pytest.mark.parametrize(
@@ -197,7 +194,7 @@ def test_a_malformed_step_is_refused(change, problem):
 
 def test_the_command_warns_replays_and_takes_a_waiver(command):
     target = f"{STORES}:SlicesInPython --contract {STORES}:CHAT"
-    ran = command(f"check {target} --checks cost --report r.json")
+    ran = command(f"check {target} --checks cost --seed 1 --report r.json")
     assert ran.returncode == 0 and "WARNING flat-cost (implied, found by cost)" in ran.stdout
     assert "get costs more the longer the history is." in ran.stdout
     report = json.loads((command.folder / "r.json").read_text())
@@ -216,7 +213,7 @@ def test_the_command_warns_replays_and_takes_a_waiver(command):
     for path, status in (("get", 0), ("add", 1)):
         waiver = {"property": "flat-cost", "path": path, "reason": "chats are short"}
         (command.folder / "allow.json").write_text(json.dumps([waiver]))
-        line = f"check {target} --checks cost --level implied --allow allow.json"
+        line = f"check {target} --checks cost --seed 1 --level implied --allow allow.json"
         assert command(line).returncode == status
 
 

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.redis_server import free_port
-
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs" / "replay.md").read_text(encoding="utf-8")
 STORES = """
@@ -83,8 +81,8 @@ def test_a_folder_stands_for_its_files_and_allow_applies_to_all(replay, shipped,
     )
 
 
-def test_an_unreachable_server_is_one_line(replay, start_redis):
-    ran = replay(f"--target memory --target redis://:hunter2@127.0.0.1:{free_port()}")
+def test_an_unreachable_server_is_one_line(replay, start_redis, closed_port):
+    ran = replay(f"--target memory --target redis://:hunter2@127.0.0.1:{closed_port}")
     assert (ran.returncode, ran.stdout) == (2, "")
     assert re.fullmatch(
         r"sessioncheck: cannot reach Redis at redis://127\.0\.0\.1:\d+: .*\n", ran.stderr

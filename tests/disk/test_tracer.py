@@ -154,7 +154,7 @@ def check_without_ptrace(*arguments):
     number = 101 if linux.processor().name == "x86_64" else 117
     command = [sys.executable, "-m", "sessioncheck", "check", *arguments, "--time", "0"]
     return subprocess.run(
-        [*command, "--jobs", "1"],
+        [*command, "--jobs", "1", "--seed", "1"],
         cwd=ROOT,
         preexec_fn=lambda: linux.stop_at([number]),
         env=os.environ | {"COLUMNS": "200"},

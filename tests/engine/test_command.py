@@ -19,11 +19,12 @@ def report_of(command):
 
 
 def test_a_correct_store_passes_and_leaves_only_the_report(command):
-    result = command("check --checks corruption,exhaustive --time 0 --jobs 2 --report r.json")
+    result = command(
+        "check --checks corruption,exhaustive --time 0 --jobs 2 --seed 1 --report r.json"
+    )
     assert (result.returncode, result.stderr) == (0, "")
     report = report_of(command)
     assert (report["version"], report["contract"], report["target"]) == (1, "segments", "fs")
-    assert str(report["seed"]) in result.stdout
     assert report["violations"] == []
     assert [(c["name"], c["status"]) for c in report["checks"]] == [
         ("corruption", "passed"),
@@ -63,10 +64,11 @@ def test_replay_on_several_targets_names_the_one_that_fails(command):
 
 
 def test_a_run_in_which_nothing_applies_is_no_pass(command):
-    result = command(f"check --checks crash --volatile {QUICK} --report r.json")
+    result = command("check --checks crash --volatile --report r.json")
     [check] = report_of(command)["checks"]
     assert (result.returncode, check["status"]) == (2, "skipped")
     assert check["reason"] in result.stdout
+    assert f"seed {report_of(command)['seed']}," in result.stdout
 
 
 def test_properties_lists_each_with_its_level(command):
@@ -118,7 +120,7 @@ def test_an_interrupted_run_reports_and_cleans_up(command, interruption, jobs):
     os.mkfifo(started := command.folder / "started")
     process = command.start(
         f"check my.py:Announcing --checks sequential,crash --jobs {jobs} --timeout 600"
-        " --report r.json",
+        " --seed 1 --report r.json",
         start_new_session=True,
         # A shell's background jobs, which tests may be, inherit an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),

@@ -59,7 +59,7 @@ def test_alike_ids_a_delete_by_pattern_and_a_race_come_in_the_first_few_hundred_
 def test_a_minimum_that_the_deadline_cuts_off_is_undecided_and_the_last_line_says_so():
     held = bound(stores.Distant, "openai")
     with deadline.after(1):
-        report = run_checks(held, checks.select("sequential"), Options(seconds=0, jobs=2))
+        report = run_checks(held, checks.select("sequential"), Options(seed=1, seconds=0, jobs=2))
     assert verdicts(report) == {"sequential": "undecided: unfinished at the deadline"}
     assert report.exit_status == 2
     assert summary(report).startswith("No verdict, 1 undecided (sequential).")
@@ -69,7 +69,7 @@ def test_a_minimum_that_the_deadline_cuts_off_is_undecided_and_the_last_line_say
 def test_a_check_that_did_nothing_is_undecided(name):
     [check] = checks.select(name)
     idle = check._replace(jobs=lambda planner: iter([END_OF_MINIMUM]))
-    report = run_checks(bound(FileSession, "openai"), [idle], Options(seconds=0))
+    report = run_checks(bound(FileSession, "openai"), [idle], Options(seed=1, seconds=0))
     assert (report.checks[0].status, report.exit_status) == ("undecided", 2)
 
 
@@ -122,5 +122,5 @@ def test_what_a_factory_imports_is_loaded_before_the_workers_start(tmp_path, mon
 
     held = bound(factory, "openai")
     after_the_first_look = log.read_text()
-    run_checks(held, checks.select("exhaustive"), Options(seconds=0, jobs=2))
+    run_checks(held, checks.select("exhaustive"), Options(seed=1, seconds=0, jobs=2))
     assert log.read_text() == after_the_first_look

@@ -14,6 +14,7 @@ from tests.correct.openai import MemorySession
 from tests.engine.samples import APPEND, REWIND
 from tests.hunting import at_minimums, bound
 
+QUICK = "--time 0 --seed 1"
 STAMP = {"path": "result[*].stamp", "reason": "the server adds it"}
 
 
@@ -71,7 +72,7 @@ def test_an_allowed_path_hides_no_loss_in_a_crash():
 def test_the_command_lists_what_it_allowed_and_what_matched_nothing(command):
     allowed = [{"property": "truncate-*", "reason": "known"}, {"property": "gone", "reason": "old"}]
     (command.folder / "allow.json").write_text(json.dumps(allowed), encoding="utf-8-sig")
-    ran = command("check my.py:KeepsOneMore --checks exhaustive --time 0 --allow allow.json")
+    ran = command(f"check my.py:KeepsOneMore --checks exhaustive {QUICK} --allow allow.json")
     assert ran.returncode == 0
     assert "Allowed truncate-*: known" in ran.stdout
     assert "The waiver for gone matched nothing." in ran.stdout
@@ -99,7 +100,7 @@ def test_a_replay_fails_at_the_level_of_the_run_that_saved_the_trace(command):
     store = "import sys; sys.path.append({!r})\nfrom tests.broken.openai.history import {} as Store"
     [weak, *_] = [s for s in subjects("openai") if s.property == "limit-zero"]
     (command.folder / "weak.py").write_text(store.format(str(Path(__file__).parents[2]), weak.name))
-    check = "check weak.py:Store --contract openai --checks sequential --time 0 --volatile"
+    check = f"check weak.py:Store --contract openai --checks sequential {QUICK} --volatile"
     replay = "replay counterexamples --target weak.py:Store --volatile"
     assert [command(line).returncode for line in (check, replay)] == [0, 0]
     assert [command(line).returncode for line in (f"{check} --level should -x", replay)] == [1, 1]

@@ -1,12 +1,11 @@
 """Bugs of openai-agents 0.12.5. Each is found unaided, and confirmed by the finding's script."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
-from tests.hunting import at_minimums
+from sessioncheck.core.steps import concurrently, on
+from tests.engine.samples import GET, POP, add
+from tests.hunting import at_minimums, bound, result_of, violated
+from tests.language.scripts import run_script
 
 
 @pytest.mark.parametrize(
@@ -17,7 +16,8 @@ from tests.hunting import at_minimums
         pytest.param("compacting", "sequential", "add-during-compaction", marks=pytest.mark.long),
         ("compacting", "sequential", "failed-compaction"),
         ("advanced", "concurrency", "linearizable"),
-        ("alchemy", "concurrency", "linearizable"),
+        # Its earlier races wait for SQLite's lock, so the way to this one depends on timing.
+        pytest.param("alchemy", "concurrency", "linearizable", marks=pytest.mark.long),
     ],
 )
 def test_it_is_found_and_confirmed(factory, check, broken):
@@ -28,6 +28,17 @@ def test_it_is_found_and_confirmed(factory, check, broken):
     finding = next(filter(is_it, report.findings))
     assert report.exit_status == 1
     if check == "sequential":  # a script cannot make a race go the same way
-        root = Path(__file__).resolve().parents[2]
-        ran = subprocess.run([sys.executable, "-c", finding.script], cwd=root, capture_output=True)
-        assert b"AssertionError" in ran.stderr
+        assert "AssertionError" in run_script(finding.script).stderr
+
+
+def test_a_schedule_makes_two_pops_of_sqlalchemy_take_the_same_item():
+    subject = bound("tests.sdks.targets:alchemy", "openai")
+
+    def two_pops(schedule):
+        race = concurrently([("A", [POP]), ("B", [POP])], schedule)
+        return [add("a", "b"), on("B", GET), race, GET]
+
+    in_turn = result_of(subject, two_pops([]))
+    assert in_turn.violations == []
+    switched = (two_pops([[at, 1]]) for at in range(1, len(in_turn.decisions)))
+    assert any(violated(subject, steps) == ["linearizable"] for steps in switched)

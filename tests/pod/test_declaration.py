@@ -40,7 +40,7 @@ def test_the_machine_fails_on_a_broken_pod(name):
     names = "|".join(listed.name for listed in contracts.find("pod").properties)
     with pytest.raises(AssertionError, match=f"^({names}): "):
         run_state_machine_as_test(
-            machine_of(broken.target), settings=hypothesis.settings(SEEDED, max_examples=300)
+            machine_of(broken.target), settings=hypothesis.settings(SEEDED, max_examples=3000)
         )
 
 

@@ -35,7 +35,7 @@ def with_instead(script, broken, correct):
 def assert_tells_apart(script, broken, correct, *arguments):
     """Gives the assertion's message."""
     assert "sessioncheck" not in script
-    # No broken store here waits for a lock, so the other task may take as long as it likes.
+    # Each bug here shows before a pause holds a lock, so the other task may take its time.
     failed = run_script(script.replace("(seconds=0.5)", "(seconds=60)"), *arguments)
     assert failed.stderr.splitlines()[-1].startswith("AssertionError"), failed.stderr
     hurried = with_instead(script, broken, correct).replace("(seconds=0.5)", "(seconds=0.01)")

@@ -70,5 +70,7 @@ def test_a_correct_store_passes_the_state_machine(contract):
 
 def test_the_state_machine_names_the_invariant():
     machine = sessioncheck.machine(LeavesAMarker, contract=tidy)
+    # What is drawn differs between releases of Hypothesis, so it goes on until it fails.
+    searching = hypothesis.settings(QUICK, phases=["generate"], max_examples=1000)
     with pytest.raises(AssertionError, match=r"^no-litter"):
-        run_state_machine_as_test(machine, settings=hypothesis.settings(QUICK, phases=["generate"]))
+        run_state_machine_as_test(machine, settings=searching)

@@ -17,7 +17,6 @@ from tests.engine.conftest import Command
 from tests.engine.samples import GET, add, trace_text
 from tests.hunting import at_minimums, bound, report_on, verdicts
 from tests.manual.pages import ROOT, blocks
-from tests.redis_server import free_port
 from tests.servers.redis_stores import ListSession
 
 STORES = f"""
@@ -31,7 +30,7 @@ class Indiscreet(ListSession):
 
 def without_url(directory, session_id): ...
 """
-OPENAI = "--contract openai --time 0 --jobs 1 -x"
+OPENAI = "--contract openai --time 0 --jobs 1 --seed 1 -x"
 
 
 @pytest.fixture
@@ -76,8 +75,8 @@ def test_no_password_is_shown_or_saved(command, start_redis):
         ("stores.py:ListSession --cleanup stores.py:gone", "nothing named 'gone'"),
     ],
 )
-def test_bad_input_gets_one_line_and_status_2(command, line, cause):
-    result = command(f"check {line.format(port=free_port())} {OPENAI}")
+def test_bad_input_gets_one_line_and_status_2(command, closed_port, line, cause):
+    result = command(f"check {line.format(port=closed_port)} {OPENAI}")
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr and len(result.stderr.splitlines()) == 1
 
@@ -126,9 +125,9 @@ def test_cleanup_is_called_once_for_each_case_even_one_that_hangs(server_of, tmp
     server = server_of("redis")
     contract = bound(on_server(load(Hangs, cleanup=cleanup), server), "openai")
     (tmp_path / "cleaned").unlink()
-    with Worker(contract, 0.3) as worker:
+    with Worker(contract, 60) as worker:
         worker.run([add("a"), {"op": "reopen"}, GET])
-        assert worker.run([{"op": "pop_item", "session": "s1"}]).lost_worker
+        assert worker.run([{"op": "pop_item", "session": "s1"}], timeout=1).lost_worker
     calls = [line.split() for line in (tmp_path / "cleaned").read_text().splitlines()]
     assert len({name for name, _ in calls}) == len(calls) == 2
     assert {url for _, url in calls} == {server.url}

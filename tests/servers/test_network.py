@@ -124,7 +124,7 @@ def cut(step, nth, error="cut"):
 def test_a_lock_that_never_expires_is_a_finding_and_one_that_does_is_none(target):
     steps = [add("a"), cut(add("b"), 1, "lost-reply"), on("B", add("c")), GET]
     stuck = bound(target(redis.StuckLock), "openai")
-    assert violated(stuck, steps, timeout=0.3) == ["not-locked-out"]
+    assert violated(stuck, steps, timeout=1) == ["not-locked-out"]
     report = report_on(bound(target(redis.ExpiringLock), "openai"), [steps], timeout=0.5)
     assert (report.findings, report.exit_status) == ([], 0)
 

@@ -105,7 +105,7 @@ def written(folder):
 
 
 def test_a_run_its_replay_and_its_script_take_the_url_from_the_environment(command):
-    options = "--contract openai --time 0 --jobs 1 -x --checks exhaustive --report r.json"
+    options = "--contract openai --time 0 --seed 1 --jobs 1 -x --checks exhaustive --report r.json"
     found = command(f"check stores.py:Raises --server env:MY_URL {options}")
     lines = [line.split() for line in found.stdout.splitlines() if "counterexamples/" in line]
     replay, script = lines[:2]

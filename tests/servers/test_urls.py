@@ -9,7 +9,6 @@ import redis
 
 from sessioncheck.core.errors import CannotCheck
 from sessioncheck.world import relay, servers, throwaway
-from tests.redis_server import free_port
 
 PASSWORD = "p#a?s:s'w\\d"
 
@@ -147,9 +146,11 @@ def login(url):
         ("service=mine", ""),
     ],
 )
-def test_libpq_ends_up_in_the_same_place(url, environment, postgres, tmp_path, monkeypatch):
+def test_libpq_ends_up_in_the_same_place(
+    url, environment, postgres, closed_port, tmp_path, monkeypatch
+):
     port = postgres.port
-    values = {"port": port, "dead": free_port(), "folder": postgres.folder, "password": PASSWORD}
+    values = {"port": port, "dead": closed_port, "folder": postgres.folder, "password": PASSWORD}
     for setting in environment.format(**values).split():
         monkeypatch.setenv(*setting.split("="))
     escaped = PASSWORD.replace("\\", "\\\\").replace(":", "\\:")

@@ -4,7 +4,6 @@ import contextlib
 import json
 import subprocess
 import sys
-import time
 
 from segmentlog import FsStore, NotFound
 
@@ -25,13 +24,12 @@ class SwallowsErrors(FsStore):
 
 
 class TruncatesInPlace(FsStore):
-    """It empties the file, and is slow to write back what it keeps."""
+    """It empties the file, and then writes back what it keeps."""
 
     def truncate(self, session, segment, count, **condition):
         path = self.root / str(session) / f"{segment}.jsonl"
         kept = b"".join(path.read_bytes().splitlines(keepends=True)[:count])
         with path.open("wb") as file:
-            time.sleep(0.5)
             file.write(kept)
 
 

@@ -13,6 +13,7 @@ from sessioncheck.core.errors import CannotCheck
 from sessioncheck.plan import checks
 from sessioncheck.search.run import Options, run_checks
 from sessioncheck.targets.loading import load
+from tests.engine.samples import serving
 from tests.hunting import at_minimums, bound, verdicts, violated
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -46,10 +47,6 @@ def driver(tmp_path):
     return make
 
 
-def serving(target):
-    return f"exec:{shlex.join([sys.executable, '-m', 'sessioncheck', 'serve', target])}"
-
-
 @pytest.mark.parametrize("only", [["faults", "crash"], pytest.param(None, marks=pytest.mark.long)])
 def test_the_file_store_passes_behind_serve(only, shard):
     report = at_minimums(serving("fs"), only=only, shard=shard)
@@ -80,7 +77,6 @@ def test_the_javascript_example_passes(shard):
     ],
 )
 def test_a_broken_store_is_caught_behind_serve(store, check, broken):
-    # With the usual time for shrinking: a kill is not repeatable, so it would use up any more.
     target = bound(serving(f"tests/stdio/stores.py:{store}"))
     report = run_checks(target, checks.select([check]), Options(seed=0, seconds=0, stop_at=bool))
     assert broken in [finding.violation.property.name for finding in report.findings]

@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from sessioncheck.core.steps import OLD, on, reopen
 from sessioncheck.plan.upgrade_traces import UpgradeTraces
 from sessioncheck.spec import Method, bind
 from tests.engine.conftest import Command
+from tests.engine.samples import serving
 from tests.hunting import bound, planner_for, report_on, verdicts, violated
 from tests.upgrades import on_sqlite as sqlite
 from tests.upgrades.binding import chat
@@ -31,13 +31,9 @@ def command(tmp_path):
     return command
 
 
-def served(*arguments):
-    return f"exec:{shlex.join([sys.executable, '-m', 'sessioncheck', 'serve', *arguments])}"
-
-
 def test_a_finding_names_the_versions_and_replays_only_with_the_previous_one(command):
     new, old = "on_sqlite.py:DropsRepeats", "on_sqlite.py:First"
-    options = "--checks upgrade --time 0 --jobs 1 -x --report r.json"
+    options = "--checks upgrade --time 0 --jobs 1 --seed 1 -x --report r.json"
     found = command(f"check {new} --previous {old} {OURS} {options}")
     assert found.returncode == 1
     assert f"Checking {new} after {old} against" in found.stdout
@@ -73,8 +69,8 @@ def test_without_the_option_the_check_is_skipped(command):
         (lambda directory, url: None, "needs a `url`"),
         (sqlite.StoresNothing, "leaves nothing to upgrade"),
         ("exec:true", "does not serve the my-history contract.*ended with status 0"),
-        (served("gone.py:Store"), "gone.py: no such file"),
-        (served("fs", "--contract", "gone.py:chat"), "no such file; give `serve` a --contract"),
+        (serving("gone.py:Store"), "gone.py: no such file"),
+        (serving("fs", "--contract", "gone.py:chat"), "no such file; give `serve` a --contract"),
     ],
     ids=range(9),
 )
@@ -115,7 +111,7 @@ def test_a_suite_takes_it_with_fixtures_and_replays_what_it_saved(pytester):
 
 
 def test_a_bound_contract_is_served_from_another_process():
-    previous = served(f"{sqlite.__name__}:First")
+    previous = serving(f"{sqlite.__name__}:First")
     assert violated(bound(sqlite.DropsRepeats, chat, previous=previous), DOUBLE) == [
         "survives-upgrade"
     ]
@@ -130,7 +126,7 @@ def test_the_old_version_may_have_a_binding_of_its_own(tmp_path):
         "say, get = Method('say', 'session', 'message'), Method('get', 'session')\n"
         "chat = bind('history', add=say, get=get)\n"
     )
-    previous = served(f"{tmp_path}/old.py:Old", "--contract", f"{tmp_path}/old.py:chat")
+    previous = serving(f"{tmp_path}/old.py:Old", "--contract", f"{tmp_path}/old.py:chat")
     subject = bound(sqlite.MovesTheRows, chat, previous=previous)
     assert "clear" in subject.traits.previous.lacks
     assert violated(subject, DOUBLE) == []
@@ -146,17 +142,17 @@ numbered = bind(
 
 
 def test_ids_that_either_version_makes_reach_the_other():
-    subject = bound(sqlite.MakesIds, numbered, previous=served(f"{sqlite.__name__}:MakesIds"))
+    subject = bound(sqlite.MakesIds, numbered, previous=serving(f"{sqlite.__name__}:MakesIds"))
     creates = [on(OLD, {"op": "create", "session": "s1"}), {"op": "create", "session": "s2"}]
     calls = [add("a"), on(OLD, add("b", "s2")), on(OLD, GET), GET | {"session": "s2"}]
     assert violated(subject, [*creates, *calls]) == []
-    forgetful = bound(sqlite.ForgetsIds, numbered, previous=served(f"{sqlite.__name__}:MakesIds"))
+    forgetful = bound(sqlite.ForgetsIds, numbered, previous=serving(f"{sqlite.__name__}:MakesIds"))
     assert violated(forgetful, [*creates, *calls])[0] == "side-by-side"
 
 
 @pytest.mark.parametrize("contract", ["pod", "service"])
 def test_a_layer_is_served_whole(contract):
-    subject = bound("fs", contract, previous=served("fs"))
+    subject = bound("fs", contract, previous=serving("fs"))
     traces = UpgradeTraces(planner_for(subject))
     steps = [*traces.hand_overs(traces.setup), traces.side_by_side(traces.setup, OLD)]
     report = report_on(subject, steps)

@@ -200,11 +200,11 @@ class StaysReadOnly(Redis):
 
 
 class HoldsALease(Redis):
-    """Correct. Writers take a lock that expires after two seconds."""
+    """Correct. Writers take a lock that expires after three seconds."""
 
     async def add_items(self, items):
-        while not self.client.set(f"lock:{self.key}", 1, nx=True, ex=2):
-            time.sleep(0.01)
+        while not self.client.set(f"lock:{self.key}", 1, nx=True, ex=3):
+            time.sleep(0.25)  # on a busy machine, quicker polls look like waiting for a processor
         try:
             await super().add_items(items)
         finally:

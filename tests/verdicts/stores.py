@@ -120,12 +120,6 @@ class ExpiresAfterAMinute(Sqlite):
         return super().rows(db)
 
 
-class NoJournal(Sqlite):
-    """A kill in the middle of a commit corrupts the database."""
-
-    PRAGMAS = ("journal_mode = OFF",)
-
-
 class RewritesWithoutALock:
     """Reads, changes and writes back. It never awaits, so tasks on one loop cannot overlap."""
 
@@ -156,6 +150,17 @@ class RewritesWithoutALock:
 
     async def clear_session(self):
         self.write([])
+
+
+class MeetsAnotherWriter(RewritesWithoutALock):
+    """In a burst, no handle writes before a second has read, so the loss takes no luck."""
+
+    def write(self, items):
+        if "burst" in json.dumps(items):
+            self.path.with_name(f"writer-{os.getpid()}").touch()
+            while len(list(self.path.parent.glob("writer-*"))) < 2:
+                os.sched_yield()
+        super().write(items)
 
 
 class RoundTripPerItem(Sqlite):
@@ -228,13 +233,6 @@ class Transcripts:
 
     def decode(self, text):
         return json.loads(text)
-
-
-class UnsignedZero(Transcripts):
-    """Correct: -0.0 comes back as 0.0, as it does from PostgreSQL's jsonb, which the SDK allows."""
-
-    def decode(self, text):
-        return json.loads(text, parse_float=lambda digits: float(digits) + 0.0)
 
 
 class FollowsOneParentChain(Transcripts):

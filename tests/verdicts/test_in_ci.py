@@ -103,7 +103,7 @@ def test_no_process_or_folder_outlives_a_killed_run(tmp_path, jobs):
     command = Command(tmp_path)
     os.mkfifo(started := command.folder / "started")
     process = command.start(
-        f"check my.py:Announcing --checks exhaustive --jobs {jobs} --timeout 600"
+        f"check my.py:Announcing --checks exhaustive --jobs {jobs} --seed 1 --timeout 600"
     )
     assert started.read_text()
     family = psutil.Process(process.pid).children(recursive=True)

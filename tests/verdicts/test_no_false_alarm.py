@@ -98,7 +98,7 @@ def test_a_hang_on_the_first_call_says_what_was_allowed_and_has_a_script(tmp_pat
         f"Store = type('Store', (FsStore,), dict.fromkeys({methods.split()}, hang))"
     )
     contract = contracts.examine(contracts.find("segments"), load(f"{store}:Store"), 0.1)
-    options = Options(seconds=0, timeout=0.2, stop_at=bool)
+    options = Options(seed=0, seconds=0, timeout=0.2, stop_at=bool)
     [found] = run_checks(contract, checks.select("exhaustive"), options).findings
     assert "it was allowed 0.2 s" in found.violation.notes[-1]
     hurried = found.script.replace("seconds=30", "seconds=0.1")

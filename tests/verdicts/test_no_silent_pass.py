@@ -51,7 +51,7 @@ def test_processes_that_take_turns_show_a_cache(promises):
 
 
 @pytest.mark.parametrize(
-    ("store", "broken"), [("RewritesWithoutALock", ["linearizable"]), ("Sqlite", [])]
+    ("store", "broken"), [("MeetsAnotherWriter", ["linearizable"]), ("Sqlite", [])]
 )
 def test_a_burst_shows_what_two_drivers_lose(store, broken, monkeypatch):
     monkeypatch.chdir(ROOT)

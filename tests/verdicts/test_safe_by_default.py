@@ -125,7 +125,7 @@ def test_stated_limits_are_gone_round_and_a_trace_remembers_them(tmp_path):
         f"import sys; sys.path.append({str(ROOT)!r})\nfrom tests.verdicts.losing import *\n"
         "class Forgets(TakesOnlyUuids):\n    async def clear_session(self): pass"
     )
-    check = ["check", "--contract=openai", "--time=0", "--limits=uuid:session no:limit"]
+    check = ["check", "--contract=openai", "--time=0", "--seed=1", "--limits=uuid:session no:limit"]
     passed = command([*check, "mine.py:TakesOnlyUuids", "--checks=sequential,concurrency,crash"])
     assert passed.returncode == 0 and "Skipped no:limit" in passed.stdout
     assert command([*check, "mine.py:Forgets", "--checks=exhaustive"]).returncode == 1
