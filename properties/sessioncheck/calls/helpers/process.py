@@ -24,6 +24,7 @@ class Process:
         self.child.start()
         self.pid = self.child.pid
         theirs.close()
+        self.pipe.recv()  # or a fault could strike it while it is still starting
 
     def open(self, function: Callable[[], Any]) -> "Handle":
         return Handle(self, self.run(function, None))
@@ -77,6 +78,7 @@ def _serve(pipe: Connection, held: list[Any], on_loop: bool) -> None:
     async def on_the_loop(call: Callable[[], Any]) -> Any:
         return call()
 
+    pipe.send(None)
     while True:
         loop.add_reader(pipe, loop.stop)
         loop.run_forever()
