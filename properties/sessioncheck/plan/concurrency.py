@@ -52,7 +52,7 @@ def jobs(planner: Planner) -> Iterator[Job]:
         planner.traits.wired and planner.traits.threads
     )
     examples = (_freely(planner, steps) for steps in planner.cases.free_scenarios())
-    cancellations, on_the_wire = _cancellations(planner), wire_races.jobs(planner)
+    cancellations = _cancellations(planner)
     drawn = planner.jobs(_drawn(planner) if is_scheduled else (), "schedules")
     cold = races.first_uses(planner)
     min_first_uses = MIN_FIRST_USES * (2 if planner.model.has_twins else 1)
@@ -61,7 +61,7 @@ def jobs(planner: Planner) -> Iterator[Job]:
     free_first_uses = (_freely(planner, races.audited(planner, steps)) for steps in cold)
     free = _free_runs(planner, [*first, *cold, *later])
     yield from by_turns(
-        (9, itertools.islice(on_the_wire, wire_races.MIN_RACES // planner.switches_a_step)),
+        (9, wire_races.minimum(planner)),
         (3, races.first_pass(planner, first if is_scheduled else [])),
         (3, offsets.first_pass(planner)),
         (1, itertools.islice(cancellations, MIN_CANCELLED)),
@@ -81,7 +81,7 @@ def jobs(planner: Planner) -> Iterator[Job]:
     yield from by_turns(
         (6, passes if is_scheduled else ()),
         (6, offsets.deeper_passes(planner)),
-        (8, on_the_wire),
+        (8, wire_races.beyond_minimum(planner)),
         (1.5, cancellations),
         (0.5, first_uses),
         (0.5, free_first_uses),

@@ -9,7 +9,7 @@ from sessioncheck.plan.jobs import Job, Planner, cost_of
 from sessioncheck.plan.schedules import Schedules
 from sessioncheck.spec.contract import Race
 
-#: So many races get one preemption in the minimum.
+#: The jobs of the minimum, each of which is one race.
 MIN_RACES = 20
 #: So many races of single calls come before the first in which a task reads after it writes.
 _BEFORE_THE_READING = 4
@@ -17,17 +17,37 @@ _BEFORE_THE_READING = 4
 _USUAL_SCHEDULES, _MAX_SCHEDULES = {1: 8, 2: 30, 3: 100}, {1: 60, 2: 600, 3: 6000}
 
 
-def jobs(planner: Planner) -> Iterator[Job]:
+def minimum(planner: Planner) -> Iterator[Job]:
+    """With few races it goes on to more preemptions, but to no more schedules for a race."""
+    for bound, steps in itertools.islice(_passes(planner), _size_of_the_minimum(planner)):
+        yield _job(planner, steps, bound, _MAX_SCHEDULES[1])
+
+
+def beyond_minimum(planner: Planner) -> Iterator[Job]:
+    for number, (bound, steps) in enumerate(_passes(planner)):
+        if bound > 1 or number >= _size_of_the_minimum(planner):
+            yield _job(planner, steps, bound, _MAX_SCHEDULES[bound])
+
+
+def _size_of_the_minimum(planner: Planner) -> int:
+    return MIN_RACES // planner.switches_a_step
+
+
+def _passes(planner: Planner) -> Iterator[tuple[int, Trace]]:
+    """Each race with one preemption, then each with two, and so on."""
     if not planner.traits.wired or planner.traits.volatile:
         return
     handles = "AP" if planner.traits.processes else "AB"
     programs = [races.program(race, handles) for race in _races(planner)]
     programs[1:1] = races.first_uses(planner)
     for bound, program in itertools.product(_USUAL_SCHEDULES, programs):
-        steps = _trace(planner, program, handles)
-        schedules = Schedules(steps, bound, telling_only=bound == 1)
-        cases = races.under_each(schedules, "wire_schedules", _MAX_SCHEDULES[bound])
-        yield Job(_USUAL_SCHEDULES[bound] * cost_of(steps, planner.model), cases)
+        yield bound, _trace(planner, program, handles)
+
+
+def _job(planner: Planner, steps: Trace, bound: int, at_most: int) -> Job:
+    schedules = Schedules(steps, bound, telling_only=bound == 1)
+    cases = races.under_each(schedules, "wire_schedules", at_most)
+    return Job(min(_USUAL_SCHEDULES[bound], at_most) * cost_of(steps, planner.model), cases)
 
 
 def _races(planner: Planner) -> list[Race]:
