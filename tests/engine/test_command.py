@@ -10,6 +10,7 @@ import pytest
 from sessioncheck import contracts
 from sessioncheck.core.properties import GENERAL
 from tests.engine.samples import HEADER, READ, trace_text
+from tests.manual.pages import without_progress
 
 QUICK = "--time 0 --jobs 1 --seed 1"
 
@@ -22,7 +23,7 @@ def test_a_correct_store_passes_and_leaves_only_the_report(command):
     result = command(
         "check --checks corruption,exhaustive --time 0 --jobs 2 --seed 1 --report r.json"
     )
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, without_progress(result.stderr)) == (0, "")
     report = report_of(command)
     assert (report["version"], report["contract"], report["target"]) == (1, "segments", "fs")
     assert report["violations"] == []

@@ -16,6 +16,11 @@ def without_times(text):
     return re.sub(r" +\d+\.\d s ", " TIME ", text)
 
 
+def without_progress(text):
+    """A run that takes long, as on a slow machine, says so, and how far it has come."""
+    return re.sub(r"(?m)^(\d+% of the minimum:|The minimum always runs whole:) .*\n", "", text)
+
+
 def assert_runs_as_shown(session, tmp_path):
     """A `console` block: a command that fails, and its output with `...` for what is left out."""
     command, _, shown = session.partition("\n")
@@ -27,6 +32,6 @@ def assert_runs_as_shown(session, tmp_path):
         capture_output=True,
         text=True,
     )
-    assert (ran.returncode, ran.stderr) == (1, "")
+    assert (ran.returncode, without_progress(ran.stderr)) == (1, ""), ran.stdout + ran.stderr
     for part in re.split(r"(?m)^\.\.\.\n", without_times(shown)):
-        assert part in without_times(ran.stdout)
+        assert part in without_times(without_progress(ran.stdout))
