@@ -3,6 +3,7 @@
 import pytest
 
 from sessioncheck import contracts
+from sessioncheck.contracts.service.steps import said
 from sessioncheck.core.between import is_between
 from sessioncheck.core.compare import ABSENT
 from sessioncheck.core.linearizability import Call
@@ -87,6 +88,26 @@ def test_a_crash_may_undo_a_call_until_it_has_returned(moment, left, names):
 def test_without_a_promise_a_failed_call_may_do_a_part_of_its_work(failed, left, promises, names):
     steps = called(add(*"abc")), called(failed, FAILED, FULL_DISK), called(GET, items(*left))
     assert broken(*steps, promises=promises) == names
+
+
+@pytest.mark.parametrize(
+    ("at_last", "names"), [((1,), []), ((1, 2), []), ((1, 2, 2), ["failure-is-atomic"])]
+)
+def test_the_next_write_of_a_loop_that_was_cut_off_may_land_late(at_last, names):
+    model = Model(contracts.find("adk"), Traits(details={"stores_batches": False}))
+    late = Strike({"call": "request", "nth": 2, "error": "late"}, Effect.CONNECTION_BREAKS)
+
+    def appending(*numbers):
+        return {"op": "append_events", "session": "s1", "events": list(map(said, numbers))}
+
+    def read_as(*numbers):
+        state = model.after(model.initial(), [create, appending(*numbers)])
+        return called(read, model.step(state, read)[0].outcome)
+
+    create, read = ({"op": name, "session": "s1"} for name in ("create", "read_events"))
+    cut = called(appending(1, 2), {"error": "unknown", "exception": "OSError: cut"}, late)
+    result = judge(Vocabulary(model), [*called(create), *cut, *read_as(1), *read_as(*at_last)])
+    assert [violation.property.name for violation in result.violations] == names
 
 
 def test_a_handle_may_stay_broken_after_its_disk_failed_if_a_new_one_works():

@@ -75,12 +75,21 @@ def _unfinished(world: World, op: Op, details: Any) -> list[World]:
     return [stages[0], stages[-1]] if details["stores_batches"] else stages
 
 
+def _next_event(world: World, op: Op, details: Any) -> Iterator[tuple[World, Op]]:
+    """That loop may have stored some events, and have the next one still on its way."""
+    events = [event for event in op["events"] if not event.get("partial")]
+    if not details["stores_batches"]:
+        for reached, event in zip(_stages(world, op)[1:], events[1:], strict=False):
+            yield reached, op | {"events": [event]}
+
+
 @CONTRACT.write(
     native.append_events,
     events=ListOf(_EVENT, least=1),
     poison=Optional(True),
     flush_session=Optional(True),
     partial=_unfinished,
+    in_flight=_next_event,
     observe=observe_refusal,
     overlaps="never",
     cancellable=False,
